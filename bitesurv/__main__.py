@@ -1,0 +1,3 @@
+from bitesurv.cli.main import main
+
+main()

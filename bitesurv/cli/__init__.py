@@ -1,0 +1,1 @@
+"""Arguments and printing only. A command imports its heavy libraries when it runs."""

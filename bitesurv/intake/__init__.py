@@ -1,0 +1,1 @@
+"""Folders, tables and platform exports, read as submissions."""

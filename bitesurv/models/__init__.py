@@ -1,0 +1,1 @@
+"""Model folders, the fast runtime and the decision policy."""

@@ -1,0 +1,1 @@
+"""Decoding, EXIF, quality, fingerprints and duplicates."""

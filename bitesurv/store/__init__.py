@@ -1,0 +1,1 @@
+"""The Parquet record: its tables, commits and working copies."""

@@ -1,0 +1,1 @@
+"""Regions, frequency, risk, alerts and back-tests."""

@@ -1,0 +1,1 @@
+"""Splits, augmentation, fitting, stacking, evaluation and export."""

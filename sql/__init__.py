@@ -1,0 +1,1 @@
+"""One relation a file. Installed as `bitesurv.sql`."""
