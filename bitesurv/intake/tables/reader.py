@@ -1,0 +1,155 @@
+"""From a file to a `Table`: its format, its header, then its rows."""
+
+import codecs
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from bitesurv.errors import InputError
+from bitesurv.intake.storage.documents import Document, check_rows, document_at, unpacked
+from bitesurv.intake.tables import headers, workbooks
+from bitesurv.intake.tables.delimited import delimited_grids
+from bitesurv.intake.tables.grid import Cell, Grid, Wanted
+from bitesurv.intake.tables.headers import Column, Layout
+from bitesurv.intake.tables.keyed import json_grid, parquet_grid
+from bitesurv.intake.tables.table import Table
+from bitesurv.settings.intake import IntakeSettings
+
+_HEADER_WITHIN_ROWS = 50
+_TOTAL = re.compile(r"(?:grand |sub-?)?total(?:s|e|es)?:?|summe:?|gesamt:?", re.IGNORECASE)
+_UNIT = re.compile(rf"[(\[]?(?:{headers.UNIT})[)\]]?", re.IGNORECASE)
+_JSON_ARRAY = re.compile(rb"\[\s*(?:[{\[\]]|$)")
+
+
+class UnknownTableError(InputError):
+    """The file is no table of any kind that was asked for."""
+
+
+@dataclass(frozen=True)
+class _Header:
+    grid: Grid
+    layout: Layout
+    row: int
+    cells: Sequence[Cell]
+    found: dict[str, list[int]]
+
+    @property
+    def missing(self) -> list[str]:
+        return [c.name for c in self.layout.columns if c.required and c.name not in self.found]
+
+    @property
+    def fit(self) -> tuple[bool, int, int]:
+        return not self.missing, len(self.found), sum(map(bool, self.cells))
+
+
+def read_table(location: str | Path, columns: Sequence[Column], settings: IntakeSettings) -> Table:
+    """The named columns of a file on a disk or on S3. Raises `InputError` if it can't be read."""
+    return recognise_table(document_at(location), [Layout("table", columns)], settings)
+
+
+def recognise_table(
+    document: Document, layouts: Sequence[Layout], settings: IntakeSettings
+) -> Table:
+    """Reads a file by the first layout that fits. Failing that, says what the last one lacks."""
+    with unpacked(document, settings) as content, _grids(content, settings) as grids:
+        tops = [(grid, _top(grid)) for grid in grids]
+        for layout in layouts:
+            seen = [
+                _Header(grid, layout, row, cells, found)
+                for grid, top in tops
+                for row, cells in top
+                for found in [headers.candidates(cells, layout.columns, settings.columns)]
+            ]
+            if fitting := [header for header in seen if not header.missing]:
+                return _read(document.name, _chosen(document.name, fitting, settings), settings)
+    if not seen:
+        raise UnknownTableError(f"{document.name} is empty.")
+    closest = max(seen, key=lambda header: header.fit)
+    raise UnknownTableError(headers.missing_columns(document.name, closest.missing, closest.cells))
+
+
+@contextmanager
+def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]:
+    head = document.head()
+    text = head.removeprefix(codecs.BOM_UTF8).lstrip()
+    if head.startswith(b"PK\x03\x04"):
+        with workbooks.xlsx_grids(document, settings) as sheets:
+            yield sheets
+    elif head.startswith(workbooks.OLD_EXCEL):
+        yield workbooks.xls_grids(document)
+    elif head.startswith(b"PAR1"):
+        yield [parquet_grid(document, settings)]
+    elif text.startswith(b"{") or _JSON_ARRAY.match(text):
+        yield [json_grid(document, settings, lines=text.startswith(b"{"))]
+    else:
+        yield delimited_grids(document, settings)
+
+
+def _top(grid: Grid) -> list[tuple[int, Sequence[Cell]]]:
+    with closing(grid.rows(Wanted())) as rows:
+        top = islice(rows, _HEADER_WITHIN_ROWS if grid.typed_by_hand else 1)
+        return [(row, cells) for row, cells in top if _first_filled(cells)]
+
+
+def _chosen(name: str, fitting: list[_Header], settings: IntakeSettings) -> _Header:
+    sheets = list(dict.fromkeys(h.grid.sheet for h in fitting if h.grid.sheet is not None))
+    if settings.sheet in sheets:
+        fitting = [header for header in fitting if header.grid.sheet == settings.sheet]
+    elif len(sheets) > 1:
+        raise InputError(
+            f"{name}: the sheets {', '.join(map(repr, sheets))} all have the columns. "
+            "Join them, or choose one as `sheet` under [intake]."
+        )
+    return max(fitting, key=lambda header: len(header.found))
+
+
+def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
+    grid = header.grid
+    positions = headers.only_positions(name, header.cells, header.found)
+    named = {column: str(header.cells[position]) for column, position in positions.items()}
+    table = Table(name, header.layout.name, grid.form, named, settings, grid.separator)
+    columns = [(table.cells(column), position) for column, position in positions.items()]
+    required = [positions[c.name] for c in header.layout.columns if c.required]
+    width = max(position for position, cell in enumerate(header.cells) if cell) + 1
+
+    for row, cells in grid.rows(Wanted(positions.values(), header.layout.quoted_tabs)):
+        first = _first_filled(cells)
+        if row <= header.row or (not first and grid.typed_by_hand):
+            continue
+        if grid.typed_by_hand and (kind := _not_data(cells, first, header, required)):
+            table.notes.append(f"Row {row} is skipped: it is {kind}.")
+            continue
+        if grid.separator and len(cells) > len(header.cells) and _first_filled(cells[width:]):
+            table.mark_shifted(row, f"{len(cells)} cells under {len(header.cells)} headers")
+        table.rows.append(row)
+        check_rows(name, len(table.rows), settings)
+        for values, position in columns:
+            values.append(cells[position] if position < len(cells) else None)
+    return table
+
+
+def _first_filled(cells: Sequence[Cell]) -> str:
+    for cell in cells:
+        if cell is not None and (text := str(cell).strip()):
+            return text
+    return ""
+
+
+def _not_data(
+    cells: Sequence[Cell], first: str, header: _Header, required: Sequence[int]
+) -> str | None:
+    if cells == header.cells:
+        return "the header again"
+    if len(cells) == 1 and first.startswith(("#", "```")):
+        return "a comment"
+    if _TOTAL.fullmatch(first) and (
+        not all(_first_filled(cells[position : position + 1]) for position in required)
+        or first == _first_filled(cells[min(required, default=0) :])
+    ):
+        return "a total"
+    if _UNIT.fullmatch(first) and all(_UNIT.fullmatch(str(c).strip()) for c in cells if c):
+        return "a row of units"
+    return None

@@ -1,0 +1,201 @@
+"""The columns of a table, read as text, numbers, coordinates or dates."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from functools import lru_cache
+from typing import TypeVar
+
+from bitesurv.errors import InputError
+from bitesurv.intake.tables.dates import When, parse_when, when_of
+from bitesurv.intake.tables.grid import Cell
+from bitesurv.intake.tables.numbers import parse_degrees, parse_number
+from bitesurv.settings.intake import IntakeSettings
+
+Value = TypeVar("Value")
+
+_NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "--", "?"}
+_ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+_NUMBER_TYPES = (int, float, Decimal)
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    row: int
+    message: str
+    """It names the column and the value."""
+
+
+@dataclass
+class Table:
+    """Each method gives one value a row: None for an empty cell or an absent optional column.
+
+    A cell that can't be read is None too, and is added to `problems`. A column that could be read
+    in two ways raises `InputError`.
+    """
+
+    name: str
+    layout: str
+    form: str
+    headers: dict[str, str]
+    """The columns that were found, each with its header in the file."""
+    settings: IntakeSettings
+    separator: str | None = None
+    rows: list[int] = field(default_factory=list)
+    """Each row's number, as a spreadsheet shows it."""
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    _cells: dict[str, list[Cell]] = field(default_factory=dict)
+    _shifted: set[int] = field(default_factory=set)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def cells(self, column: str) -> list[Cell]:
+        return self._cells.setdefault(column, []) if column in self.headers else [None] * len(self)
+
+    def text(self, column: str) -> list[str | None]:
+        """Trimmed, with its leading zeros. "NA" stays, since it is also Namibia and Naples."""
+        return [_text(cell) for cell in self.cells(column)]
+
+    def words(self, column: str) -> list[str | None]:
+        """Like `text`, but "NA", "null" and the like stand for no value."""
+        return [_word(cell) for cell in self.cells(column)]
+
+    def ids(self, column: str) -> list[str | None]:
+        """Like `words`, but refuses ids that a spreadsheet has rounded into one another."""
+        ids = self.words(column)
+        for row, text in zip(self.rows, ids, strict=True):
+            if text and "+" in text and _ROUNDED_ID.fullmatch(text):
+                raise InputError(
+                    f"{self.name}, row {row}: a spreadsheet has rounded {self.headers[column]} to "
+                    f"{text}. Use the original file, or format the column as text."
+                )
+        return ids
+
+    def numbers(
+        self, column: str, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
+    ) -> list[float | None]:
+        """State what you know of the values: it also settles whether 1,200 is 1200 or 1.2."""
+
+        def read(cell: Cell, point: bool) -> float | None:
+            is_number = isinstance(cell, _NUMBER_TYPES)
+            number = parse_number(str(cell).strip(), "." if point or is_number else ",")
+            fits = number is not None and low <= number <= high
+            return number if fits and not (whole and number and number % 1) else None
+
+        kind = "a whole number" if whole else "a number"
+        if math.isfinite(low):
+            kind += f" from {low:g}" + (f" to {high:g}" if math.isfinite(high) else " up")
+        mark = self.settings.decimal_mark
+        # Where commas separate the cells, 1.234 is what it seems.
+        points = self.separator == "," and not any("," in str(c) for c in self.cells(column))
+        chosen = mark == "." if mark else (True if points and not whole else None)
+        return self._either_way(column, read, kind, chosen, '`decimal_mark` to "." or ","')
+
+    def dates(self, column: str) -> list[When | None]:
+        def read(cell: Cell, day_first: bool) -> When | None:
+            if isinstance(cell, date):
+                return when_of(cell)
+            return parse_when(
+                cell.strip() if isinstance(cell, str) else _text(cell) or "", day_first
+            )
+
+        order = self.settings.date_order
+        chosen = order == "day_first" if order else None
+        setting = '`date_order` to "day_first" or "month_first"'
+        return self._either_way(column, read, "a date", chosen, setting)
+
+    def latitudes(self, column: str) -> list[float | None]:
+        return self._degrees(column, "NS", 90)
+
+    def longitudes(self, column: str) -> list[float | None]:
+        return self._degrees(column, "EW", 180)
+
+    def flag(self, row: int, column: str, cell: Cell, fault: str) -> None:
+        """Adds a problem: the value in a numbered row, then what is wrong with it."""
+        header = self.headers.get(column, column).strip()
+        self.problems.append(Problem(row, f"{header}: {str(cell)[:60]!r} {fault}"))
+
+    def mark_shifted(self, row: int, evidence: str) -> None:
+        """The row's cells may lie under the wrong headers: its numbers and dates are not read."""
+        self._shifted.add(row)
+        self.problems.append(Problem(row, f"{evidence}: a value holds the separator unquoted"))
+
+    def raise_problems(self) -> None:
+        """For a table that must be right in every cell."""
+        if self.problems:
+            first = sorted(self.problems, key=lambda problem: problem.row)[:10]
+            lines = [f"row {problem.row}: {problem.message}" for problem in first]
+            if more := len(self.problems) - len(first):
+                lines.append(f"and {more:,} more")
+            raise InputError("\n  ".join([f"Can't use {self.name}:", *lines]))
+
+    def _degrees(self, column: str, hemispheres: str, limit: int) -> list[float | None]:
+        def read(cell: Cell) -> float | None:
+            degrees = parse_degrees(str(cell), hemispheres)
+            return degrees if degrees is not None and abs(degrees) <= limit else None
+
+        values = [read(cell) for cell in self.cells(column)]
+        return self._checked(column, values, f"in degrees from -{limit} to {limit}")
+
+    def _either_way(
+        self,
+        column: str,
+        read: Callable[[Cell, bool], Value | None],
+        kind: str,
+        chosen: bool | None,
+        setting: str,
+    ) -> list[Value | None]:
+        """Reads a column by one of two conventions: the `chosen` one, or the one that it shows."""
+
+        @lru_cache(maxsize=65_536)
+        def both(cell: Cell) -> tuple[Value | None, Value | None]:
+            one, other = read(cell, True), read(cell, False)
+            return one, one if one == other else other
+
+        nothing = (None, None)
+        cells = self.cells(column)
+        pairs = [nothing if c is None or isinstance(c, list | dict) else both(c) for c in cells]
+        if chosen is None:
+            shown = {other is None for one, other in pairs if (one is None) != (other is None)}
+            if len(shown) != 1:
+                for row, cell, (one, other) in zip(self.rows, cells, pairs, strict=True):
+                    if one is not other and one is not None and other is not None:
+                        why = "the column mixes both" if shown else "no other row settles it"
+                        raise InputError(
+                            f"{self.name}, row {row}: {self.headers[column]} {cell!r} is "
+                            f"ambiguous: it can be read in two ways, and {why}. "
+                            f"Under [intake], set {setting}."
+                        )
+                values = [other if one is None else one for one, other in pairs]
+                return self._checked(column, values, kind)
+            chosen = shown.pop()
+        return self._checked(column, [pair[0 if chosen else 1] for pair in pairs], kind)
+
+    def _checked(self, column: str, values: list[Value | None], kind: str) -> list[Value | None]:
+        for index, (row, cell) in enumerate(zip(self.rows, self.cells(column), strict=True)):
+            if row in self._shifted:
+                values[index] = None
+            elif values[index] is None and _word(cell):
+                self.flag(row, column, cell, f"is not {kind}")
+        return values
+
+
+def _text(cell: Cell) -> str | None:
+    if not isinstance(cell, str):
+        if cell is None or cell != cell:
+            return None
+        cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    if not cell.isascii():  # JSON can spell half a character, which Parquet would refuse
+        cell = unicodedata.normalize("NFC", cell.encode(errors="replace").decode())
+    return str(cell.replace("\0", "").strip()) or None
+
+
+def _word(cell: Cell) -> str | None:
+    text = _text(cell)
+    return None if text is None or (len(text) < 5 and text.lower() in _NO_VALUE) else text
