@@ -1,1 +1,6 @@
 """Folders, tables and platform exports, read as submissions."""
+
+from bitesurv.intake.inputs import read_inputs
+from bitesurv.intake.reading import Intake
+
+__all__ = ["Intake", "read_inputs"]

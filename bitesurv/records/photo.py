@@ -16,6 +16,8 @@ class Reason(StrEnum):
     """Why a submission was rejected."""
 
     NO_PHOTO = "no_photo"
+    ABSENT = "absent"
+    WITHDRAWN = "withdrawn"
     MISSING = "missing"
     OUTSIDE_ROOT = "outside_root"
     FORBIDDEN_URL = "forbidden_url"

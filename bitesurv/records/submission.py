@@ -32,6 +32,8 @@ class Submission:
     """The last day of a range."""
     reporter: str | None = None
     """As given. Only its pseudonym is stored."""
+    pseudonym: str | None = None
+    """In place of `reporter`, for a row that comes back from the store."""
 
     expert_subject: Subject | None = None
     expert_label: str | None = None
@@ -43,6 +45,8 @@ class Submission:
 
     revision: int = 0
     """A report's rows with a higher revision replace all of its rows with a lower one."""
+    version_of: str | None = None
+    """Shared by a report's versions, where the platform gives each its own `report_id`."""
     licence: str | None = None
     attribution: str | None = None
     problems: tuple[str, ...] = ()

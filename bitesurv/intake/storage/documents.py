@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import os
 import tempfile
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ class Document:
     name: str
     """As messages call it."""
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
+    known_size: int | None = None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -43,6 +45,8 @@ class Document:
             return file.read(512)
 
     def size(self) -> int:
+        if self.known_size is not None:
+            return self.known_size
         with self.open() as file:
             return file.seek(0, io.SEEK_END)
 
@@ -118,8 +122,7 @@ def unpacked(document: Document, settings: IntakeSettings) -> Iterator[Document]
         plain.flush()
 
         def from_the_start() -> IO[bytes]:
-            file = open(plain.fileno(), "rb", closefd=False)  # noqa: SIM115
-            file.raw.seek(0)
-            return file
+            os.lseek(plain.fileno(), 0, os.SEEK_SET)
+            return open(plain.fileno(), "rb", closefd=False)
 
         yield Document(document.name, from_the_start)

@@ -30,7 +30,9 @@ class Layout:
     """One kind of table. A file is of this kind if it has the required columns."""
 
     name: str
-    columns: Sequence[Column]
+    columns: tuple[Column, ...]
+    telltale: str | None = None
+    """A column that only this kind has. A file with it is never read as another kind."""
     quoted_tabs: bool = True
     """False where the publisher's tab-separated files use a quotation mark as plain text."""
 

@@ -40,34 +40,34 @@ class _Header:
     def missing(self) -> list[str]:
         return [c.name for c in self.layout.columns if c.required and c.name not in self.found]
 
-    @property
-    def fit(self) -> tuple[bool, int, int]:
-        return not self.missing, len(self.found), sum(map(bool, self.cells))
-
 
 def read_table(location: str | Path, columns: Sequence[Column], settings: IntakeSettings) -> Table:
     """The named columns of a file on a disk or on S3. Raises `InputError` if it can't be read."""
-    return recognise_table(document_at(location), [Layout("table", columns)], settings)
+    return recognise_table(document_at(location), [Layout("table", tuple(columns))], settings)
 
 
 def recognise_table(
     document: Document, layouts: Sequence[Layout], settings: IntakeSettings
 ) -> Table:
-    """Reads a file by the first layout that fits. Failing that, says what the last one lacks."""
+    """Reads a file by the first layout that fits. Failing that, says what the closest lacks."""
+    misfits: list[_Header] = []
     with unpacked(document, settings) as content, _grids(content, settings) as grids:
-        tops = [(grid, _top(grid)) for grid in grids]
+        tops = [(grid, row, cells) for grid in grids for row, cells in _top(grid)]
         for layout in layouts:
             seen = [
                 _Header(grid, layout, row, cells, found)
-                for grid, top in tops
-                for row, cells in top
+                for grid, row, cells in tops
                 for found in [headers.candidates(cells, layout.columns, settings.columns)]
+                if layout.telltale is None or layout.telltale in found
             ]
             if fitting := [header for header in seen if not header.missing]:
                 return _read(document.name, _chosen(document.name, fitting, settings), settings)
-    if not seen:
+            misfits += seen
+            if seen and layout.telltale:
+                break
+    if not misfits:
         raise UnknownTableError(f"{document.name} is empty.")
-    closest = max(seen, key=lambda header: header.fit)
+    closest = max(misfits, key=lambda header: (len(header.found), sum(map(bool, header.cells))))
     raise UnknownTableError(headers.missing_columns(document.name, closest.missing, closest.cells))
 
 
@@ -110,7 +110,9 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
     grid = header.grid
     positions = headers.only_positions(name, header.cells, header.found)
     named = {column: str(header.cells[position]) for column, position in positions.items()}
-    table = Table(name, header.layout.name, grid.form, named, settings, grid.separator)
+    table = Table(
+        name, header.layout.name, grid.form, named, settings, grid.separator, header.cells
+    )
     columns = [(table.cells(column), position) for column, position in positions.items()]
     required = [positions[c.name] for c in header.layout.columns if c.required]
     width = max(position for position, cell in enumerate(header.cells) if cell) + 1

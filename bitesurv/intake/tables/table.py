@@ -2,8 +2,7 @@
 
 import math
 import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -11,6 +10,7 @@ from functools import lru_cache
 from typing import TypeVar
 
 from bitesurv.errors import InputError
+from bitesurv.intake.tables.cells import Record, text_of, word_of
 from bitesurv.intake.tables.dates import When, parse_when, when_of
 from bitesurv.intake.tables.grid import Cell
 from bitesurv.intake.tables.numbers import parse_degrees, parse_number
@@ -18,7 +18,6 @@ from bitesurv.settings.intake import IntakeSettings
 
 Value = TypeVar("Value")
 
-_NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "--", "?"}
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _NUMBER_TYPES = (int, float, Decimal)
 
@@ -28,6 +27,7 @@ class Problem:
     row: int
     message: str
     """It names the column and the value."""
+    column: str | None = None
 
 
 @dataclass
@@ -45,6 +45,7 @@ class Table:
     """The columns that were found, each with its header in the file."""
     settings: IntakeSettings
     separator: str | None = None
+    all_headers: Sequence[Cell] = ()
     rows: list[int] = field(default_factory=list)
     """Each row's number, as a spreadsheet shows it."""
     notes: list[str] = field(default_factory=list)
@@ -60,11 +61,11 @@ class Table:
 
     def text(self, column: str) -> list[str | None]:
         """Trimmed, with its leading zeros. "NA" stays, since it is also Namibia and Naples."""
-        return [_text(cell) for cell in self.cells(column)]
+        return [text_of(cell) for cell in self.cells(column)]
 
     def words(self, column: str) -> list[str | None]:
         """Like `text`, but "NA", "null" and the like stand for no value."""
-        return [_word(cell) for cell in self.cells(column)]
+        return [word_of(cell) for cell in self.cells(column)]
 
     def ids(self, column: str) -> list[str | None]:
         """Like `words`, but refuses ids that a spreadsheet has rounded into one another."""
@@ -76,6 +77,17 @@ class Table:
                     f"{text}. Use the original file, or format the column as text."
                 )
         return ids
+
+    def record_ids(self, column: str) -> list[str]:
+        """Like `ids`, for a column that no row may leave empty."""
+        ids = self.ids(column)
+        if None in ids:
+            row = self.rows[ids.index(None)]
+            raise InputError(f"{self.name}, row {row}: {self.headers[column]} is empty.")
+        return [text for text in ids if text]
+
+    def records(self) -> Iterator[Record]:
+        return (Record(self._cells, index) for index in range(len(self)))
 
     def numbers(
         self, column: str, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
@@ -102,7 +114,7 @@ class Table:
             if isinstance(cell, date):
                 return when_of(cell)
             return parse_when(
-                cell.strip() if isinstance(cell, str) else _text(cell) or "", day_first
+                cell.strip() if isinstance(cell, str) else text_of(cell) or "", day_first
             )
 
         order = self.settings.date_order
@@ -119,7 +131,7 @@ class Table:
     def flag(self, row: int, column: str, cell: Cell, fault: str) -> None:
         """Adds a problem: the value in a numbered row, then what is wrong with it."""
         header = self.headers.get(column, column).strip()
-        self.problems.append(Problem(row, f"{header}: {str(cell)[:60]!r} {fault}"))
+        self.problems.append(Problem(row, f"{header}: {str(cell)[:60]!r} {fault}", column))
 
     def mark_shifted(self, row: int, evidence: str) -> None:
         """The row's cells may lie under the wrong headers: its numbers and dates are not read."""
@@ -181,21 +193,6 @@ class Table:
         for index, (row, cell) in enumerate(zip(self.rows, self.cells(column), strict=True)):
             if row in self._shifted:
                 values[index] = None
-            elif values[index] is None and _word(cell):
+            elif values[index] is None and word_of(cell):
                 self.flag(row, column, cell, f"is not {kind}")
         return values
-
-
-def _text(cell: Cell) -> str | None:
-    if not isinstance(cell, str):
-        if cell is None or cell != cell:
-            return None
-        cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    if not cell.isascii():  # JSON can spell half a character, which Parquet would refuse
-        cell = unicodedata.normalize("NFC", cell.encode(errors="replace").decode())
-    return str(cell.replace("\0", "").strip()) or None
-
-
-def _word(cell: Cell) -> str | None:
-    text = _text(cell)
-    return None if text is None or (len(text) < 5 and text.lower() in _NO_VALUE) else text

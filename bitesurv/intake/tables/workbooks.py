@@ -18,8 +18,9 @@ OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _NOT_FORMAT_CODES = re.compile(r'\[.*?\]|".*?"|\\.')
 
 
-def is_workbook(archive: zipfile.ZipFile) -> bool:
-    return not {"[Content_Types].xml", "mimetype"}.isdisjoint(archive.namelist())
+def is_workbook(archive: Document) -> bool:
+    with archive.open() as file:
+        return not {"[Content_Types].xml", "mimetype"}.isdisjoint(zipfile.ZipFile(file).namelist())
 
 
 @contextmanager

@@ -1,0 +1,109 @@
+"""The night's download stage."""
+
+import hashlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+from bitesurv.intake.downloads.attempts import Failed
+from bitesurv.intake.downloads.cache import (
+    REFUSED_DOWNLOADS,
+    DownloadedPhoto,
+    cached,
+    download_path,
+)
+from bitesurv.intake.downloads.leftovers import leftovers
+from bitesurv.records.photo import Reason
+from bitesurv.records.submission import Submission
+from bitesurv.records.workers import Workers
+from bitesurv.settings import Settings
+from bitesurv.settings.downloads import DownloadSettings
+from bitesurv.store.record import Store
+
+
+def download(
+    submissions: Sequence[Submission], store: Store, settings: Settings, workers: Workers
+) -> list[Submission]:
+    """Gives each URL's row a source or a rejection.
+
+    After them come the rows of earlier nights whose unreachable photo was settled tonight.
+    """
+    rules = settings.downloads
+    earlier = leftovers(store, since=_now() - timedelta(days=rules.retry_days))
+    if earlier:
+        tonight = {(row.platform, row.report_id, row.file) for row in submissions}
+        earlier = [r for r in earlier if (r.platform, r.report_id, r.file) not in tonight]
+    urls = dict.fromkeys(row.file for row in (*submissions, *earlier) if _awaits_download(row))
+    if not urls:
+        return list(submissions)
+    at_hand = cached(store.files, urls)
+    failures = _fetch([url for url in urls if url not in at_hand], store, rules, workers)
+
+    def after_download(row: Submission) -> Submission:
+        if not _awaits_download(row):
+            return row
+        if failure := failures.get(row.file):
+            return replace(row, rejection=failure.reason, detail=failure.detail)
+        source = DownloadedPhoto(store.files, download_path(row.file))
+        return replace(row, source=source, rejection=None, detail=None)
+
+    settled = (row for row in map(after_download, earlier) if not _awaits_download(row))
+    return [*map(after_download, submissions), *settled]
+
+
+def _awaits_download(row: Submission) -> bool:
+    return row.rejection is Reason.UNREACHABLE
+
+
+def _fetch(
+    urls: Collection[str], store: Store, settings: DownloadSettings, workers: Workers
+) -> dict[str, Failed]:
+    """Returns the URLs that did not reach the cache."""
+    failures = _remembered_refusals(urls, store, settings) if urls else {}
+    wanted = [url for url in urls if url not in failures]
+    if not wanted or not settings.enabled:
+        return failures | dict.fromkeys(wanted, Failed(Reason.UNREACHABLE, "downloads are off"))
+
+    from bitesurv.intake.downloads.fetch import fetch
+    from bitesurv.intake.downloads.rounds import Rounds
+
+    for finished in Rounds(wanted, settings).run(workers, partial(fetch, store.files, settings)):
+        failed = {url: outcome for url, outcome in finished.items() if isinstance(outcome, Failed)}
+        failures |= failed
+        _remember_refusals(failed, store, settings)
+    return failures
+
+
+def _remembered_refusals(
+    urls: Collection[str], store: Store, settings: DownloadSettings
+) -> dict[str, Failed]:
+    since, rules = _now() - timedelta(days=settings.remember_refusals_days), _rules(settings)
+    return {
+        row["url"]: Failed(Reason(row["reason"]), row["detail"])
+        for row in store.read(REFUSED_DOWNLOADS, among=("url", list(urls))).to_pylist()
+        if row["refused_at"] > since and row["rules"] == rules
+    }
+
+
+def _remember_refusals(failed: dict[str, Failed], store: Store, settings: DownloadSettings) -> None:
+    shared = {"rules": _rules(settings), "refused_at": _now()}
+    rows = [
+        {"url": url, "reason": failure.reason.value, "detail": failure.detail, **shared}
+        for url, failure in failed.items()
+        if failure.reason is not Reason.UNREACHABLE
+    ]
+    if rows:
+        store.commit({REFUSED_DOWNLOADS: REFUSED_DOWNLOADS.rows(rows)})
+
+
+def _rules(settings: DownloadSettings) -> str:
+    """A change to these may turn a refusal into a photo."""
+    rules = settings.model_dump_json(
+        include={"allowed_hosts", "mirrors", "max_bytes", "max_redirects"}
+    )
+    return hashlib.sha256(rules.encode()).hexdigest()[:16]
+
+
+def _now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)

@@ -1,0 +1,1 @@
+"""The exports of citizen-science platforms, each read as its publisher means it."""

@@ -1,0 +1,99 @@
+"""A Darwin Core Archive: tables without a fixed layout, which `meta.xml` describes."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from bitesurv.errors import InputError
+from bitesurv.intake.exports.darwin_core import TERMS, Image, read_occurrences
+from bitesurv.intake.reading import Reading
+from bitesurv.intake.storage.documents import check_bytes, check_rows
+from bitesurv.intake.storage.roots import Root, path_inside
+from bitesurv.intake.tables import Table
+from bitesurv.intake.tables.delimited import delimited_rows
+from bitesurv.records.photo import UnusableError
+from bitesurv.settings.intake import IntakeSettings
+
+DESCRIPTOR = "meta.xml"
+
+_MAX_DESCRIPTOR_BYTES = 5_000_000  # GBIF's has 40,000
+_MEDIA_TERMS = ("accessURI", "identifier", "type", "format", "license")
+
+
+def read_archive(archive: Root, photo_root: Root, settings: IntakeSettings) -> Reading:
+    descriptor = archive.document(DESCRIPTOR)
+    try:
+        with descriptor.open() as file:
+            description = ElementTree.fromstring(file.read(_MAX_DESCRIPTOR_BYTES))
+        core = description.find("{*}core")
+        if core is None or _last_word(core.get("rowType", "")) != "Occurrence":
+            raise InputError(
+                f"{archive.location} is no archive of occurrences. "
+                "For a data set of events, download its occurrences from GBIF."
+            )
+        images: dict[str, list[Image]] = defaultdict(list)
+        for extension in description.findall("{*}extension"):
+            if _last_word(extension.get("rowType", "")) in ("Multimedia", "Image"):
+                _add_images(_table(archive, extension, _MEDIA_TERMS, settings), images)
+        occurrences = _table(archive, core, TERMS, settings)
+    except (ParseError, DefusedXmlException, LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{descriptor.name} does not describe an archive: {error}.") from error
+    if not {"id", "occurrenceID", "gbifID"} & occurrences.headers.keys():
+        raise InputError(f"{descriptor.name} names no column with the records' ids.")
+    return read_occurrences(occurrences, photo_root, images)
+
+
+def _add_images(media: Table, images: dict[str, list[Image]]) -> None:
+    for row in media.records():
+        kind = row.lower("type") or row.lower("format") or "image"
+        url = row["accessURI"] or row["identifier"]
+        if url and "image" in kind and "moving" not in kind:
+            images[row["id"] or ""].append(Image(url, row["license"]))
+
+
+def _table(archive: Root, part: Element, terms: Collection[str], settings: IntakeSettings) -> Table:
+    """Attributes have the defaults of the Darwin Core text guide."""
+    fields = {_last_word(field.get("term", "")): field for field in part.findall("{*}field")}
+    fields = {term: field for term, field in fields.items() if term in terms}
+    if keys := part.findall("{*}id") or part.findall("{*}coreid"):
+        fields["id"] = keys[0]
+    locations = [location.text or "" for location in part.findall("{*}files/{*}location")]
+    if len(locations) != 1:
+        raise ValueError(f"a table is in {len(locations)} files, and we read it from one")
+    try:
+        document = archive.document(path_inside(archive, locations[0].strip()))
+    except UnusableError as error:
+        raise ValueError(f"{locations[0]} lies outside the archive") from error
+    check_bytes(document.name, document.size(), settings)
+
+    separator = part.get("fieldsTerminatedBy", ",").replace("\\t", "\t")
+    quote = part.get("fieldsEnclosedBy", '"') or None
+    header_lines = int(part.get("ignoreHeaderLines", "0"))
+    # The standard fixes the decimal point, and ISO dates.
+    own = settings.model_copy(
+        update={"encoding": part.get("encoding") or "utf-8", "decimal_mark": "."}
+    )
+    table = Table(
+        document.name,
+        "Darwin Core",
+        f"described by {DESCRIPTOR}",
+        {term: term for term in fields},
+        own,
+    )
+    columns = [
+        (table.cells(term), int(field.get("index", -1)), field.get("default"))
+        for term, field in fields.items()
+    ]
+    for row, cells in delimited_rows(document, separator, quote, own, strict=True):
+        if row > header_lines and any(cells):
+            check_rows(document.name, row - header_lines, settings)
+            table.rows.append(row)
+            for values, index, default in columns:
+                values.append((cells[index] if 0 <= index < len(cells) else None) or default)
+    return table
+
+
+def _last_word(term: str) -> str:
+    return term.rpartition("/")[2]

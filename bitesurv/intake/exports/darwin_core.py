@@ -1,0 +1,135 @@
+"""Darwin Core occurrences: GBIF's simple download, and the core table of an archive."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import time
+
+from bitesurv.intake.exports import inaturalist
+from bitesurv.intake.exports.records import licence_name, revision_of
+from bitesurv.intake.reading import Reading
+from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, times
+from bitesurv.intake.storage.roots import Root
+from bitesurv.intake.tables import Column, Layout, Table, When
+from bitesurv.intake.tables.cells import Record
+from bitesurv.intake.tables.dates import month_of, parse_when, year_of
+from bitesurv.intake.taxa import identify_taxon
+from bitesurv.records.photo import Reason
+
+_METRES_A_DEGREE = 111_320
+_LINEAGE = ("class", "order", "family")
+_PLACE_AND_TIME = ("decimalLatitude", "decimalLongitude", "eventDate")
+_OPTIONAL = (
+    *("occurrenceID", "occurrenceStatus", "individualCount", "basisOfRecord", "year", "month"),
+    *("day", "coordinateUncertaintyInMeters", "coordinatePrecision", "informationWithheld"),
+    *("species", "genus", "scientificName", "identificationVerificationStatus"),
+    *("identificationQualifier", "recordedBy", "license", "institutionCode", "modified"),
+    *("associatedMedia", *_LINEAGE),
+)
+TERMS = ("gbifID", *_PLACE_AND_TIME, *_OPTIONAL)
+LAYOUT = Layout(
+    "GBIF",
+    (
+        *map(Column, ("gbifID", *_PLACE_AND_TIME)),
+        *(Column(term, required=False) for term in _OPTIONAL),
+    ),
+    telltale="gbifID",
+    quoted_tabs=False,
+)
+
+_INATURALIST = re.compile(r"https?://[\w.]*(?:inaturalist|naturalista)\.[a-z.]+/observations/(\d+)")
+_UNVERIFIED = re.compile(
+    r"^(?:0|no|false)$|\b(?:un|not |non-?)(?:verif|confirm|valid|review|accept)"
+    r"|required|pending|needs|casual|doubtful|reject|incorrect"
+)
+_SPECIES_IN_DOUBT = re.compile(r"\?|\b(?:cf|aff|nr|near|spp?|poss\w*|prob\w*)\b")
+_NOT_WILD = {"fossilspecimen": "a fossil", "livingspecimen": "kept in a collection"}
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    url: str
+    licence: str | None = None
+
+
+def read_occurrences(
+    table: Table, root: Root, images: Mapping[str, Sequence[Image]] | None = None
+) -> Reading:
+    """`images` are an archive's, by the core table's `id`."""
+    kind = "a GBIF download" if images is None else "a Darwin Core Archive"
+    return reading_of(table, kind, _reports(table, images or {}), root)
+
+
+def _reports(table: Table, images: Mapping[str, Sequence[Image]]) -> Iterator[Report]:
+    key = next(term for term in ("gbifID", "occurrenceID", "id") if term in table.headers)
+    for row, record_id, place, when, modified, radius, precision, count in zip(
+        table.records(),
+        table.record_ids(key),
+        places(table, "decimalLatitude", "decimalLongitude"),
+        times(table, "eventDate", map(_event, table.records(), table.dates("eventDate"))),
+        table.dates("modified"),
+        table.numbers("coordinateUncertaintyInMeters", low=0),
+        table.numbers("coordinatePrecision", low=0, high=360),
+        table.words("individualCount"),
+        strict=True,
+    ):
+        fields = {**_identity(row, record_id), **place, **when}
+        if not radius and fields["platform"] == inaturalist.PLATFORM and row["informationWithheld"]:
+            radius = inaturalist.OBSCURED_M
+        fields |= {
+            "uncertainty_m": max(radius or 0, (precision or 0) * _METRES_A_DEGREE / 2) or None,
+            "reporter": row["recordedBy"],
+            "revision": revision_of(modified),
+            "licence": licence_name(row["license"]),
+        }
+        if kept := _NOT_WILD.get(row.lower("basisOfRecord").replace("_", "")):
+            yield Report((), fields, (Reason.IRRELEVANT, f"the specimen is {kept}"))
+            continue
+        fields |= _identification(row)
+        status = row.lower("occurrenceStatus")
+        if status in ("absent", "notdetected") or (not status and count in ("0", "0.0")):
+            absence = (Reason.ABSENT, "the taxon was looked for and not found")
+            yield Report((), fields | {"absent": True}, absence)
+            continue
+        listed = re.findall(r"https?://[^\s|;]+", row["associatedMedia"] or "")
+        own = images.get(row["id"] or "") or [Image(url) for url in listed]
+        if licences := sorted({licence_name(image.licence) or "" for image in own} - {""}):
+            fields["attribution"] += f"; photos: {', '.join(licences)}"
+        yield Report([image.url for image in own], fields)
+
+
+def _identity(row: Record, record_id: str) -> Fields:
+    """Credit is by publisher and link: `rightsHolder` would name the reporter."""
+    if observation := _INATURALIST.fullmatch(row["occurrenceID"] or ""):
+        return inaturalist.identity(observation[1])
+    link = f"https://www.gbif.org/occurrence/{record_id}" if row["gbifID"] else record_id
+    return {
+        "platform": "gbif" if row["gbifID"] else "darwin_core",
+        "report_id": record_id,
+        "attribution": ", ".join(filter(None, (row["institutionCode"], link))),
+    }
+
+
+def _identification(row: Record) -> Fields:
+    """A published occurrence is vouched for by its publisher, unless the record says otherwise."""
+    name = row["species"] or row["scientificName"] or row["genus"] or ""
+    if _SPECIES_IN_DOUBT.search(row.lower("identificationQualifier")):
+        name = name.partition(" ")[0]
+    verified = not _UNVERIFIED.search(row.lower("identificationVerificationStatus"))
+    found = identify_taxon(name, tuple(row[rank] for rank in _LINEAGE)) if verified else None
+    return expert(found) or {"guess": name or None}
+
+
+def _event(row: Record, when: When | None) -> When | None:
+    if when is None:
+        parts = "-".join(row[part] or "" for part in ("year", "month", "day")).rstrip("-")
+        return None if row["eventDate"] or "--" in parts else parse_when(parts, day_first=False)
+    # GBIF once wrote a bare year, month or day as its first instant, some years with a "Z".
+    if when.first == when.last and when.first.day == 1 and row["year"] and row.is_empty("day"):
+        if row["month"]:
+            return month_of(when.first.year, when.first.month)
+        if when.first.month == 1:
+            return year_of(when.first.year)
+    if when.instant and when.instant.time() == time():
+        return When(when.first, when.last)
+    return when

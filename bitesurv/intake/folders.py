@@ -1,0 +1,57 @@
+"""A folder or zip of photos, whose place and time come from EXIF."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Iterable
+
+from bitesurv.intake.reading import Reading
+from bitesurv.intake.storage.roots import printable
+from bitesurv.records.photo import PhotoSource, Reason
+from bitesurv.records.submission import Submission
+
+PLATFORM = "folder"
+
+TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl", ".ndjson", ".gz"}
+# Also those that we can't decode, and files with no extension: each then gets a row that says so.
+_PHOTOS = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"),
+    *(".tif", ".tiff", ".mpo", ".gif", ".bmp", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef"),
+    *(".arw", ".orf", ".raf", ".rw2", ""),
+}
+_SYSTEM_NAMES = {"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "icon\r"}
+
+
+def is_clutter(path: str) -> bool:
+    """What operating systems leave in a folder, such as `.DS_Store` and `._IMG_0001.jpg`."""
+    return any(
+        (part.startswith((".", "~$")) and part != "..") or part in _SYSTEM_NAMES
+        for part in path.lower().split("/")
+    )
+
+
+def extension(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
+def is_photo(path: str) -> bool:
+    return extension(path) in _PHOTOS
+
+
+def read_photos(name: str, form: str, files: Iterable[tuple[str, PhotoSource]]) -> Reading:
+    reading = Reading(name, form)
+    others: Counter[str] = Counter()
+    for path, source in files:
+        if is_photo(path):
+            reading.submissions.append(Submission(PLATFORM, None, printable(path), source))
+        else:
+            others[printable(extension(path))] += 1
+    if others:
+        kinds = ", ".join(f"{count:,} {kind}" for kind, count in others.most_common(8))
+        reading.notes.append(f"Files that are no photos are skipped: {kinds}.")
+    if TABLES.intersection(others):
+        reading.notes.append("To use a table's places and dates, give the table as the input.")
+    return reading
+
+
+def broken_zip(path: str, why: str) -> Submission:
+    return Submission(PLATFORM, None, printable(path), None, Reason.CORRUPT, printable(why))

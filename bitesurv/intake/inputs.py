@@ -1,0 +1,156 @@
+"""What each input is, told by its content."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bitesurv.errors import InputError
+from bitesurv.intake import folders, own_table
+from bitesurv.intake.exports import darwin_core, inaturalist, mosquito_alert
+from bitesurv.intake.exports.archive import DESCRIPTOR, read_archive
+from bitesurv.intake.reading import Intake, Reading
+from bitesurv.intake.storage.buckets import S3Root
+from bitesurv.intake.storage.disk import DiskRoot
+from bitesurv.intake.storage.documents import Document, document_at, is_s3, s3, storage_errors
+from bitesurv.intake.storage.roots import Root
+from bitesurv.intake.storage.zips import ZipRoot, open_zip
+from bitesurv.intake.tables import recognise_table
+from bitesurv.intake.tables.reader import UnknownTableError
+from bitesurv.intake.tables.workbooks import is_workbook
+from bitesurv.records.photo import PhotoSource
+from bitesurv.settings.intake import IntakeSettings
+
+_TABLE_READERS = {  # in the order in which they are tried
+    mosquito_alert.LAYOUT: mosquito_alert.read_mosquito_alert,
+    inaturalist.LAYOUT: inaturalist.read_inaturalist,
+    darwin_core.LAYOUT: darwin_core.read_occurrences,
+    own_table.WITH_PHOTOS: own_table.read_own_table,
+    own_table.WITHOUT_PHOTOS: own_table.read_own_table,
+}
+
+
+def read_inputs(
+    inputs: Sequence[str],
+    photo_root: str | None,
+    settings: IntakeSettings,
+    exclude: Iterable[str] = (),
+) -> Intake:
+    """Every submission of the inputs, with no photo read. Folders in `exclude` are left out."""
+    reader = _Reader(settings, frozenset(map(_absolute, exclude)))
+    root = reader.root(_absolute(photo_root)) if photo_root else None
+    readings = []
+    for location in dict.fromkeys(map(_absolute, inputs)):
+        try:
+            readings += reader.read(location, root)
+        except storage_errors(location) as error:
+            raise InputError(f"Can't read {location}: {error}.") from error
+    return Intake(readings, [row for reading in readings for row in reading.submissions])
+
+
+@dataclass(frozen=True)
+class _Reader:
+    settings: IntakeSettings
+    excluded: frozenset[str]
+
+    def read(self, location: str, photo_root: Root | None) -> list[Reading]:
+        if _is_folder(location):
+            return self._folder(location, photo_root)
+        parent, name = posixpath.split(location)
+        beside = self._folder_root(parent)
+        document = document_at(location)
+        if _is_zip(document):
+            return self._zip(open_zip(document, self.settings), photo_root, beside)
+        if folders.extension(name) and folders.is_photo(name):
+            return [folders.read_photos(location, "one photo", [(name, beside.photo(name))])]
+        return [self._table(document, photo_root or beside)]
+
+    def root(self, location: str) -> Root:
+        if _is_folder(location):
+            return self._folder_root(location)
+        if _is_zip(document := document_at(location)):
+            return open_zip(document, self.settings)
+        raise InputError(f"The photo root {location} is neither a folder nor a zip.")
+
+    def _folder_root(self, location: str) -> Root:
+        if is_s3(location):
+            return S3Root(location, self.excluded)
+        return DiskRoot(os.path.realpath(location), frozenset(map(os.path.realpath, self.excluded)))
+
+    def _table(self, document: Document, root: Root) -> Reading:
+        table = recognise_table(document, list(_TABLE_READERS), self.settings)
+        [read] = [read for layout, read in _TABLE_READERS.items() if layout.name == table.layout]
+        return read(table, root)
+
+    def _folder(self, location: str, photo_root: Root | None) -> list[Reading]:
+        root = self._folder_root(location)
+        if location in self.excluded:
+            raise InputError(f"{location} is the store itself. Give the store a folder of its own.")
+        files = _files(root)
+        if DESCRIPTOR in files:
+            return [read_archive(root, photo_root or root, self.settings)]
+        broken: dict[str, str] = {}
+        reading = folders.read_photos(location, "a folder", self._unzipped(root, files, broken))
+        reading.submissions += [folders.broken_zip(path, why) for path, why in broken.items()]
+        reading.notes += broken.values()
+        return [reading]
+
+    def _unzipped(
+        self, root: Root, files: dict[str, PhotoSource], broken: dict[str, str]
+    ) -> Iterator[tuple[str, PhotoSource]]:
+        for path, source in files.items():
+            if folders.extension(path) != ".zip":
+                yield path, source
+                continue
+            try:
+                members = _files(open_zip(root.document(path), self.settings))
+            except InputError as error:  # one volunteer's broken zip must not stop the night
+                broken[path] = str(error)
+            else:
+                yield from ((f"{path}/{name}", member) for name, member in members.items())
+
+    def _zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
+        """An export, photos, or photos with the table that describes them."""
+        files = _files(archive)
+        for path in files:
+            if posixpath.basename(path) == DESCRIPTOR:
+                inner = archive.within(posixpath.dirname(path))
+                return [read_archive(inner, photo_root or inner, self.settings)]
+        has_photos = any(map(folders.is_photo, files))
+        readings, refusals = [], []
+        for path in [path for path in files if folders.extension(path) in folders.TABLES]:
+            root = archive.within(posixpath.dirname(path)) if has_photos else beside
+            try:
+                readings.append(self._table(archive.document(path), photo_root or root))
+                del files[path]
+            except UnknownTableError as error:
+                refusals.append(error)
+        if refusals and not readings and not has_photos:
+            raise refusals[0]
+        named = {row.source for reading in readings for row in reading.submissions}
+        rest = [(path, source) for path, source in files.items() if source not in named]
+        if rest or not readings:
+            readings.append(folders.read_photos(archive.location, "a zip", rest))
+            readings[-1].notes += map(str, refusals[:3])
+        return readings
+
+
+def _files(root: Root) -> dict[str, PhotoSource]:
+    return {path: source for path, source in root.files() if not folders.is_clutter(path)}
+
+
+def _absolute(location: str) -> str:
+    if is_s3(location):
+        return location.rstrip("/")
+    if "://" in location:
+        raise InputError(f"An input is a file, a folder or an s3:// address, not {location}.")
+    return str(Path(location).absolute())
+
+
+def _is_folder(location: str) -> bool:
+    return bool(s3().isdir(location)) if is_s3(location) else os.path.isdir(location)
+
+
+def _is_zip(document: Document) -> bool:
+    return document.head().startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_workbook(document)

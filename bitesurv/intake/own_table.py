@@ -1,0 +1,127 @@
+"""Our own table of submissions, or a volunteer's spreadsheet that is close to it."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bitesurv.intake.reading import Reading
+from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, times
+from bitesurv.intake.storage.roots import Root
+from bitesurv.intake.tables import Column, Layout, Table
+from bitesurv.intake.tables.headers import missing_columns
+from bitesurv.intake.taxa import Identification, identify
+
+PLATFORM = "table"
+
+_PHOTO_HEADERS = tuple(
+    f"{thing} {form}"
+    for thing in ("photo", "image", "img", "picture", "file", "foto")
+    for form in ("", "s", "name", "file", "filename", "path", "url", "link")
+)
+_COLUMNS = (
+    Column("latitude", ("lat", "latitud", "decimal latitude", "gps latitude", "gps lat")),
+    Column(
+        "longitude",
+        ("lon", "lng", "long", "longitud", "decimal longitude", "gps longitude", "gps lon"),
+    ),
+    Column(
+        "observed_at",
+        (
+            *("date", "datetime", "timestamp", "observed on", "observed", "observation date"),
+            *("date observed", "event date", "taken at", "date taken", "fecha", "datum"),
+        ),
+    ),
+    Column("report_id", ("report", "observation id", "record id"), required=False),
+    Column(
+        "reporter",
+        ("reporter id", "observer", "user", "user id", "username", "volunteer", "recorded by"),
+        required=False,
+    ),
+    Column("label", ("expert label",), required=False),
+    Column("subject", required=False),
+    Column("species", ("scientific name",), required=False),
+    Column("guess", required=False),
+    Column("uncertainty_m", ("coordinate uncertainty in meters", "gps accuracy"), required=False),
+    Column("licence", ("license",), required=False),
+    Column("attribution", required=False),
+)
+WITH_PHOTOS = Layout("submissions", (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS))
+WITHOUT_PHOTOS = Layout(
+    "labelled reports",
+    tuple(replace(c, required=True) if c.name == "label" else c for c in _COLUMNS),
+)
+
+_AFTER_A_PHOTO = re.compile(
+    r"(?:(?<=\.(?:jpg|png|tif))|(?<=\.(?:jpeg|heic|heif|webp|avif|tiff)))(?: ?[;|\n]|, )\s*",
+    re.IGNORECASE,
+)
+
+
+def read_own_table(table: Table, root: Root) -> Reading:
+    if "photo" not in table.headers:
+        if len(table) and not any(table.words("label")):
+            raise missing_columns(table.name, ["photo"], table.all_headers)
+        table.notes.append("It has no column `photo`, so its rows are reports without a photo.")
+    return reading_of(table, f"a table of {table.layout}", _reports(table), root)
+
+
+def _reports(table: Table) -> Iterator[Report]:
+    plain: dict[str, Sequence[object]] = {
+        "report_id": table.ids("report_id"),
+        "reporter": table.ids("reporter"),
+        "uncertainty_m": table.numbers("uncertainty_m", low=0),
+        "licence": table.words("licence"),
+        "attribution": table.words("attribution"),
+    }
+    present = {name: values for name, values in plain.items() if name in table.headers}
+    cells = table.words("photo")
+    alike: Counter[str] = Counter()
+    for index, (cell, place, time, label) in enumerate(
+        zip(
+            cells,
+            places(table, "latitude", "longitude"),
+            times(table, "observed_at", table.dates("observed_at")),
+            _labels(table, cells),
+            strict=True,
+        )
+    ):
+        fields = {"platform": PLATFORM, "report_id": None, **place, **time, **label}
+        fields |= {name: values[index] for name, values in present.items()}
+        photos = [photo for photo in _AFTER_A_PHOTO.split(cell or "") if photo]
+        if fields["report_id"] is None and len(photos) != 1:
+            fields["report_id"] = _made_up_id(photos, place | time, alike)
+        yield Report(photos, fields)
+
+
+def _made_up_id(photos: list[str], place_and_time: Fields, alike: Counter[str]) -> str:
+    """Keeps rows without a photo apart, and the photos of one row together, on every night."""
+    content = "|".join([*photos, *map(str, place_and_time.values())])
+    digest = hashlib.sha256(content.encode()).hexdigest()[:16]
+    alike[digest] += 1
+    return f"row-{digest}-{alike[digest]}"
+
+
+def _labels(table: Table, photos: list[str | None]) -> Iterator[Fields]:
+    """Only `label` is an expert's word. `species` refines it or, alone, is a guess."""
+    columns = map(table.words, ("label", "subject", "species", "guess"))
+    for row, photo, label, subject, species, guess in zip(
+        table.rows, photos, *columns, strict=True
+    ):
+        found = identify(label) if label else None
+        if label and found is None:
+            table.flag(row, "label", label, "is none of our labels, and no mosquito or tick")
+        if found is None:
+            yield {"guess": guess or species or label}
+            continue
+        stated = (subject or "").casefold()
+        if found.subject is None and (stated in ("insect", "skin") or not photo):
+            found = Identification("skin" if stated == "skin" else "insect", found.label)
+        if species and found.subject != "skin":
+            named = identify(species) or identify(f"{found.label} {species}")
+            if named and named.label == found.label and found.species in (None, named.species):
+                found = named
+            elif found.label != "other_insect":
+                table.flag(row, "species", species, f"does not go with the label {label!r}")
+        yield {"guess": guess, **expert(found)}
