@@ -1,8 +1,10 @@
 """What each input is, told by its content."""
 
+import gc
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +45,8 @@ def read_inputs(
     readings = []
     for location in dict.fromkeys(map(_absolute, inputs)):
         try:
-            readings += reader.read(location, root)
+            with _no_garbage_collection():
+                readings += reader.read(location, root)
         except storage_errors(location) as error:
             raise InputError(f"Can't read {location}: {error}.") from error
     return Intake(readings, [row for reading in readings for row in reading.submissions])
@@ -134,6 +137,18 @@ class _Reader:
             readings.append(folders.read_photos(archive.location, "a zip", rest))
             readings[-1].notes += map(str, refusals[:3])
         return readings
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The collector would search the growing heap of rows again and again, and find nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _files(root: Root) -> dict[str, PhotoSource]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, tim
 from bitesurv.intake.storage.roots import Root
 from bitesurv.intake.tables import Column, Layout, Table
 from bitesurv.intake.tables.headers import missing_columns
-from bitesurv.intake.taxa import Identification, identify
+from bitesurv.intake.taxa import Identification, identify, likely_meant
 
 PLATFORM = "table"
 
@@ -53,6 +54,7 @@ WITHOUT_PHOTOS = Layout(
     tuple(replace(c, required=True) if c.name == "label" else c for c in _COLUMNS),
 )
 
+_NAMES_A_PHOTO = re.compile(r"\.(?:jpe?g|png|tiff?|hei[cf]|webp|avif)\b", re.IGNORECASE)
 _AFTER_A_PHOTO = re.compile(
     r"(?:(?<=\.(?:jpg|png|tif))|(?<=\.(?:jpeg|heic|heif|webp|avif|tiff)))(?: ?[;|\n]|, )\s*",
     re.IGNORECASE,
@@ -61,7 +63,8 @@ _AFTER_A_PHOTO = re.compile(
 
 def read_own_table(table: Table, root: Root) -> Reading:
     if "photo" not in table.headers:
-        if len(table) and not any(table.words("label")):
+        cells = (str(cell) for row in table.first_rows for cell in row)
+        if any(map(_NAMES_A_PHOTO.search, cells)):  # under a header that we don't know
             raise missing_columns(table.name, ["photo"], table.all_headers)
         table.notes.append("It has no column `photo`, so its rows are reports without a photo.")
     return reading_of(table, f"a table of {table.layout}", _reports(table), root)
@@ -70,29 +73,34 @@ def read_own_table(table: Table, root: Root) -> Reading:
 def _reports(table: Table) -> Iterator[Report]:
     plain: dict[str, Sequence[object]] = {
         "report_id": table.ids("report_id"),
-        "reporter": table.ids("reporter"),
+        "reporter": [name and sys.intern(name) for name in table.ids("reporter")],
         "uncertainty_m": table.numbers("uncertainty_m", low=0),
         "licence": table.words("licence"),
         "attribution": table.words("attribution"),
     }
     present = {name: values for name, values in plain.items() if name in table.headers}
-    cells = table.words("photo")
+    cells, whens = table.words("photo"), table.dates("observed_at")
+    table.release("photo", "observed_at", *plain)
     alike: Counter[str] = Counter()
     for index, (cell, place, time, label) in enumerate(
         zip(
             cells,
             places(table, "latitude", "longitude"),
-            times(table, "observed_at", table.dates("observed_at")),
+            times(table, "observed_at", whens),
             _labels(table, cells),
             strict=True,
         )
     ):
         fields = {"platform": PLATFORM, "report_id": None, **place, **time, **label}
         fields |= {name: values[index] for name, values in present.items()}
-        photos = [photo for photo in _AFTER_A_PHOTO.split(cell or "") if photo]
+        photos = _photos(cell) if cell else []
         if fields["report_id"] is None and len(photos) != 1:
             fields["report_id"] = _made_up_id(photos, place | time, alike)
         yield Report(photos, fields)
+
+
+def _photos(cell: str) -> list[str]:
+    return list(filter(None, _AFTER_A_PHOTO.split(cell))) if cell.count(".") > 1 else [cell]
 
 
 def _made_up_id(photos: list[str], place_and_time: Fields, alike: Counter[str]) -> str:
@@ -124,4 +132,7 @@ def _labels(table: Table, photos: list[str | None]) -> Iterator[Fields]:
                 found = named
             elif found.label != "other_insect":
                 table.flag(row, "species", species, f"does not go with the label {label!r}")
+        if found.species and (meant := likely_meant(found.species)):
+            table.flag(row, "species" if species else "label", found.species, f"may be {meant}")
+            found = replace(found, species=None)
         yield {"guess": guess, **expert(found)}

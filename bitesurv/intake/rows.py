@@ -32,6 +32,7 @@ class Report:
 
 def places(table: Table, latitude: str, longitude: str) -> Iterator[Fields]:
     pairs = zip(table.latitudes(latitude), table.longitudes(longitude), strict=True)
+    table.release(latitude, longitude)
     flagged = {problem.row for problem in table.problems}
     for row, (north, east) in zip(table.rows, pairs, strict=True):
         if north == east == 0:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import lru_cache
 
 from bitesurv.records.labels import LABELS, Subject
@@ -23,7 +24,16 @@ _GENERA = {
 _LABEL_OF_GENUS = {genus: label for label, genera in _GENERA.items() for genus in genera.split()}
 _ABBREVIATIONS = {"ae": "aedes", "oc": "aedes", "an": "anopheles", "cx": "culex", "cs": "culiseta"}
 _EPITHETS_IN_AEDES = {"albopicta": "albopictus", "japonica": "japonicus", "koreica": "koreicus"}
-_NO_EPITHET = {"sp", "spp", "cf", "aff", "nr", "species", "indet", "mosquito", "tick", "unknown"}
+_NO_EPITHET = {
+    *("sp", "spp", "nr", "species", "indet", "unknown", "unsure", "other", "genus", "group"),
+    *("complex", "mosquito", "mosquitoes", "tick", "female", "male", "adult", "larva", "larvae"),
+    *("nymph", "pupa", "egg", "eggs", "invasive", "likely", "maybe", "probable", "probably"),
+}
+_WELL_KNOWN = (
+    *("Aedes albopictus", "Aedes aegypti", "Aedes japonicus", "Aedes koreicus", "Culex pipiens"),
+    *("Culex quinquefasciatus", "Anopheles gambiae", "Anopheles stephensi", "Ixodes ricinus"),
+    *("Ixodes scapularis", "Amblyomma americanum", "Hyalomma marginatum"),
+)
 _NO_SINGLE_SPECIES = re.compile(r"/|\?|\b(?:or|x|cf|aff)\b")
 _TICK_TAXA = {"ixodida", "ixodidae", "argasidae"}
 _ARTHROPODS = {"insecta", "arachnida"}
@@ -68,12 +78,12 @@ def identify(name: str) -> Identification | None:
 
 
 @lru_cache(maxsize=4096)
-def identify_taxon(name: str, lineage: tuple[str | None, ...]) -> Identification | None:
+def identify_taxon(name: str, lineage: tuple[str, ...]) -> Identification | None:
     """Reads a platform's scientific name, with whichever higher taxa the platform gives.
 
     None where that settles no label: a bird, or "Culicidae", which may well be an Aedes.
     """
-    ranks = {rank.casefold() for rank in lineage if rank}
+    ranks = {rank.casefold() for rank in lineage}
     genus = name.casefold().partition(" ")[0]
     if vector := _vector(name.casefold().replace(".", " ")):
         return vector
@@ -82,6 +92,15 @@ def identify_taxon(name: str, lineage: tuple[str | None, ...]) -> Identification
     if not genus or genus in _MAY_BE_A_VECTOR or "culicidae" in ranks:
         return None
     return Identification("insect", "other_insect") if _ARTHROPODS & ranks else None
+
+
+@lru_cache(maxsize=4096)
+def likely_meant(species: str) -> str | None:
+    """The well-known species of which this is a slip. It would pass for one new to its region."""
+    genus, epithet = species.split()
+    epithets = [name.split()[1] for name in _WELL_KNOWN if name.startswith(f"{genus} ")]
+    close = get_close_matches(epithet, epithets, n=1, cutoff=0.85)
+    return f"{genus} {close[0]}" if close and close[0] != epithet else None
 
 
 def _vector(name: str) -> Identification | None:

@@ -86,10 +86,14 @@ def _table(archive: Root, part: Element, terms: Collection[str], settings: Intak
         (table.cells(term), int(field.get("index", -1)), field.get("default"))
         for term, field in fields.items()
     ]
+    width = 0
     for row, cells in delimited_rows(document, separator, quote, own, strict=True):
+        width = width or len(cells)
         if row > header_lines and any(cells):
             check_rows(document.name, row - header_lines, settings)
             table.rows.append(row)
+            if len(cells) != width:
+                table.mark_shifted(row, f"{len(cells)} cells where the first row has {width}")
             for values, index, default in columns:
                 values.append((cells[index] if 0 <= index < len(cells) else None) or default)
     return table

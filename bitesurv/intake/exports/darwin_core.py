@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import time
 
 from bitesurv.intake.exports import inaturalist
-from bitesurv.intake.exports.records import licence_name, revision_of
+from bitesurv.intake.exports.records import export_reading, licence_name, revision_of
 from bitesurv.intake.reading import Reading
-from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, times
+from bitesurv.intake.rows import Fields, Report, expert, places, times
 from bitesurv.intake.storage.roots import Root
 from bitesurv.intake.tables import Column, Layout, Table, When
 from bitesurv.intake.tables.cells import Record
@@ -57,7 +57,7 @@ def read_occurrences(
 ) -> Reading:
     """`images` are an archive's, by the core table's `id`."""
     kind = "a GBIF download" if images is None else "a Darwin Core Archive"
-    return reading_of(table, kind, _reports(table, images or {}), root)
+    return export_reading(table, kind, _reports(table, images or {}), root)
 
 
 def _reports(table: Table, images: Mapping[str, Sequence[Image]]) -> Iterator[Report]:
@@ -82,12 +82,15 @@ def _reports(table: Table, images: Mapping[str, Sequence[Image]]) -> Iterator[Re
             "revision": revision_of(modified),
             "licence": licence_name(row["license"]),
         }
-        if kept := _NOT_WILD.get(row.lower("basisOfRecord").replace("_", "")):
+        if kept := _NOT_WILD.get(row.keyword("basisOfRecord")):
             yield Report((), fields, (Reason.IRRELEVANT, f"the specimen is {kept}"))
             continue
+        status = row.keyword("occurrenceStatus")
+        if status in ("doubtful", "excluded"):
+            yield Report((), fields, (Reason.WITHDRAWN, f"its publisher calls it {status}"))
+            continue
         fields |= _identification(row)
-        status = row.lower("occurrenceStatus")
-        if status in ("absent", "notdetected") or (not status and count in ("0", "0.0")):
+        if status.endswith(("absent", "notdetected")) or (not status and count in ("0", "0.0")):
             absence = (Reason.ABSENT, "the taxon was looked for and not found")
             yield Report((), fields | {"absent": True}, absence)
             continue
@@ -116,7 +119,7 @@ def _identification(row: Record) -> Fields:
     if _SPECIES_IN_DOUBT.search(row.lower("identificationQualifier")):
         name = name.partition(" ")[0]
     verified = not _UNVERIFIED.search(row.lower("identificationVerificationStatus"))
-    found = identify_taxon(name, tuple(row[rank] for rank in _LINEAGE)) if verified else None
+    found = identify_taxon(name, tuple(map(row.keyword, _LINEAGE))) if verified else None
     return expert(found) or {"guess": name or None}
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bitesurv.intake.exports.records import licence_name, revision_of
+from bitesurv.intake.exports.records import export_reading, licence_name, revision_of
 from bitesurv.intake.reading import Reading
-from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, times
+from bitesurv.intake.rows import Fields, Report, expert, places, times
 from bitesurv.intake.storage.roots import Root
 from bitesurv.intake.tables import Column, Layout, Table
 from bitesurv.intake.taxa import identify_taxon
@@ -30,7 +30,7 @@ LAYOUT = Layout(
 
 
 def read_inaturalist(table: Table, root: Root) -> Reading:
-    return reading_of(table, "an iNaturalist export", _reports(table), root)
+    return export_reading(table, "an iNaturalist export", _reports(table), root)
 
 
 def identity(observation: str) -> Fields:
@@ -56,8 +56,8 @@ def _reports(table: Table) -> Iterator[Report]:
         strict=True,
     ):
         obscured = row.is_true("coordinates_obscured") or "obscured" in (
-            row.lower("geoprivacy"),
-            row.lower("taxon_geoprivacy"),
+            row.keyword("geoprivacy"),
+            row.keyword("taxon_geoprivacy"),
         )
         radius = max(own_radius or 0, public_radius or (OBSCURED_M if obscured else 0))
         fields = {
@@ -73,8 +73,8 @@ def _reports(table: Table) -> Iterator[Report]:
             yield Report((), fields, (Reason.IRRELEVANT, "the animal is captive"))
             continue
         name = row["scientific_name"]
-        if name and row.lower("quality_grade") == "research":
-            fields |= expert(identify_taxon(name, tuple(row[rank] for rank in _LINEAGE)))
+        if name and row.keyword("quality_grade") == "research":
+            fields |= expert(identify_taxon(name, tuple(map(row.keyword, _LINEAGE))))
         if "expert_label" not in fields:
             fields["guess"] = name or row["species_guess"]
         yield Report([url] if (url := row["image_url"]) else (), fields)

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from bitesurv.intake.exports.records import export_reading
 from bitesurv.intake.reading import Reading
-from bitesurv.intake.rows import Fields, Report, expert, places, reading_of, times
+from bitesurv.intake.rows import Fields, Report, expert, places, times
 from bitesurv.intake.storage.roots import Root
 from bitesurv.intake.tables import Column, Layout, Table, When
 from bitesurv.intake.tables.cells import Record
@@ -40,7 +41,7 @@ _SPECIES_OF_SCORE = {
 
 
 def read_mosquito_alert(table: Table, root: Root) -> Reading:
-    return reading_of(table, "a Mosquito Alert export", _reports(table), root)
+    return export_reading(table, "a Mosquito Alert export", _reports(table), root)
 
 
 def _reports(table: Table) -> Iterator[Report]:
@@ -70,10 +71,10 @@ def _reports(table: Table) -> Iterator[Report]:
             yield Report((), fields | {"revision": 2}, (Reason.WITHDRAWN, withdrawn))
         elif row["final_expert_status_text"] == _HIDDEN:
             yield Report((), fields | {"revision": 2}, (Reason.WITHDRAWN, "experts have hidden it"))
-        elif row.lower("type") == "adult":
+        elif row.keyword("type") == "adult":
             validated = (r for r in current[original].values() if r.nested("movelab_annotation"))
             yield _adult(next(validated, row), fields)
-        elif row.lower("type") == "bite":  # nobody validates a bite
+        elif row.keyword("type") == "bite":  # nobody validates a bite
             yield Report((), fields | {"guess": "mosquito bite"})
         else:
             yield Report((), fields, (Reason.IRRELEVANT, f"it is a {row['type']} report"))
@@ -83,7 +84,7 @@ def _original(row: Record, created: When | None, version: str) -> str:
     """The export doesn't link a report's versions, but they share its time of creation."""
     if created is None or created.instant is None:
         return version
-    return f"{row.lower('type')}-{round(created.instant.timestamp() * 1000)}"
+    return f"{row.keyword('type')}-{round(created.instant.timestamp() * 1000)}"
 
 
 def _current_versions(

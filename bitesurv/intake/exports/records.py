@@ -1,16 +1,32 @@
 """What the platforms' records have in common."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime, time
 from functools import lru_cache
 
-from bitesurv.intake.tables import When
+from bitesurv.intake.reading import Reading
+from bitesurv.intake.rows import Report, reading_of
+from bitesurv.intake.storage.roots import Root
+from bitesurv.intake.tables import Table, When
+from bitesurv.records.photo import Reason
 
 _CREATIVE_COMMONS = re.compile(
     r"(?:cc|.*creativecommons\.org/(?:licenses|publicdomain)/)[ _-]?"
     r"(0|zero|by(?:[ _-]nc)?(?:[ _-](?:sa|nd))?)(?:[ _/-](\d)[._](\d))?(?:/.*)?",
     re.IGNORECASE,
 )
+
+
+def export_reading(table: Table, kind: str, reports: Iterable[Report], root: Root) -> Reading:
+    def checked(report: Report, row: int) -> Report:
+        if row not in table.shifted:
+            return report
+        # With its cells out of place, an absence could pass for a presence.
+        identity = {name: report.fields[name] for name in ("platform", "report_id")}
+        return Report((), identity, (Reason.CORRUPT, "its row has too many or too few cells"))
+
+    return reading_of(table, kind, map(checked, reports, table.rows), root)
 
 
 @lru_cache(maxsize=256)

@@ -37,7 +37,7 @@ def path_inside(root: Root, written: str) -> str:
     path = posixpath.normpath(path)
     if path.partition("/")[0] in ("", ".."):
         raise outside_root()
-    return path
+    return written if path == written else path  # one string in memory, not two
 
 
 def _without_origin(root: Root, path: str) -> str:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from bitesurv.intake.tables.grid import Cell
+from bitesurv.intake.tables.headers import plain
 
 _NO_VALUE = {"na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "\\n", "-", "--", "?"}
 
@@ -39,8 +40,12 @@ class Record:
     def lower(self, column: str) -> str:
         return (self[column] or "").lower()
 
+    def keyword(self, column: str) -> str:
+        """A term of a fixed vocabulary, without its case, spaces and punctuation."""
+        return plain(self[column] or "")
+
     def is_true(self, column: str) -> bool:
-        return self.lower(column) in ("true", "t", "yes", "1")
+        return self.keyword(column) in ("true", "t", "yes", "1")
 
     def is_empty(self, column: str) -> bool:
         """False where the table has no such column."""

@@ -29,7 +29,7 @@ _MONTHS = {
     for spelling in (name, name[:4], name[:3])
     if spelling != "jui"  # juin or juillet
 }
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?")
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?")
 _TIME = re.compile(
     r"(?:t|,? (?:at )?)(\d\d?)[:h](\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(?:([ap])\.? ?m\b\.?)?"
     r" ?([a-z]{1,5})? ?(?:([+-])(\d\d?)(?::?(\d\d))?)?(?: \([a-z ]+\))?$"
@@ -51,22 +51,28 @@ class When:
 
 
 def parse_when(text: str, day_first: bool) -> When | None:
-    if _ISO_TIME.fullmatch(text):  # most cells, and many times quicker
-        try:
-            return when_of(datetime.fromisoformat(text))
-        except ValueError:
-            return None
-    if len(text) > 100:
-        return None
+    if (when := parse_iso_time(text)) or len(text) > 100:
+        return when
     letters = unicodedata.normalize("NFKD", text).casefold()
     text = " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
     return _single(text, day_first) or _range(text, day_first)
 
 
+def parse_iso_time(text: str) -> When | None:
+    """The usual spelling, many times quicker."""
+    try:
+        return when_of(datetime.fromisoformat(text)) if _ISO_TIME.fullmatch(text) else None
+    except ValueError:
+        return None
+
+
 def when_of(moment: date) -> When | None:
-    day = date(moment.year, moment.month, moment.day)
-    instant = moment if isinstance(moment, datetime) and moment.tzinfo else None
-    return When(day, day, instant) if day.year in _YEARS else None
+    if moment.year not in _YEARS:
+        return None
+    if not isinstance(moment, datetime):
+        return When(moment, moment)
+    day = moment.date()
+    return When(day, day, moment if moment.tzinfo else None)
 
 
 def month_of(year: int, month: int) -> When:

@@ -33,9 +33,9 @@ def _parquet_rows(document: Document, settings: IntakeSettings, wanted: Wanted) 
             groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
             check_bytes(document.name, sum(group.total_byte_size for group in groups), settings)
             yield 0, names
-            chosen = {names[position] for position in wanted.positions or ()}
+            chosen = {names[position] for position in wanted.positions or range(len(names))}
             rows, size = count(1), 0
-            for batch in parquet.iter_batches(batch_size=1024, columns=sorted(chosen)):
+            for batch in parquet.iter_batches(batch_size=256, columns=sorted(chosen)):
                 size += batch.nbytes  # a dictionary can repeat one long text without end
                 check_bytes(document.name, size, settings)
                 columns = [_values(batch[n]) if n in chosen else repeat(None) for n in names]
@@ -75,8 +75,9 @@ def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> G
 
     def rows(wanted: Wanted) -> Rows:
         yield 0, keys()
+        chosen = keys()[: max(wanted.positions) + 1] if wanted.positions else keys()
         for row, record in records():
-            yield row, [record.get(key) for key in keys()[: max(wanted.positions or [0]) + 1]]
+            yield row, list(map(record.get, chosen))
 
     return Grid("JSON Lines" if lines else "JSON", rows, typed_by_hand=False)
 

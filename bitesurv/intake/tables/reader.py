@@ -57,16 +57,22 @@ def recognise_table(
             seen = [
                 _Header(grid, layout, row, cells, found)
                 for grid, row, cells in tops
+                if grid.typed_by_hand or row == 0
                 for found in [headers.candidates(cells, layout.columns, settings.columns)]
                 if layout.telltale is None or layout.telltale in found
             ]
             if fitting := [header for header in seen if not header.missing]:
-                return _read(document.name, _chosen(document.name, fitting, settings), settings)
+                header = _chosen(document.name, fitting, settings)
+                table = _read(document.name, header, settings)
+                table.first_rows = [cells for grid, _, cells in tops if grid is header.grid]
+                return table
             misfits += seen
             if seen and layout.telltale:
                 break
     if not misfits:
         raise UnknownTableError(f"{document.name} is empty.")
+    if any(_first_filled(header.cells).startswith(("{", "[{")) for header in misfits):
+        raise UnknownTableError(f"{document.name} is not valid JSON: other text comes before it.")
     closest = max(misfits, key=lambda header: (len(header.found), sum(map(bool, header.cells))))
     raise UnknownTableError(headers.missing_columns(document.name, closest.missing, closest.cells))
 
@@ -90,7 +96,7 @@ def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]
 
 def _top(grid: Grid) -> list[tuple[int, Sequence[Cell]]]:
     with closing(grid.rows(Wanted())) as rows:
-        top = islice(rows, _HEADER_WITHIN_ROWS if grid.typed_by_hand else 1)
+        top = islice(rows, _HEADER_WITHIN_ROWS)
         return [(row, cells) for row, cells in top if _first_filled(cells)]
 
 
@@ -117,20 +123,30 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
     required = [positions[c.name] for c in header.layout.columns if c.required]
     width = max(position for position, cell in enumerate(header.cells) if cell) + 1
 
-    for row, cells in grid.rows(Wanted(positions.values(), header.layout.quoted_tabs)):
+    for row, cells in grid.rows(Wanted(positions.values(), _uses_quotes(header))):
         first = _first_filled(cells)
         if row <= header.row or (not first and grid.typed_by_hand):
             continue
         if grid.typed_by_hand and (kind := _not_data(cells, first, header, required)):
             table.notes.append(f"Row {row} is skipped: it is {kind}.")
             continue
-        if grid.separator and len(cells) > len(header.cells) and _first_filled(cells[width:]):
+        too_many = len(cells) > len(header.cells) and _first_filled(cells[width:])
+        too_few = len(cells) < width and header.layout.telltale  # people do drop empty last cells
+        if grid.separator and (too_many or too_few):
             table.mark_shifted(row, f"{len(cells)} cells under {len(header.cells)} headers")
         table.rows.append(row)
         check_rows(name, len(table.rows), settings)
         for values, position in columns:
             values.append(cells[position] if position < len(cells) else None)
     return table
+
+
+def _uses_quotes(header: _Header) -> bool:
+    """An unquoted export may have been saved again by a program that quotes, header and all."""
+    if header.layout.quoted_tabs or header.grid.separator != "\t":
+        return True
+    with closing(header.grid.rows(Wanted(quoted_tabs=False))) as rows:
+        return all(cells != header.cells for _, cells in islice(rows, _HEADER_WITHIN_ROWS))
 
 
 def _first_filled(cells: Sequence[Cell]) -> str:

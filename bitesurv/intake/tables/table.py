@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
-from typing import TypeVar
+from itertools import takewhile
 
 from bitesurv.errors import InputError
 from bitesurv.intake.tables.cells import Record, text_of, word_of
-from bitesurv.intake.tables.dates import When, parse_when, when_of
+from bitesurv.intake.tables.conventions import AmbiguousError, Value, read_either_way
+from bitesurv.intake.tables.dates import When, parse_iso_time, parse_when, when_of
 from bitesurv.intake.tables.grid import Cell
 from bitesurv.intake.tables.numbers import parse_degrees, parse_number
 from bitesurv.settings.intake import IntakeSettings
 
-Value = TypeVar("Value")
-
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
+_WHOLE_ID = re.compile(r"\d+\.0")
 _NUMBER_TYPES = (int, float, Decimal)
 
 
@@ -46,12 +45,14 @@ class Table:
     settings: IntakeSettings
     separator: str | None = None
     all_headers: Sequence[Cell] = ()
+    first_rows: list[Sequence[Cell]] = field(default_factory=list)
+    """With the columns that were not asked for."""
     rows: list[int] = field(default_factory=list)
     """Each row's number, as a spreadsheet shows it."""
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     _cells: dict[str, list[Cell]] = field(default_factory=dict)
-    _shifted: set[int] = field(default_factory=set)
+    shifted: set[int] = field(default_factory=set)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -65,7 +66,9 @@ class Table:
 
     def words(self, column: str) -> list[str | None]:
         """Like `text`, but "NA", "null" and the like stand for no value."""
-        return [word_of(cell) for cell in self.cells(column)]
+        return (
+            list(map(word_of, self.cells(column))) if column in self.headers else [None] * len(self)
+        )
 
     def ids(self, column: str) -> list[str | None]:
         """Like `words`, but refuses ids that a spreadsheet has rounded into one another."""
@@ -76,7 +79,11 @@ class Table:
                     f"{self.name}, row {row}: a spreadsheet has rounded {self.headers[column]} to "
                     f"{text}. Use the original file, or format the column as text."
                 )
-        return ids
+        # A program that took them for numbers writes 12 as 12.0.
+        return [
+            text[:-2] if text and "." in text and _WHOLE_ID.fullmatch(text) else text
+            for text in ids
+        ]
 
     def record_ids(self, column: str) -> list[str]:
         """Like `ids`, for a column that no row may leave empty."""
@@ -85,6 +92,11 @@ class Table:
             row = self.rows[ids.index(None)]
             raise InputError(f"{self.name}, row {row}: {self.headers[column]} is empty.")
         return [text for text in ids if text]
+
+    def release(self, *columns: str) -> None:
+        """Frees the cells of columns that have been read."""
+        for column in columns:
+            self._cells.pop(column, None)
 
     def records(self) -> Iterator[Record]:
         return (Record(self._cells, index) for index in range(len(self)))
@@ -117,6 +129,11 @@ class Table:
                 cell.strip() if isinstance(cell, str) else text_of(cell) or "", day_first
             )
 
+        usual = (
+            parse_iso_time(cell) if isinstance(cell, str) else None for cell in self.cells(column)
+        )
+        if len(values := list(takewhile(bool, usual))) == len(self) and not self.shifted:
+            return values
         order = self.settings.date_order
         chosen = order == "day_first" if order else None
         setting = '`date_order` to "day_first" or "month_first"'
@@ -135,8 +152,8 @@ class Table:
 
     def mark_shifted(self, row: int, evidence: str) -> None:
         """The row's cells may lie under the wrong headers: its numbers and dates are not read."""
-        self._shifted.add(row)
-        self.problems.append(Problem(row, f"{evidence}: a value holds the separator unquoted"))
+        self.shifted.add(row)
+        self.problems.append(Problem(row, f"{evidence}: a separator is lost, or a value holds one"))
 
     def raise_problems(self) -> None:
         """For a table that must be right in every cell."""
@@ -163,35 +180,21 @@ class Table:
         chosen: bool | None,
         setting: str,
     ) -> list[Value | None]:
-        """Reads a column by one of two conventions: the `chosen` one, or the one that it shows."""
-
-        @lru_cache(maxsize=65_536)
-        def both(cell: Cell) -> tuple[Value | None, Value | None]:
-            one, other = read(cell, True), read(cell, False)
-            return one, one if one == other else other
-
-        nothing = (None, None)
         cells = self.cells(column)
-        pairs = [nothing if c is None or isinstance(c, list | dict) else both(c) for c in cells]
-        if chosen is None:
-            shown = {other is None for one, other in pairs if (one is None) != (other is None)}
-            if len(shown) != 1:
-                for row, cell, (one, other) in zip(self.rows, cells, pairs, strict=True):
-                    if one is not other and one is not None and other is not None:
-                        why = "the column mixes both" if shown else "no other row settles it"
-                        raise InputError(
-                            f"{self.name}, row {row}: {self.headers[column]} {cell!r} is "
-                            f"ambiguous: it can be read in two ways, and {why}. "
-                            f"Under [intake], set {setting}."
-                        )
-                values = [other if one is None else one for one, other in pairs]
-                return self._checked(column, values, kind)
-            chosen = shown.pop()
-        return self._checked(column, [pair[0 if chosen else 1] for pair in pairs], kind)
+        try:
+            return self._checked(column, read_either_way(cells, read, chosen), kind)
+        except AmbiguousError as error:
+            raise InputError(
+                f"{self.name}, row {self.rows[error.index]}: {self.headers[column]} "
+                f"{cells[error.index]!r} is ambiguous: it can be read in two ways, and "
+                f"{error.why}. Under [intake], set {setting}."
+            ) from error
 
     def _checked(self, column: str, values: list[Value | None], kind: str) -> list[Value | None]:
+        if column not in self.headers:
+            return values
         for index, (row, cell) in enumerate(zip(self.rows, self.cells(column), strict=True)):
-            if row in self._shifted:
+            if row in self.shifted:
                 values[index] = None
             elif values[index] is None and word_of(cell):
                 self.flag(row, column, cell, f"is not {kind}")

@@ -65,7 +65,9 @@ def xls_grids(document: Document) -> list[Grid]:
 
     def rows(sheet: str, _: Wanted) -> Rows:
         with _as_input_error(document.name):
-            cells = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
         yield from enumerate(cells, start=1)
 
     with document.open() as file, _as_input_error(document.name):
