@@ -28,7 +28,7 @@ class IntakeSettings(Section):
     """Unpacked. A GBIF record takes about 1,500 bytes, so this holds `max_rows` of them."""
 
     max_rows: int = Field(default=5_000_000, gt=0)
-    """In one table or archive. A million submissions take under 1 GB of memory."""
+    """In one table or archive. A million submissions take about 1 GB of memory."""
 
     max_row_length: int = Field(default=1_000_000, gt=0)
     """In characters. Real rows have a few thousand."""
