@@ -4,7 +4,14 @@ import sys
 
 import typer
 
+from bitesurv.cli.alerts import alerts
+from bitesurv.cli.backtest import backtest
 from bitesurv.cli.common import stderr
+from bitesurv.cli.demo import demo
+from bitesurv.cli.forget import forget
+from bitesurv.cli.report import report
+from bitesurv.cli.sql import sql
+from bitesurv.cli.run import run
 from bitesurv.errors import IncompleteError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -13,6 +20,17 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def bitesurv() -> None:
     """Turn photos of mosquitoes, ticks and bites into tables and a risk map."""
+
+
+app.command()(run)
+
+
+app.command()(sql)
+app.command()(report)
+app.command()(forget)
+app.command()(demo)
+app.command()(backtest)
+app.add_typer(alerts, name="alerts")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """The night's download stage."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -21,9 +21,16 @@ from bitesurv.settings import Settings
 from bitesurv.settings.downloads import DownloadSettings
 from bitesurv.store.record import Store
 
+OnProgress = Callable[[int, int], object]
+"""Is told how many URLs are done, and how many there are to fetch."""
+
 
 def download(
-    submissions: Sequence[Submission], store: Store, settings: Settings, workers: Workers
+    submissions: Sequence[Submission],
+    store: Store,
+    settings: Settings,
+    workers: Workers,
+    on_progress: OnProgress = lambda done, total: None,
 ) -> list[Submission]:
     """Gives each URL's row a source or a rejection.
 
@@ -38,7 +45,9 @@ def download(
     if not urls:
         return list(submissions)
     at_hand = cached(store.files, urls)
-    failures = _fetch([url for url in urls if url not in at_hand], store, rules, workers)
+    failures = _fetch(
+        [url for url in urls if url not in at_hand], store, rules, workers, on_progress
+    )
 
     def after_download(row: Submission) -> Submission:
         if not _awaits_download(row):
@@ -57,7 +66,11 @@ def _awaits_download(row: Submission) -> bool:
 
 
 def _fetch(
-    urls: Collection[str], store: Store, settings: DownloadSettings, workers: Workers
+    urls: Collection[str],
+    store: Store,
+    settings: DownloadSettings,
+    workers: Workers,
+    on_progress: OnProgress,
 ) -> dict[str, Failed]:
     """Returns the URLs that did not reach the cache."""
     failures = _remembered_refusals(urls, store, settings) if urls else {}
@@ -68,10 +81,14 @@ def _fetch(
     from bitesurv.intake.downloads.fetch import fetch
     from bitesurv.intake.downloads.rounds import Rounds
 
+    done = 0
+    on_progress(done, len(wanted))
     for finished in Rounds(wanted, settings).run(workers, partial(fetch, store.files, settings)):
         failed = {url: outcome for url, outcome in finished.items() if isinstance(outcome, Failed)}
         failures |= failed
         _remember_refusals(failed, store, settings)
+        done += len(finished)
+        on_progress(done, len(wanted))
     return failures
 
 

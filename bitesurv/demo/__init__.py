@@ -1,0 +1,1 @@
+"""A season of drawn photos, through the real night."""

@@ -1,0 +1,27 @@
+"""Everything that the demo's night needs, as files that a user can look at and copy."""
+
+from datetime import date, timedelta
+from pathlib import Path
+
+from bitesurv.demo.models import TASKS, write_models
+from bitesurv.demo.season import write_season
+from bitesurv.demo.store import FOLDER, HEADING, SETTINGS, clear_demo
+from bitesurv.errors import InputError
+from bitesurv.pipeline import Job
+from bitesurv.settings import load_settings
+
+
+def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
+    clear_demo(store)
+    if (store / "record").exists() or (store / FOLDER).exists():
+        raise InputError(f"{store} holds data of yours. Give the demo another --store.")
+    folder = store / FOLDER
+    folder.mkdir(parents=True)
+    models = "".join(f'{task} = "models/{task}"\n' for task in TASKS)
+    (store / SETTINGS).write_bytes(
+        f"{HEADING}\n[models]\n{models}\n[report]\ndrawn_data = true\n".encode()
+    )
+    write_models(folder / "models", seed)
+    last_sunday = date.today() - timedelta(days=date.today().isoweekday())
+    season = write_season(folder, last_sunday, photo_weeks, seed)
+    return Job([str(season)], str(store), load_settings(store / SETTINGS))

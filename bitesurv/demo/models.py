@@ -1,0 +1,101 @@
+"""The demo's own models: linear heads on a bundled network, fitted on drawings in seconds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import confusion_matrix, f1_score
+
+from bitesurv.demo.drawings import DRAWERS, draw
+from bitesurv.models.arrays import Floats
+from bitesurv.models.description import Description, Measured, Stage, Task, Thresholds
+from bitesurv.models.folder import Model
+from bitesurv.models.heads import softmax, unit_length
+from bitesurv.models.network import Device, Network
+from bitesurv.models.network_files import NetworkFiles
+
+TASKS: tuple[Task, ...] = ("gate", "insect", "skin")
+
+_NETWORK = "mobilenet_v3_small"
+_STAGE = Stage(name="drawn", networks=(_NETWORK,), combination="joint")
+_CERTAIN_FROM = 0.6
+_DRAWINGS_OF_A_KIND = 60  # half to fit on, and half to measure on
+_EMBEDDING_SIZE = 16
+
+
+@dataclass(frozen=True)
+class _Examples:
+    features: Floats
+    answers: NDArray[np.str_]
+
+
+def write_models(folder: Path, seed: int) -> None:
+    """Writes an ordinary model folder for each of `TASKS`."""
+    random = np.random.default_rng([seed, 1])  # other drawings than the season's
+    kinds = [kind for kind in DRAWERS for _ in range(_DRAWINGS_OF_A_KIND)]
+    network = Network(NetworkFiles(_NETWORK), Device())
+    features = network.features([draw(subject, label, random) for subject, label in kinds])
+    subjects, labels = np.array(kinds).T
+    for task in TASKS:
+        chosen = np.full(len(kinds), True) if task == "gate" else subjects == task
+        rows, answers = features[chosen], (subjects if task == "gate" else labels)[chosen]
+        fitting, measuring = (_Examples(rows[half::2], answers[half::2]) for half in (0, 1))
+        _fitted(folder / task, task, fitting, measuring, seed).save()
+
+
+def _fitted(folder: Path, task: Task, fitting: _Examples, measuring: _Examples, seed: int) -> Model:
+    head = LogisticRegression(max_iter=500).fit(fitting.features, fitting.answers)
+    classes = tuple(map(str, head.classes_))
+    kernel, bias = head.coef_.T.astype(np.float32), head.intercept_.astype(np.float32)
+    measured = _measured(softmax(measuring.features @ kernel + bias), measuring, classes)
+    embedding = np.eye(len(kernel), _EMBEDDING_SIZE, dtype=np.float32)
+    description = Description(
+        name=f"demo_{task}",
+        task=task,
+        architecture=_NETWORK,
+        classes=classes,
+        stages=(_STAGE,),
+        thresholds=Thresholds(
+            precision=measured.accuracy_when_certain or 0,
+            certain_from=_CERTAIN_FROM,
+            species_precision=1,
+            species_from=1,
+        ),
+        seed=seed,
+        training_photos=len(fitting.answers),
+        data_fingerprint="drawings",
+        measured=measured,
+    )
+    arrays = {
+        "joint.kernel": kernel,
+        "joint.bias": bias,
+        "embedding.kernel": embedding,
+        "embedding.bias": np.zeros(_EMBEDDING_SIZE, np.float32),
+        "references": unit_length(fitting.features @ embedding),
+    }
+    return Model(folder, description, {f"{_STAGE.name}.{k}": v for k, v in arrays.items()})
+
+
+def _measured(probabilities: Floats, examples: _Examples, classes: tuple[str, ...]) -> Measured:
+    best, confidence = np.array(classes)[probabilities.argmax(axis=1)], probabilities.max(axis=1)
+    right, certain = best == examples.answers, confidence >= _CERTAIN_FROM
+    answers = [*classes, "uncertain"]
+    counts = confusion_matrix(
+        examples.answers, np.where(certain, best, "uncertain"), labels=answers
+    )
+    gaps = np.bincount((confidence * 10).astype(int).clip(max=9), weights=confidence - right)
+    return Measured(
+        photos=len(best),
+        accuracy=right.mean(),
+        macro_f1=f1_score(examples.answers, best, average="macro"),
+        coverage=certain.mean(),
+        accuracy_when_certain=right[certain].mean(),
+        calibration_error=np.abs(gaps).sum() / len(best),
+        method="on drawings that played no part in fitting",
+        confusion={
+            label: dict(zip(answers, row, strict=True))
+            for label, row in zip(classes, counts.tolist(), strict=False)
+        },
+    )

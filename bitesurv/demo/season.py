@@ -1,0 +1,125 @@
+"""An invented season: who reported what, where and when, and the mishaps of real uploads."""
+
+import csv
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+from PIL import Image, ImageFilter
+
+from bitesurv.demo.drawings import draw
+from bitesurv.surveillance.regions.world import world_regions
+
+COUNTRY = "Brazil"  # few regions, and mosquitoes in whichever month the demo is run
+OUTBREAK = "Bahia"
+WEEKS = 26
+REPORTS_A_WEEK = 13  # in each region
+MISHAPS = {"copy": 0.03, "turned_copy": 0.02, "blurred": 0.03, "truncated": 0.01, "missing": 0.005}
+
+_COLUMNS = ("report_id", "photo", "latitude", "longitude", "observed_at", "reporter", "label")
+
+
+@dataclass(frozen=True)
+class _Report:
+    subject: str
+    label: str
+    latitude: float
+    longitude: float
+    day: date
+    reporter: str
+
+
+def write_season(folder: Path, last_day: date, photo_weeks: int, seed: int) -> Path:
+    """The last weeks are photos. The weeks before them are a history that experts have labelled."""
+    random = np.random.default_rng(seed)
+    (folder / "photos").mkdir(parents=True, exist_ok=True)
+    table = folder / "season.csv"
+    with table.open("w", encoding="utf-8", newline="") as file:
+        rows = csv.writer(file)
+        rows.writerow(_COLUMNS)
+        for number, report in enumerate(_reports(last_day, random), start=1):
+            facts = report.latitude, report.longitude, report.day, report.reporter
+            if report.day > last_day - timedelta(weeks=photo_weeks):
+                for photo in _write_photos(folder, number, report, random):
+                    rows.writerow([f"r{number}", photo, *facts, ""])
+            elif report.subject != "irrelevant":
+                label = f"{report.label} bite" if report.subject == "skin" else report.label
+                rows.writerow([f"r{number}", "", *facts, label])
+    return table
+
+
+def _reports(last_day: date, random: np.random.Generator) -> Iterator[_Report]:
+    regions = world_regions().drop_columns("geometry").filter(pc.field("wider_area") == COUNTRY)
+    for weeks_ago in reversed(range(WEEKS)):
+        for number, region in enumerate(regions.to_pylist()):
+            rates = _rates(region["name"], region["latitude"], region["longitude"], weeks_ago)
+            for (subject, label), rate in rates.items():
+                for _ in range(random.poisson(rate * REPORTS_A_WEEK)):
+                    north, east = random.uniform(-0.1, 0.1, 2).tolist()
+                    yield _Report(
+                        subject,
+                        label,
+                        round(region["latitude"] + north, 3),
+                        round(region["longitude"] + east, 3),
+                        last_day - timedelta(weeks=weeks_ago, days=int(random.integers(7))),
+                        f"volunteer-{number}-{random.integers(60)}",
+                    )
+
+
+def _rates(name: str, north: float, east: float, weeks_ago: int) -> dict[tuple[str, str], float]:
+    def around(latitude: float, longitude: float, reach: float) -> float:
+        return math.exp(-((math.hypot(north - latitude, east - longitude) / reach) ** 2))
+
+    season = 0.25 + 0.75 * math.exp(-((weeks_ago / 14) ** 2))
+    outbreak = 2.0 if name == OUTBREAK and weeks_ago < 2 else 0
+    return {
+        ("insect", "aedes"): season * (0.03 + 0.75 * around(-21, -46, 9)) + outbreak,
+        ("insect", "anopheles"): season * 0.7 * around(-4, -62, 11),
+        ("insect", "culex"): 0.15 + 0.3 * around(-6, -39, 9),
+        ("insect", "tick"): 0.03 + 0.4 * around(-28, -52, 6),
+        ("insect", "other_insect"): 0.25,
+        ("skin", "mosquito"): 0.05,
+        ("skin", "bed_bug"): 0.02,
+        ("skin", "tick"): 0.02,
+        ("irrelevant", "other"): 0.04,
+    }
+
+
+def _write_photos(
+    folder: Path, number: int, report: _Report, random: np.random.Generator
+) -> list[str]:
+    """Each file's name says what befell it."""
+    image = Image.fromarray(draw(report.subject, report.label, random))
+    mishap = random.choice([*MISHAPS, "none"], p=[*MISHAPS.values(), 1 - sum(MISHAPS.values())])
+    original = _jpeg(image)
+    files: dict[str, bytes | None]
+    match mishap:
+        case "copy":
+            files = {"": original, "-copy": original}
+        case "turned_copy":
+            smaller = image.transpose(Image.Transpose.ROTATE_90).resize((140, 140))
+            files = {"": original, "-turned-copy": _jpeg(smaller)}
+        case "blurred":
+            files = {"-blurred": _jpeg(image.filter(ImageFilter.GaussianBlur(7)))}
+        case "truncated":
+            files = {"-truncated": original[: len(original) // 2]}
+        case "missing":
+            files = {"-missing": None}
+        case _:
+            files = {"": original}
+    paths = [f"photos/{number}-{report.subject}-{report.label}{suffix}.jpg" for suffix in files]
+    for path, content in zip(paths, files.values(), strict=True):
+        if content:
+            (folder / path).write_bytes(content)
+    return paths
+
+
+def _jpeg(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=88)
+    return buffer.getvalue()

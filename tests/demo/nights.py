@@ -1,0 +1,47 @@
+"""Small real nights on drawings, judged by the demo's models."""
+
+import atexit
+import io
+import shutil
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import duckdb
+import numpy as np
+from PIL import Image
+
+from bitesurv.demo.drawings import draw
+from bitesurv.demo.models import TASKS, write_models
+from bitesurv.night.progress import Progress
+from bitesurv.pipeline import Job, run_night
+from bitesurv.settings import Settings
+
+
+@cache
+def models():
+    folder = Path(tempfile.mkdtemp(prefix="bitesurv-models-"))
+    atexit.register(shutil.rmtree, folder)
+    write_models(folder, seed=0)
+    return {task: str(folder / task) for task in TASKS}
+
+
+def drawing(seed, label="aedes", side=None):
+    image = Image.fromarray(draw("insect", label, np.random.default_rng(seed)))
+    buffer = io.BytesIO()
+    (image.resize((side, side)) if side else image).save(buffer, "JPEG", quality=90)
+    return buffer.getvalue()
+
+
+def night(store, *inputs, server=None, mirrors=None, **downloads):
+    """Photos are fetched from the test's own `server` or not at all."""
+    downloads |= {"enabled": bool(server), "backoff_s": 0, "requests_per_second": 1000}
+    if server:
+        downloads |= {"allowed_hosts": [server.host], "mirrors": mirrors or {}}
+    settings = Settings(models=models(), downloads=downloads, night={"max_photos_without_ray": 999})
+    return run_night(Job(list(map(str, inputs)), str(store), settings), Progress())
+
+
+def query(store, sql):
+    with duckdb.connect(str(store / "bitesurv.duckdb"), read_only=True) as database:
+        return database.execute(sql).fetchall()

@@ -1,0 +1,192 @@
+import hashlib
+import json
+import shutil
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+
+from bitesurv.errors import InputError
+from bitesurv.forget import erasure
+from bitesurv.forget.erasure import forget
+from bitesurv.forget.request import Request
+from bitesurv.intake.downloads.cache import download_path
+from bitesurv.settings.night import StoreSettings
+from bitesurv.store.record import Store
+from bitesurv.store.tables import REVIEWS, SUBMISSIONS
+from tests.demo.nights import drawing, night, query
+from tests.intake.server import serving
+
+HEADER = "report_id,photo,lat,lon,date,reporter,label\n"
+SECRET = "41.123456,2.123456,2019-03-17"
+PUBLIC = "40.4,-3.7,2019-08-01"
+PHOTOS = {
+    "secret-kept.jpg": drawing(1),
+    "secret-second.jpg": drawing(2),
+    "secret-broken.jpg": drawing(3)[:900],
+    "small-copy.jpg": drawing(1, side=130),
+    "smaller-copy.jpg": drawing(1, side=110),
+    "unrelated.jpg": drawing(4, "tick"),
+}
+DOWNLOADS = {"/secret-download.jpg": drawing(5), "/public.jpg": drawing(6, "culex")}
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serving(
+        lambda r: r.reply(200 if r.path in DOWNLOADS else 404, DOWNLOADS.get(r.path, b""))
+    ) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def first_night(tmp_path_factory, server):
+    folder = tmp_path_factory.mktemp("forget")
+    for name, content in PHOTOS.items():
+        (folder / name).write_bytes(content)
+    (folder / "table.csv").write_text(
+        f"{HEADER}secret-1,secret-kept.jpg,{SECRET},secret-ann,\n"
+        f"secret-1,secret-second.jpg,{SECRET},,\n"
+        f"secret-2,secret-broken.jpg,{SECRET},secret-ann,\n"
+        f"secret-3,{server.url}/secret-download.jpg,{SECRET},secret-ann,\n"
+        f"secret-4,{server.url}/secret-404.jpg,{SECRET},secret-ann,\n"
+        f"secret-5,,{SECRET},secret-ann,tick\n"
+        f"1,small-copy.jpg,{PUBLIC},bob,\n"
+        f"2,smaller-copy.jpg,{PUBLIC},cy,\n"
+        f"3,unrelated.jpg,{PUBLIC},bob,\n"
+        f"3,{server.url}/public.jpg,{PUBLIC},cy,\n"
+    )
+    night(folder / "store", folder / "table.csv", server=server)
+    return folder
+
+
+@pytest.fixture
+def store(first_night, tmp_path):
+    return shutil.copytree(first_night / "store", tmp_path / "store")
+
+
+def forget_in(store, **request):
+    return forget(Store.open(store), Request(**request), StoreSettings())
+
+
+def everything_in(path):
+    """A file's name and bytes, and what they unpack to."""
+    rows = []
+    if path.suffix == ".parquet":
+        rows = pq.read_table(path).to_pylist()
+    elif path.suffix == ".duckdb":
+        with duckdb.connect(str(path), read_only=True) as database:
+            tables = database.execute("select table_name from duckdb_tables()").fetchall()
+            rows = [database.execute(f"from {name}").fetchall() for [name] in tables]
+    return f"{path.name} {json.dumps(rows, default=str)}".encode() + path.read_bytes()
+
+
+def traces_of_ann(store):
+    rows = [r for r in Store.open(store).read(SUBMISSIONS).to_pylist() if r["latitude"] > 41]
+    assert len(rows) == 6
+    words = {row[name] for row in rows for name in ("submission_id", "sha256", "reporter")}
+    words |= {download_path(row["file"]).rpartition("/")[2] for row in rows}
+    return {word.encode() for word in {*words, "secret", "41.123456", "2019-03-17"} if word}
+
+
+def files_with(traces, store):
+    contents = {path: everything_in(path) for path in store.rglob("*") if path.is_file()}
+    return {
+        str(path.relative_to(store).parent)
+        for path, content in contents.items()
+        if any(trace in content for trace in traces)
+    }
+
+
+def test_no_file_keeps_a_trace_and_the_same_input_brings_none_back(store, first_night, server):
+    traces = traces_of_ann(store)
+    [[reviewed]] = query(store, "select submission_id from photos where file = 'secret-second.jpg'")
+    review = {"review_id": "1", "submission_id": reviewed, "action": "reject"}
+    Store.open(store).commit({REVIEWS: REVIEWS.rows([review])})
+    # What a night leaves when it is killed before, and inside, its commit.
+    lost = hashlib.sha256(b"secret").hexdigest()
+    part = next((store / "record/submissions").iterdir())
+    number = Store.open(store).snapshot().manifest.number + 1
+    shutil.copy(part, part.with_name(f"{number:012}-killed.parquet"))
+    for path in ("scratch/half", f"working/{lost[:2]}/{lost}.jpg", download_path("http://secret")):
+        (store / path).parent.mkdir(exist_ok=True)
+        (store / path).write_bytes(b"secret")
+    assert {".", "record/verdicts", "record/refused_downloads"} < files_with(traces, store)
+
+    assert forget_in(store, reporter="secret-ann").submissions == 6
+    assert files_with(traces, store) == set()
+    assert len(list(store.glob("working/*/*"))) == 4
+    assert [path.read_bytes() for path in store.glob("downloads/*/*")] == [DOWNLOADS["/public.jpg"]]
+    others = query(store, "from photos")
+
+    server.requests.clear()
+    night(store, first_night / "table.csv", server=server)
+    assert files_with(traces, store) == set()
+    assert query(store, "from photos") == others
+    assert server.requests == []
+
+
+def test_the_largest_copy_takes_the_kept_photos_place(store):
+    copies = "select file, duplicate_of, label from photos where file like 'small%' order by file"
+    assert {kept for _, kept, _ in query(store, copies)} == {"secret-kept.jpg"}
+    assert forget_in(store, report="secret-1").submissions == 2
+    assert query(store, copies) == [
+        ("small-copy.jpg", None, "aedes"),
+        ("smaller-copy.jpg", "small-copy.jpg", None),
+    ]
+    assert query(store, "select count(*) from photos where report_id like 'secret%'") == [(4,)]
+
+
+@pytest.mark.parametrize("step", ["_delete_unneeded_files", "publish"])
+def test_a_forget_that_was_cut_short_is_finished_by_the_next(store, monkeypatch, step):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    traces = traces_of_ann(store)
+    with monkeypatch.context() as patch:
+        patch.setattr(erasure, step, stop)
+        with pytest.raises(KeyboardInterrupt):
+            forget_in(store, reporter="secret-ann")
+    assert files_with(traces, store)
+    forget_in(store, reporter="secret-ann")
+    assert files_with(traces, store) == set()
+
+
+def test_a_wrong_or_shared_id_removes_nothing(store):
+    before = query(store, "from photos")
+    with pytest.raises(InputError, match="No submission"):
+        forget_in(store, reporter="secret-an")
+    with pytest.raises(InputError, match="2 reporters"):
+        forget_in(store, report="3")
+    assert query(store, "from photos") == before
+    forget_in(store, report="3", reporter="bob")
+    assert [
+        file[-10:] for [file] in query(store, "select file from photos where report_id = '3'")
+    ] == ["public.jpg"]
+
+
+def test_a_folders_photo_stays_out_but_tomorrows_of_its_name_gets_in(tmp_path):
+    store, photo = tmp_path / "store", tmp_path / "phone/IMG_0001.jpg"
+    photo.parent.mkdir()
+    photo.write_bytes(drawing(1))
+    night(store, photo.parent)
+    [[submission_id]] = query(store, "select submission_id from photos")
+    forget_in(store, report=submission_id)
+    assert night(store, photo.parent).tally.total == 0
+    photo.write_bytes(drawing(2))
+    assert night(store, photo.parent).tally.total == 1
+
+
+def test_a_forgotten_observation_does_not_come_back_through_gbif(tmp_path):
+    store, own, gbif = tmp_path / "store", tmp_path / "own.csv", tmp_path / "gbif.csv"
+    own.write_text(
+        f"id,quality_grade,latitude,longitude,observed_on,user_login\n7,research,{SECRET},ann"
+    )
+    gbif.write_text(
+        "gbifID,occurrenceID,decimalLatitude,decimalLongitude,eventDate,recordedBy\n"
+        f"1,https://www.inaturalist.org/observations/7,{SECRET},Ann Smith\n2,,{PUBLIC},ann"
+    )
+    night(store, own)
+    forget_in(store, reporter="ann")
+    night(store, gbif)
+    assert query(store, "select platform, report_id from photos") == [("gbif", "2")]
