@@ -1,0 +1,159 @@
+"""The gate, then the classifier of the photo's subject. The night and the API both use this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from bitesurv.models.finder import close_up
+from bitesurv.models.folder import Model
+from bitesurv.models.heads import Scores
+from bitesurv.models.lineup import Lineup
+from bitesurv.models.network import Device
+from bitesurv.models.policy import decide, is_final, species_probabilities
+from bitesurv.models.sight import Sight, consult, feature_maps
+from bitesurv.photos.framing import without_bars
+from bitesurv.records.labels import Subject
+from bitesurv.records.opinion import Opinion, Prediction
+from bitesurv.records.photo import Pixels
+from bitesurv.settings.models import ModelSettings
+
+_INSECT, _IRRELEVANT, _SKIN = range(3)
+_SURE_INSECT = 0.9  # what a close-up needs, since it was picked for looking like one
+
+
+@dataclass(frozen=True)
+class Gated:
+    sight: Sight
+    """Of the close-up, where one was taken."""
+    scores: Scores
+    subject: Subject | None
+
+
+@dataclass(frozen=True)
+class Judge:
+    lineup: Lineup
+    device: Device
+
+    def opinions(self, photos: Sequence[Pixels], *, first_only: bool = False) -> list[Opinion]:
+        """A `first_only` opinion costs no more than the gate, and may not be final."""
+        gated = self.gate(photos)
+        opinions = [self._gate_opinion(photo) for photo in gated]
+        for subject, model in self.lineup.classifiers.items():
+            chosen = [number for number, photo in enumerate(gated) if photo.subject == subject]
+            stages = self._stages(model, first_only)
+            if not model.description.stages[stages]:
+                continue
+            sights = [gated[number].sight for number in chosen]
+            all_scores = consult(model, sights, self.device, stages)
+            for number, scores in zip(chosen, all_scores, strict=True):
+                opinions[number] = _classified(opinions[number], subject, model, scores)
+            if subject == "skin":
+                with_conditions = self._conditions(
+                    [opinions[n] for n in chosen], sights, first_only
+                )
+                for number, opinion in zip(chosen, with_conditions, strict=True):
+                    opinions[number] = opinion
+        return opinions
+
+    def gate(self, photos: Sequence[Pixels]) -> list[Gated]:
+        gated = self._gated([without_bars(pixels) for pixels in photos])
+        if not self.lineup.settings.find_insects or not gated:
+            return gated
+        gate = self.lineup.gate
+        network = gate.description.stages[0].networks[0]
+        maps = feature_maps(gate, [photo.sight for photo in gated], self.device, network)
+        crops = {
+            number: crop
+            for number, photo in enumerate(gated)
+            if (crop := close_up(gate, maps[number], photo.sight.pixels)) is not None
+        }
+        for number, closer in zip(crops, self._gated(list(crops.values())), strict=True):
+            if closer.scores.classes[_INSECT] >= _SURE_INSECT:
+                gated[number] = closer
+        return gated
+
+    def _gated(self, photos: Sequence[Pixels]) -> list[Gated]:
+        sights = [Sight(pixels) for pixels in photos]
+        gated = []
+        for sight, scores in zip(
+            sights, consult(self.lineup.gate, sights, self.device), strict=True
+        ):
+            subject: Subject = (
+                "insect" if scores.classes[_INSECT] >= scores.classes[_SKIN] else "skin"
+            )
+            relevant = scores.classes[_IRRELEVANT] < self.lineup.settings.irrelevant_from
+            gated.append(Gated(sight, scores, subject if relevant else None))
+        return gated
+
+    def _gate_opinion(self, photo: Gated) -> Opinion:
+        gate = self.lineup.gate
+        prediction = _prediction(gate.description.name, gate, photo.scores)
+        return Opinion(
+            subject=photo.subject,
+            label=None,
+            species=None,
+            confidence=None,
+            certain=False,
+            rule="gate",
+            model=prediction.model,
+            final=photo.subject is None,
+            predictions=(prediction,),
+        )
+
+    def _stages(self, model: Model, first_only: bool) -> slice:
+        stages = model.description.stages
+        start = len(stages) - 1 if self.lineup.settings.full_ensemble else 0
+        if not first_only:
+            return slice(start, None)
+        free = {model.network(name) for name in stages[start].networks} <= {
+            *self.lineup.gate.networks
+        }
+        return slice(start, start + free)
+
+    def _conditions(
+        self, opinions: list[Opinion], sights: list[Sight], first_only: bool
+    ) -> list[Opinion]:
+        model = self.lineup.skin_conditions
+        if model is None:
+            return opinions
+        if first_only:
+            return [replace(opinion, final=False) for opinion in opinions]
+        return [
+            replace(o, predictions=(*o.predictions, _prediction("skin_conditions", model, scores)))
+            for o, scores in zip(opinions, consult(model, sights, self.device), strict=True)
+        ]
+
+
+@lru_cache(maxsize=2)
+def load_judge(settings: ModelSettings, device: Device, version: str | None = None) -> Judge:
+    """Once a process. A worker is given the `version` that the driver saw, and must agree."""
+    lineup = Lineup.load(settings)
+    if version not in (None, lineup.version):
+        raise RuntimeError("A worker's models differ from the driver's. Install the same on all.")
+    return Judge(lineup, device)
+
+
+def _classified(gated: Opinion, subject: Subject, model: Model, scores: Scores) -> Opinion:
+    description = model.description
+    decision = decide(description, scores)
+    name = description.name + (f"/{scores.stage.name}" if len(description.stages) > 1 else "")
+    predictions = [*gated.predictions, _prediction(name, model, scores)]
+    if species := species_probabilities(description, scores, decision.label):
+        species["any other"] = 1 - sum(species.values())
+        predictions.append(Prediction(f"{name}/species@{model.version}", species))
+    return Opinion(
+        subject=subject,
+        label=decision.label,
+        species=decision.species,
+        confidence=decision.confidence,
+        certain=decision.certain,
+        rule=decision.rule,
+        model=f"{name}@{model.version}",
+        final=is_final(description, scores),
+        predictions=tuple(predictions),
+    )
+
+
+def _prediction(name: str, model: Model, scores: Scores) -> Prediction:
+    probabilities = zip(model.description.classes, scores.classes.tolist(), strict=True)
+    return Prediction(f"{name}@{model.version}", dict(probabilities))

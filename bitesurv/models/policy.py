@@ -1,0 +1,53 @@
+"""From probabilities to an answer: a species, its genus, or "uncertain"."""
+
+from dataclasses import dataclass
+
+from bitesurv.models.description import Description
+from bitesurv.models.heads import Scores
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    label: str
+    species: str | None
+    confidence: float
+    certain: bool
+    rule: str
+
+
+def decide(model: Description, scores: Scores) -> Decision:
+    best = int(scores.classes.argmax())
+    label, confidence = model.classes[best], round(float(scores.classes[best]), 6)
+    if scores.novelty > scores.stage.max_novelty:
+        return Decision(label, None, confidence, False, "unlike_training_photos")
+    if confidence < model.thresholds.certain_from:
+        return Decision(label, None, confidence, False, "low_confidence")
+    for name, probability in species_probabilities(model, scores, label).items():
+        if probability >= model.thresholds.species_from:
+            return Decision(label, name, confidence, True, "species")
+    return Decision(label, None, confidence, True, "confident")
+
+
+def is_final(model: Description, scores: Scores) -> bool:
+    """Whether a costlier stage need not be asked."""
+    if scores.stage == model.stages[-1]:
+        return True
+    familiar = scores.novelty <= scores.stage.max_novelty
+    return familiar and sureness(model, scores) >= scores.stage.final_from
+
+
+def sureness(model: Description, scores: Scores) -> float:
+    """The probability of the finest answer, since a later stage may name a species."""
+    best = int(scores.classes.argmax())
+    label = model.classes[best]
+    species = [p for (of, _), p in zip(model.species, scores.species, strict=True) if of == label]
+    return float(scores.classes[best] * max(species, default=1))
+
+
+def species_probabilities(model: Description, scores: Scores, label: str) -> dict[str, float]:
+    of_class = scores.classes[model.classes.index(label)]
+    return {
+        name: float(of_class * given_class)
+        for (parent, name), given_class in zip(model.species, scores.species, strict=True)
+        if parent == label and name
+    }

@@ -1,0 +1,72 @@
+"""Pictures made from the photos: whole frames with a small subject, details, and watermarks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from bitesurv.models.network import squared
+from bitesurv.records.photo import Pixels
+from bitesurv.training.examples import Example
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Pixels
+    centre: tuple[float, float]
+    """The subject's row and column, as shares of the frame."""
+    size: float
+    """Its side, as a share of the square root of the frame's area."""
+
+
+def scene(
+    subject: Pixels, grounds: Sequence[Example], size: float, rng: np.random.Generator
+) -> Scene:
+    """The subject on a photo, on a detail of one, or on a plain surface of its own colour."""
+    height, width = (384, 512) if rng.random() < 0.5 else (512, 384)
+    side = round(size * np.sqrt(height * width))
+    patch = squared(subject, side).astype(np.float32)
+    rim = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), axis=0) + 1
+    ground, kind = grounds[rng.integers(len(grounds))].pixels, rng.random()
+    frame = cv2.resize(detail(ground, rng) if kind < 0.6 else ground, (width, height))
+    frame = frame.astype(np.float32)
+    if kind < 0.25:
+        frame = rim + 0.2 * (frame - frame.mean(axis=(0, 1))).mean(axis=2, keepdims=True)
+    top, left = rng.integers(height - side + 1), rng.integers(width - side + 1)
+    window = frame[top : top + side, left : left + side]
+    if rng.random() < 0.7:  # no seam, or the finder would learn to find seams
+        patch *= (window.mean(axis=(0, 1)) / rim).clip(0.6, 1.6)
+        radius = np.hypot(*np.meshgrid(*[np.linspace(-1, 1, side)] * 2))[..., None]
+        patch = window + ((1.05 - radius) / 0.35).clip(0, 1) * (patch - window)
+    window[:] = patch
+    centre = ((top + side / 2) / height, (left + side / 2) / width)
+    return Scene(frame.clip(0, 255).astype(np.uint8), centre, size)
+
+
+def detail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    side = max(16, int(min(pixels.shape[:2]) * rng.uniform(0.25, 0.6)))
+    top, left = (rng.integers(length - side + 1) for length in pixels.shape[:2])
+    return pixels[top : top + side, left : left + side]
+
+
+def watermarked(pixels: Pixels) -> Pixels:
+    """With pale, embossed text across the middle, as one source has on all its photos."""
+    image = Image.fromarray(pixels).convert("RGBA")
+    mark = Image.new("RGBA", image.size)
+    size = max(image.size) / 17
+    for shift, colour in ((size / 15, (0, 0, 0, 90)), (0, (255, 255, 255, 90))):
+        place = (image.width / 2 + shift, image.height / 2 + shift)
+        ImageDraw.Draw(mark).text(place, "©Example.com", colour, anchor="mm", font_size=size)
+    return np.asarray(Image.alpha_composite(image, mark).convert("RGB"))
+
+
+def without_middle_band(pixels: Pixels) -> Pixels:
+    """The photo with the rows of such a watermark cut out."""
+    middle, half = len(pixels) // 2, max(pixels.shape) // 26
+    return np.concatenate([pixels[: middle - half], pixels[middle + half :]])
+
+
+def seeded(example: Example, purpose: int) -> np.random.Generator:
+    return np.random.default_rng([int(example.sha256[:15], 16), purpose])

@@ -1,0 +1,132 @@
+"""Labelled photos, from class folders or a labels table."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bitesurv.errors import InputError
+from bitesurv.intake.tables import Column, read_table
+from bitesurv.photos.decode import decode_photo, working_pixels
+from bitesurv.photos.framing import without_bars
+from bitesurv.records.photo import Pixels, UnusableError
+from bitesurv.settings.intake import IntakeSettings
+from bitesurv.settings.photos import PhotoSettings
+
+MIN_GROUPS_A_CLASS = 10  # two for each fold
+
+_SUFFIXES = {".avif", ".heic", ".heif", ".jpeg", ".jpg", ".mpo", ".png", ".tif", ".tiff", ".webp"}
+_COLUMNS = [
+    Column("file", ("photo", "path", "image", "filename")),
+    Column("label", ("class",)),
+    *(
+        Column(name, required=False)
+        for name in ("species", "group", "source", "setting", "darker_skin")
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A row of the labels, before its photo is read."""
+
+    path: Path
+    label: str
+    species: str | None = None
+    group: str | None = None
+    """Photos of one specimen or person share a group, and are never split."""
+    source: str | None = None
+    setting: str | None = None
+    """If any photo's is `citizen`, only those calibrate and measure the model."""
+    darker_skin: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    sha256: str
+    working_copy: bytes
+    label: str
+    group: str
+    species: str | None = None
+    source: str | None = None
+    setting: str | None = None
+    darker_skin: bool = False
+
+    @property
+    def pixels(self) -> Pixels:
+        return without_bars(working_pixels(self.working_copy))
+
+
+def read_labels(data: Path) -> list[Labelled]:
+    """A folder with a `labels.csv` is read through it, since that may name groups."""
+    if (data / "labels.csv").is_file():
+        data /= "labels.csv"
+    if not data.exists():
+        raise InputError(f"There is no folder or table at {data}.")
+    rows = _from_folders(data) if data.is_dir() else _from_table(data)
+    if not rows:
+        raise InputError(f"{data} has no labelled photos. It needs one folder of photos a class.")
+    return rows
+
+
+def load_examples(rows: Iterable[Labelled]) -> tuple[list[Example], list[str]]:
+    """The photos that decode, and what is wrong with each other one."""
+    examples, problems = [], []
+    for row in rows:
+        try:
+            content = row.path.read_bytes()
+            working_copy = decode_photo(content, PhotoSettings()).working_copy
+        except (OSError, UnusableError) as error:
+            cause = error.detail if isinstance(error, UnusableError) else error.strerror
+            problems.append(f"{row.path}: {cause}")
+            continue
+        sha256 = hashlib.sha256(content).hexdigest()
+        known = {key: value for key, value in vars(row).items() if key not in ("path", "group")}
+        examples.append(Example(sha256, working_copy, group=row.group or sha256, **known))
+    return examples, problems
+
+
+def check_classes(photos: Sequence[Labelled] | Sequence[Example]) -> None:
+    groups = Counter(label for label, _ in {(p.label, p.group or id(p)) for p in photos})
+    if len(groups) < 2:
+        raise InputError(f"Training needs two classes or more, and found only {list(groups)}.")
+    if few := [f"{label} ({n})" for label, n in sorted(groups.items()) if n < MIN_GROUPS_A_CLASS]:
+        raise InputError(
+            f"Too few distinct photos of {', '.join(few)}. Each class needs {MIN_GROUPS_A_CLASS}; "
+            "copies, and photos of one group, count once."
+        )
+
+
+def like_users_photos(examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.setting == "citizen"] or list(examples)
+
+
+def _from_folders(root: Path) -> list[Labelled]:
+    photos = [
+        path.relative_to(root)
+        for path in sorted(root.rglob("*"))
+        if path.suffix.lower() in _SUFFIXES
+    ]
+    return [
+        Labelled(root / photo, photo.parts[0])
+        for photo in photos
+        if len(photo.parts) > 1 and not any(part.startswith((".", "__")) for part in photo.parts)
+    ]
+
+
+def _from_table(path: Path) -> list[Labelled]:
+    table = read_table(str(path), _COLUMNS, IntakeSettings())
+    optional = [table.words(column.name) for column in _COLUMNS[2:]]
+    rows = []
+    for number, file, label, *known, darker in zip(
+        table.rows, table.text("file"), table.text("label"), *optional, strict=True
+    ):
+        if not file or not label:
+            raise InputError(f"{path}, row {number}: it needs both a file and a label.")
+        species, group, source, setting = known
+        is_darker = str(darker).lower() in ("1", "1.0", "true", "yes")
+        photo = path.parent / file.replace("\\", "/")
+        label, setting = label.lower(), setting and setting.lower()
+        rows.append(Labelled(photo, label, species, group, source, setting, is_darker))
+    return rows

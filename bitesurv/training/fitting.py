@@ -1,0 +1,129 @@
+"""From labelled photos to a model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitesurv.models.description import GATE_CLASSES, Description, Task, Thresholds
+from bitesurv.models.folder import Model
+from bitesurv.models.heads import Scores
+from bitesurv.models.network_files import NetworkFiles
+from bitesurv.models.policy import is_final, species_probabilities, sureness
+from bitesurv.records.labels import LABELS
+from bitesurv.training.calibration import NEVER, exit_threshold, threshold
+from bitesurv.training.examples import Example
+from bitesurv.training.feature_cache import FeatureCaches
+from bitesurv.training.provenance import provenance
+from bitesurv.training.recipes import Recipe
+from bitesurv.training.rows import UNKNOWN, Rows
+from bitesurv.training.splits import fold_numbers
+from bitesurv.training.stages import FittedStage, fit_stage
+
+
+def fit_model(
+    recipe: Recipe, examples: Sequence[Example], folder: Path, caches: FeatureCaches
+) -> Model:
+    """Trained networks are written to the folder at once. The rest waits for `Model.save`."""
+    folds = fold_numbers(examples, recipe.seed)
+    files = {name: NetworkFiles(name) for name in recipe.networks}
+    if recipe.epochs:
+        from bitesurv.training.fine_tuning import fine_tune
+
+        files = {name: fine_tune(name, recipe, examples, folds, folder, caches) for name in files}
+    rows = Rows.of(recipe, examples, folds, lambda name, views: caches[files[name]].features(views))
+    fitted = [fit_stage(stage, rows, recipe) for stage in recipe.stages]
+    description = Description(
+        name=folder.resolve().name,
+        task=_task(rows.classes),
+        architecture=recipe.architecture,
+        classes=rows.classes,
+        species=rows.species,
+        own_networks=tuple(recipe.networks) if recipe.epochs else (),
+        stages=tuple(each.stage for each in fitted),
+        thresholds=Thresholds(
+            precision=recipe.precision,
+            certain_from=NEVER,
+            species_precision=recipe.species_precision,
+            species_from=NEVER,
+        ),
+        seed=recipe.seed,
+        training_photos=len(examples),
+        data_fingerprint=data_fingerprint(examples),
+    )
+    description, answers = _with_exits(description, fitted, rows, recipe.max_regret)
+    arrays: dict[str, NDArray[Any]] = {k: a for each in fitted for k, a in each.arrays.items()}
+    return Model(
+        folder, _with_thresholds(description, answers, rows), arrays | provenance(examples)
+    )
+
+
+def data_fingerprint(examples: Sequence[Example]) -> str:
+    lines = sorted(f"{e.sha256} {e.label} {e.species} {e.group}" for e in examples)
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()
+
+
+def _task(classes: tuple[str, ...]) -> Task:
+    if classes == GATE_CLASSES:
+        return "gate"
+    return next((task for task, labels in LABELS.items() if set(classes) <= set(labels)), "other")
+
+
+def _with_exits(
+    model: Description, fitted: Sequence[FittedStage], rows: Rows, max_regret: float
+) -> tuple[Description, list[Scores]]:
+    """Sets where each stage is sure enough, and gives the answers of the whole cascade."""
+    answers, stages = fitted[-1].out_of_fold, list(model.stages)
+    last = np.array([scores.classes for scores in answers])
+    shares = rows.judged_weights / rows.judged_weights.sum()
+    for number, early in reversed(list(enumerate(fitted[:-1]))):
+        # The last stage's own probabilities tell the loss with less noise than the labels do.
+        guesses = [scores.classes.argmax() for scores in early.out_of_fold]
+        regrets = shares * (last.max(axis=1) - last[np.arange(len(last)), guesses])
+        sure = np.array([sureness(model, scores) for scores in early.out_of_fold])
+        final_from = exit_threshold(sure, regrets, max_regret / (len(fitted) - 1))
+        stages[number] = early.stage.model_copy(update={"final_from": final_from})
+        model = model.model_copy(update={"stages": tuple(stages)})
+        firsts = [replace(scores, stage=stages[number]) for scores in early.out_of_fold]
+        answers = [
+            first if is_final(model, first) else later
+            for first, later in zip(firsts, answers, strict=True)
+        ]
+    return model, answers
+
+
+def _with_thresholds(model: Description, answers: Sequence[Scores], rows: Rows) -> Description:
+    familiar = np.array([scores.novelty <= scores.stage.max_novelty for scores in answers])
+    probabilities = np.array([scores.classes for scores in answers])
+    right = probabilities.argmax(axis=1) == rows.labels[rows.judged]
+    certain_from = threshold(
+        probabilities.max(axis=1)[familiar],
+        right[familiar],
+        rows.judged_weights[familiar],
+        model.thresholds.precision,
+    )
+    found = {"certain_from": certain_from, "species_from": _species_from(model, answers, rows)}
+    return model.model_copy(update={"thresholds": model.thresholds.model_copy(update=found)})
+
+
+def _species_from(model: Description, answers: Sequence[Scores], rows: Rows) -> float:
+    """Set on the classes with several species: one that has a single species would flatter it."""
+    guesses = []
+    for scores, row, weight in zip(answers, rows.judged, rows.judged_weights, strict=True):
+        best = int(scores.classes.argmax())
+        named = species_probabilities(model, scores, model.classes[best])
+        truth = rows.species_labels[row]
+        if named and (truth != UNKNOWN or rows.labels[row] != best):
+            name = max(named, key=named.__getitem__)
+            is_right = truth != UNKNOWN and model.species[truth][1] == name
+            guesses.append((named[name], is_right, weight, len(named) > 1))
+    if not guesses:
+        return NEVER
+    confidence, right, weights, contested = map(np.array, zip(*guesses, strict=True))
+    chosen = contested | ~contested.any()
+    precision = model.thresholds.species_precision
+    return threshold(confidence[chosen], right[chosen], weights[chosen], precision)

@@ -1,0 +1,68 @@
+"""The architectures that `train` knows, and the choices that go with one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from bitesurv.errors import InputError
+from bitesurv.models.catalogue import BACKBONES
+from bitesurv.models.description import Stage
+from bitesurv.training.examples import Example
+from bitesurv.training.feature_cache import View, numbered_view
+
+
+def views(count: int) -> Callable[[Example], list[View]]:
+    """The photo itself, then augmentations of it."""
+    return lambda e: [numbered_view(e.sha256, e.working_copy, n) for n in range(count)]
+
+
+_THREE_VIEWS = views(3)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: str
+    stages: tuple[Stage, ...]
+    epochs: int = 0
+    """Of training the networks themselves. With none they stay as published."""
+    views: Callable[[Example], list[View]] = _THREE_VIEWS
+    """What the heads learn from. The first is the photo as it is."""
+    penalty: float = 0.03
+    """The weight of the heads' L2 penalty."""
+    balance: float = 0.0
+    """From 0, where each photo weighs the same, to 1, where each class does."""
+    precision: float = 0.9
+    """The share of certain answers that must be right."""
+    species_precision: float = 0.9
+    familiar_share: float = 0.98
+    """The share of photos like the training ones that is to count as familiar."""
+    max_regret: float = 0.005
+    """The accuracy that may be lost by not asking a later stage."""
+    seed: int = 0
+
+    @property
+    def networks(self) -> list[str]:
+        return list(dict.fromkeys(name for stage in self.stages for name in stage.networks))
+
+
+def joint(name: str, *networks: str) -> Stage:
+    return Stage(name=name, networks=networks, combination="joint")
+
+
+_TRIO = ("densenet121", "efficientnet_b0", "mobilenet_v3_small")
+
+RECIPES = {name: Recipe(name, (joint("full", name),)) for name in BACKBONES} | {
+    "cascade": Recipe(
+        "cascade",
+        (joint("first", "mobilenet_v3_large"), joint("full", "dinov2_small", "mobilenet_v3_large")),
+    ),
+    "deepbitenet": Recipe(
+        "deepbitenet", (Stage(name="full", networks=_TRIO, combination="stack"),), epochs=10
+    ),
+}
+RECIPES["mosqnet_sa"] = replace(RECIPES["mosqnet_sa"], epochs=40)
+
+
+def recipe_named(architecture: str) -> Recipe:
+    if architecture not in RECIPES:
+        raise InputError(f"No architecture {architecture}. There are {', '.join(sorted(RECIPES))}.")
+    return RECIPES[architecture]
