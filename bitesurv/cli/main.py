@@ -10,8 +10,8 @@ from bitesurv.cli.common import stderr
 from bitesurv.cli.demo import demo
 from bitesurv.cli.forget import forget
 from bitesurv.cli.report import report
-from bitesurv.cli.sql import sql
 from bitesurv.cli.run import run
+from bitesurv.cli.sql import sql
 from bitesurv.errors import IncompleteError, InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

@@ -18,7 +18,7 @@ from bitesurv.settings.photos import PhotoSettings
 WORKING_SIDE = 512
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")  # Pillow's JPEG reader opens MPO too
 
-# An eighth of a 12-megapixel photo is 504 pixels long. Insisting on 512 would mean decoding a quarter.
+# An eighth of a 12-megapixel photo is 504 pixels long. For 512, a quarter would be decoded.
 _LEAST_DECODED_SIDE = 480
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
 _TO_UPRIGHT = {

@@ -18,11 +18,14 @@ class PhotoSettings(Section):
     min_side: int = Field(default=48, gt=0)
     """Crops around an insect are small, and still recognisable."""
 
-    min_sharpness: float = Field(default=0.0, ge=0)
-    """See `photos.quality`."""
+    min_detail: float = Field(default=1.8, ge=0)
+    """One real bite photo in a hundred has less fine structure than this."""
 
-    min_brightness: int = Field(default=24, ge=0, le=255)
+    min_sharpness: float = Field(default=2.6, ge=0)
+    """A Gaussian blur of 1.5% of the photo's side falls below this."""
+
+    min_highlights: float = Field(default=32, ge=0, le=255)
     """A photo is too dark when 99% of its pixels are below this grey level."""
 
-    max_brightness: int = Field(default=240, ge=0, le=255)
+    max_shadows: float = Field(default=215, ge=0, le=255)
     """A photo is washed out when 99.9% of its pixels are above this grey level."""

@@ -14,10 +14,10 @@ class Section(BaseModel):
     )
 
 
-def _beside_settings_file(path: Path, info: ValidationInfo) -> Path:
+def beside_settings_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = info.context["folder"] if info.context else Path()
     return (folder / path.expanduser()).resolve()
 
 
-SettingsPath = Annotated[Path, AfterValidator(_beside_settings_file)]
+SettingsPath = Annotated[Path, AfterValidator(beside_settings_file)]
 """A path that is relative to the settings file, so that a job runs from any directory."""

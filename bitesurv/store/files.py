@@ -1,13 +1,14 @@
 """A store's folder, on a disk or on S3, in which no file is ever seen half written."""
 
 import os
-import shutil
 import uuid
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Protocol
+from shutil import copyfileobj
+from typing import BinaryIO, Protocol
 
 import fsspec
 
@@ -28,8 +29,8 @@ class Files(Protocol):
 
     def read(self, path: str) -> bytes: ...
 
-    def write(self, path: str, content: bytes, *, durable: bool = True) -> None:
-        """Creates or replaces a file. One that is not `durable` may be lost in a power cut."""
+    def write(self, path: str, content: bytes) -> None:
+        """Creates or replaces a file."""
 
     def create(self, path: str, content: bytes) -> None:
         """Raises `FileExistsError` if another writer was first."""
@@ -65,22 +66,17 @@ class DiskFiles:
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
 
-    def write(self, path: str, content: bytes, *, durable: bool = True) -> None:
-        self._written_aside(content, durable).replace(self._target(path))
+    def write(self, path: str, content: bytes) -> None:
+        with self._written_aside(lambda file: file.write(content)) as aside:
+            aside.replace(self._target(path))
 
     def create(self, path: str, content: bytes) -> None:
-        aside = self._written_aside(content, durable=True)
-        try:
+        with self._written_aside(lambda file: file.write(content)) as aside:
             self._target(path).hardlink_to(aside)  # unlike a rename, a link never replaces
-        finally:
-            aside.unlink(missing_ok=True)
 
     def upload(self, local: Path, path: str) -> None:
-        aside = self._target(f"{SCRATCH}/{uuid.uuid4().hex}")
-        shutil.copyfile(local, aside)
-        with aside.open("rb+") as file:
-            os.fsync(file.fileno())
-        aside.replace(self._target(path))
+        with local.open("rb") as source, self._written_aside(partial(copyfileobj, source)) as aside:
+            aside.replace(self._target(path))
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -91,14 +87,17 @@ class DiskFiles:
         target.parent.mkdir(parents=True, exist_ok=True)
         return target
 
-    def _written_aside(self, content: bytes, durable: bool) -> Path:
+    @contextmanager
+    def _written_aside(self, fill: Callable[[BinaryIO], object]) -> Iterator[Path]:
         aside = self._target(f"{SCRATCH}/{uuid.uuid4().hex}")
-        with aside.open("wb") as file:
-            file.write(content)
-            if durable:
+        try:
+            with aside.open("wb") as file:
+                fill(file)
                 file.flush()
                 os.fsync(file.fileno())
-        return aside
+            yield aside
+        finally:
+            aside.unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -107,34 +106,45 @@ class S3Files:
 
     root: str
 
-    @property
-    def filesystem(self) -> fsspec.AbstractFileSystem:
-        return fsspec.filesystem("s3", use_listings_cache=False)
-
     def url(self, path: str = "") -> str:
         return f"{self.root}/{path}".rstrip("/")
 
     def exists(self, path: str) -> bool:
-        return bool(self.filesystem.exists(self.url(path)))
+        with self._server() as server:
+            return bool(server.exists(self.url(path)))
 
     def names(self, folder: str) -> list[str]:
-        with suppress(FileNotFoundError):
-            entries = self.filesystem.ls(self.url(folder), detail=False)
-            return sorted(entry.rpartition("/")[2] for entry in entries)
+        with self._server() as server, suppress(FileNotFoundError):
+            entries = server.ls(self.url(folder), detail=False)
+            return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
         return []
 
     def read(self, path: str) -> bytes:
-        return bytes(self.filesystem.cat_file(self.url(path)))
+        with self._server() as server:
+            return bytes(server.cat_file(self.url(path)))
 
-    def write(self, path: str, content: bytes, *, durable: bool = True) -> None:
-        self.filesystem.pipe_file(self.url(path), content)
+    def write(self, path: str, content: bytes) -> None:
+        with self._server() as server:
+            server.pipe_file(self.url(path), content)
 
     def create(self, path: str, content: bytes) -> None:
-        self.filesystem.pipe_file(self.url(path), content, mode="create")
+        with self._server() as server:
+            server.pipe_file(self.url(path), content, mode="create")
 
     def upload(self, local: Path, path: str) -> None:
-        self.filesystem.put_file(str(local), self.url(path))
+        with self._server() as server:
+            server.put_file(str(local), self.url(path))
 
     def delete(self, paths: Iterable[str]) -> None:
         if urls := [self.url(path) for path in paths]:
-            self.filesystem.rm(urls)
+            with self._server() as server:
+                server.rm(urls)
+
+    @contextmanager
+    def _server(self) -> Iterator[fsspec.AbstractFileSystem]:
+        from botocore.exceptions import BotoCoreError  # slow to import, and only S3 needs it
+
+        try:
+            yield fsspec.filesystem("s3", use_listings_cache=False)
+        except BotoCoreError as error:
+            raise ConnectionError(f"{self.root} can't be reached: {error}") from error

@@ -1,9 +1,13 @@
 """The description of one table of the record."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.errors import IncompleteError
 
 COMMIT = "commit_number"
 """The column that the store adds to every row: the commit that wrote it."""
@@ -22,3 +26,17 @@ class RecordTable:
     @property
     def stored_schema(self) -> pa.Schema:
         return self.schema.append(pa.field(COMMIT, pa.int64()))
+
+
+def each_row(rows: pa.Table) -> Iterator[dict[str, Any]]:
+    """As dictionaries, without holding them all at once."""
+    for batch in rows.to_batches(4096):
+        yield from batch.to_pylist()
+
+
+def in_order(rows: pa.Table, column: str, values: Sequence[str]) -> pa.Table:
+    """The row that has each of the values. All must be there."""
+    positions = pc.index_in(pa.array(values, pa.string()), rows[column].combine_chunks())
+    if positions.null_count:
+        raise IncompleteError("Another process changed the store during the night. Run again.")
+    return rows.take(positions)

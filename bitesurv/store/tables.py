@@ -6,6 +6,7 @@ from bitesurv.store.table import RecordTable
 
 TEXT = pa.string()
 INSTANT = pa.timestamp("us")  # always UTC; a zone would make SQL depend on the connection's
+PREDICTIONS = pa.list_(pa.struct({"model": TEXT, "class": TEXT, "probability": pa.float32()}))
 
 SUBMISSIONS = RecordTable(
     "submissions",
@@ -30,6 +31,7 @@ SUBMISSIONS = RecordTable(
             "guess": TEXT,
             "absent": pa.bool_(),
             "revision": pa.int64(),
+            "version_of": TEXT,
             "licence": TEXT,
             "attribution": TEXT,
             "problems": pa.list_(TEXT),
@@ -39,6 +41,69 @@ SUBMISSIONS = RecordTable(
         }
     ),
     key=("submission_id",),
+)
+
+# What each file held when it was read, so that it need not be read again.
+KNOWN_FILES = RecordTable(
+    "known_files",
+    pa.schema(
+        {
+            "stamp": TEXT,  # a digest of its address, size, time of change, and the limits
+            "sha256": TEXT,
+            "rejection": TEXT,  # why there is no sha256
+            "detail": TEXT,
+        }
+    ),
+    key=("stamp",),
+)
+
+INSPECTIONS = RecordTable(
+    "inspections",
+    pa.schema(
+        {
+            "sha256": TEXT,
+            "rejection": TEXT,  # why it has no working copy
+            "rejection_detail": TEXT,
+            "format": TEXT,
+            "width": pa.int64(),
+            "height": pa.int64(),
+            "latitude": pa.float64(),  # these three are from EXIF
+            "longitude": pa.float64(),
+            "taken_at": TEXT,  # ISO 8601, with its offset if known
+            "detail": pa.float64(),  # these four are `photos.quality.Quality`
+            "sharpness": pa.float64(),
+            "shadows": pa.float64(),
+            "highlights": pa.float64(),
+            "fingerprint": pa.binary(),  # 16 little-endian pHashes
+        }
+    ),
+    key=("sha256",),
+)
+
+# Inference that a night has done so far. It becomes verdicts when the night is committed.
+OPINIONS = RecordTable(
+    "opinions",
+    pa.schema(
+        {
+            "sha256": TEXT,
+            "models_version": TEXT,
+            "subject": TEXT,
+            "label": TEXT,
+            "species": TEXT,
+            "confidence": pa.float64(),
+            "certain": pa.bool_(),
+            "rule": TEXT,
+            "model": TEXT,
+            "final": pa.bool_(),
+            "predictions": PREDICTIONS,
+        }
+    ),
+    key=("sha256", "models_version"),
+)
+
+# Rejected photos whose working copies are still kept.
+EXPIRING = RecordTable(
+    "expiring", pa.schema({"sha256": TEXT, "rejected_at": INSTANT}), key=("sha256",)
 )
 
 VERDICTS = RecordTable(
@@ -57,9 +122,8 @@ VERDICTS = RecordTable(
             "rule": TEXT,
             "model": TEXT,
             "models_version": TEXT,  # of all models and their settings together
-            "predictions": pa.list_(
-                pa.struct({"model": TEXT, "class": TEXT, "probability": pa.float32()})
-            ),
+            "predictions": PREDICTIONS,
+            "hashes": pa.binary(),  # an accepted photo's upright pHashes, for later nights' dedup
         }
     ),
     key=("sha256",),

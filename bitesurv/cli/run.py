@@ -1,0 +1,83 @@
+"""`bitesurv run`."""
+
+import signal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bitesurv.cli.common import ConfigOption, StoreOption, stdout
+from bitesurv.errors import IncompleteError, InputError
+
+if TYPE_CHECKING:
+    from bitesurv.pipeline import Job
+
+
+def run(
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="INPUT...", help="Folders, zip files, tables or platform exports."),
+    ] = None,
+    store: StoreOption = "",
+    regions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Polygons to map by. The store keeps them.")
+    ] = None,
+    config: ConfigOption = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="A Ray cluster to join.")
+    ] = None,
+    photo_root: Annotated[
+        str | None, typer.Option(metavar="DIR", help="What a table's photo paths are relative to.")
+    ] = None,
+    reclassify: Annotated[
+        bool, typer.Option("--reclassify", help="Judge all of the store's photos again.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how the input would be read, and stop.")
+    ] = False,
+) -> None:
+    """Run the night: from submissions to tables and the risk map."""
+    from bitesurv.settings import load_settings
+
+    if not inputs and not reclassify:
+        raise InputError("Name at least one INPUT.")
+    if not store and not dry_run:
+        raise InputError("Name the store with --store.")
+    settings = load_settings(config)
+    if dry_run:
+        from bitesurv.cli.dry_run import print_intake
+        from bitesurv.intake import read_inputs
+
+        exclude = [store] if store else []
+        intake = read_inputs(inputs or [], photo_root, settings.intake, exclude=exclude)
+        print_intake(intake, settings.downloads)
+        return
+
+    from bitesurv.pipeline import Job
+
+    run_job(Job(inputs or [], store, settings, photo_root, regions, address, reclassify))
+
+
+def run_job(job: "Job") -> None:
+    """With progress, and a summary at the end."""
+    from bitesurv.cli.progress import TerminalProgress
+    from bitesurv.pipeline import run_night
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+    with TerminalProgress() as progress:
+        try:
+            outcome = run_night(job, progress)
+        except KeyboardInterrupt:
+            raise IncompleteError(
+                f"Stopped. Left to do: {progress.left}. Run the same command again to carry on."
+            ) from None
+    tally = outcome.tally
+    stdout.print(f"Submissions: {tally.total:,} ({tally.new:,} new)")
+    for status, count in tally.statuses.items():
+        stdout.print(f"  {status:<11}{count:>10,}")
+    for reason, count in tally.reasons.items():
+        stdout.print(f"    {reason}: {count:,}")
+    for line in outcome.published.summary():
+        stdout.print(line)
+    stdout.print(f"Tables: {outcome.published.database}")
+    stdout.print(f"Report: {outcome.published.report}")

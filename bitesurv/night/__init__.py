@@ -1,0 +1,1 @@
+"""The stages of the night. `pipeline` puts them in order."""

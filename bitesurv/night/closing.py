@@ -1,0 +1,120 @@
+"""The commit that makes a night part of the record, all of it or none."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import metadata, resources
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.night.context import Night
+from bitesurv.night.submissions import Arrival, Received
+from bitesurv.store.manifest import Manifest
+from bitesurv.store.record import Store
+from bitesurv.store.snapshot import connect, newest_rows
+from bitesurv.store.table import COMMIT, RecordTable
+from bitesurv.store.tables import EXPIRING, OPINIONS, RUNS, SUBMISSIONS, VERDICTS
+
+STATUSES = ("classified", "uncertain", "duplicate", "rejected")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Of the submissions in tonight's input."""
+
+    new: int
+    statuses: dict[str, int]
+    reasons: dict[str, int]
+
+    @property
+    def total(self) -> int:
+        return sum(self.statuses.values())
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(tzinfo=None)
+
+
+def next_arrival(store: Store) -> Arrival:
+    last = pc.max(store.read(RUNS, ["night"])["night"]).as_py() or 0
+    started = now()
+    return Arrival(last + 1, f"{started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}", started)
+
+
+def commit_night(
+    night: Night,
+    arrival: Arrival,
+    received: Received,
+    verdicts: pa.Table,
+    reference: Mapping[RecordTable, pa.Table],
+    began_from: Manifest,
+) -> Tally:
+    tally = _tally(night.store, received, verdicts)
+    run = {
+        "run_id": arrival.run_id,
+        "night": arrival.night,
+        "started_at": arrival.received_at,
+        "finished_at": now(),
+        "submissions": tally.total,
+        "new_submissions": tally.new,
+        **tally.statuses,
+        "settings": night.settings.model_dump_json(),
+        "models_version": night.lineup.version,
+        "models": json.dumps(night.lineup.summary()),
+        "bitesurv_version": metadata.version("bitesurv"),
+    }
+    night.store.commit(
+        {
+            **reference,
+            SUBMISSIONS: received.changed,
+            VERDICTS: verdicts,
+            EXPIRING: _expiring(night.store, verdicts),
+            OPINIONS: OPINIONS.rows([]),
+            RUNS: RUNS.rows([run]),
+        },
+        replacing=[OPINIONS, EXPIRING],
+        unchanged=dict.fromkeys([SUBMISSIONS, VERDICTS, RUNS], began_from),
+    )
+    return tally
+
+
+def _expiring(store: Store, verdicts: pa.Table) -> pa.Table:
+    """A photo that is accepted now keeps its working copy. One rejected again keeps its date."""
+    is_rejected = pc.field("status") == "rejected"
+    rejected = verdicts.filter(is_rejected).select(["sha256"])
+    dates = pa.repeat(pa.scalar(now(), pa.timestamp("us")), len(rejected))
+    earlier = store.read(EXPIRING, EXPIRING.schema.names)
+    earlier = earlier.filter(
+        ~pc.field("sha256").isin(verdicts.filter(~is_rejected)["sha256"].unique())
+    )
+    return newest_rows([rejected.append_column("rejected_at", dates), earlier], EXPIRING.key)
+
+
+def _tally(store: Store, received: Received, verdicts: pa.Table) -> Tally:
+    """The tables' own rule, on no more of the record than tonight's photos touch."""
+
+    def with_stored(table: RecordTable, shas: pa.ChunkedArray, tonight: pa.Table) -> pa.Table:
+        among = ("sha256", shas.drop_null().unique().to_pylist())
+        stored = store.read(table, table.schema.names, among=among)
+        return newest_rows([stored, tonight], table.key)
+
+    verdicts = with_stored(VERDICTS, received.rows["sha256"], verdicts)
+    verdicts = with_stored(VERDICTS, verdicts["kept_sha256"], verdicts)
+    with connect() as database:
+        database.register(
+            "record_verdicts", verdicts.append_column(COMMIT, pa.nulls(len(verdicts)))
+        )
+        database.register(
+            "record_submissions", with_stored(SUBMISSIONS, verdicts["sha256"], received.rows)
+        )
+        database.register("tonight", received.rows.select(["submission_id"]))
+        outcomes = resources.files("bitesurv.sql").joinpath("outcomes.sql").read_text()
+        counts = database.execute(
+            f"select status, reason, count(*) as n from ({outcomes}) semi join tonight "
+            "using (submission_id) group by status, reason order by n desc, reason"
+        ).fetchall()
+    statuses = {status: sum(n for of, _, n in counts if of == status) for status in STATUSES}
+    return Tally(received.new, statuses, {reason: n for _, reason, n in counts if reason})

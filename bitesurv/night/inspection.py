@@ -1,0 +1,75 @@
+"""The inspection stage: which content each file holds. A file that is known is not read."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from functools import partial
+
+from bitesurv.night.checkpoints import Checkpoints
+from bitesurv.night.context import Night
+from bitesurv.photos.tasks import Content, Inspected, inspect_files
+from bitesurv.records.photo import PhotoSource, Reason
+from bitesurv.store.tables import INSPECTIONS, KNOWN_FILES
+from bitesurv.workers.pool import batched
+
+STAGE = "Inspecting photos"
+_MISSING = Content(None, Reason.MISSING, "there is no such file")
+_FATAL = Content(None, Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
+
+
+@dataclass
+class Survey:
+    contents: dict[PhotoSource, Content]
+    unread: dict[PhotoSource, str]
+    """The stamps of the files that are not yet in `contents`."""
+
+
+def survey(night: Night, sources: Iterable[PhotoSource]) -> Survey:
+    stamps = _stamps(night, list(dict.fromkeys(sources)))
+    rows = night.store.read(KNOWN_FILES, among=("stamp", list(filter(None, stamps.values()))))
+    known: dict[str | None, Content] = {None: _MISSING}
+    for row in rows.to_pylist():
+        rejection = Reason(row["rejection"]) if row["rejection"] else None
+        known[row["stamp"]] = Content(row["sha256"], rejection, row["detail"])
+    return Survey(
+        {source: known[stamp] for source, stamp in stamps.items() if stamp in known},
+        {source: stamp for source, stamp in stamps.items() if stamp and stamp not in known},
+    )
+
+
+def inspect(night: Night, files: Survey, checkpoints: Checkpoints) -> Iterator[dict[str, object]]:
+    """Completes the survey, and yields each inspection as it arrives."""
+    settings = night.settings
+    work = partial(
+        inspect_files, night.store.files, settings.photos, settings.night.decode_timeout_s
+    )
+    batches = night.batches(files.unread, len(files.unread))
+    night.progress.begin(STAGE, len(files.unread))
+    for sources, results in night.pool.map_isolating(work, batches, lambda _: [Inspected(_FATAL)]):
+        contents = {source: r.content for source, r in zip(sources, results, strict=True)}
+        files.contents.update(contents)
+        inspections = [result.inspection for result in results if result.inspection]
+        known = [
+            {"stamp": files.unread[source], **asdict(content)}
+            for source, content in contents.items()
+            if content.rejection not in (Reason.MISSING, Reason.UNREACHABLE)
+        ]
+        checkpoints.add({KNOWN_FILES: known, INSPECTIONS: inspections})
+        night.progress.advance(STAGE, len(sources))
+        yield from inspections
+
+
+def _stamps(night: Night, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:
+    # With the limits in the stamp, raising one gives the files that it refused another look.
+    limits = night.settings.photos.model_dump_json(
+        include={"max_bytes", "max_pixels", "max_full_decode_pixels"}
+    ) + str(night.settings.night.decode_timeout_s)
+
+    def digest(source: PhotoSource) -> str | None:
+        stamp = source.stamp()
+        return stamp and hashlib.sha256(ascii((stamp, limits)).encode()).hexdigest()[:32]
+
+    with ThreadPoolExecutor(16) as threads:  # on S3 each is a request
+        chunks = threads.map(lambda chunk: list(map(digest, chunk)), batched(sources, 64))
+        return dict(zip(sources, (stamp for chunk in chunks for stamp in chunk), strict=True))

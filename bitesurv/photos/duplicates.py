@@ -1,0 +1,104 @@
+"""Which photos are copies, and of which kept photo. Hashes nominate, and pixels decide.
+
+Photos are numbered by rank: of two that are the same, the lower number is kept. The result
+depends on that order alone, and never on the order in which checks finish.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from bitesurv.photos.fingerprint import ORIENTATIONS, ZOOMS, Hashes
+from bitesurv.photos.hash_index import HashIndex
+
+MAX_DISTANCE = 12  # of 64 bits; reaches 19 in 20 crops
+_MAX_NOMINEES = 3
+_LOOKUP_BATCH = 256
+
+
+class Pair(NamedTuple):
+    photo: int
+    earlier: int
+    orientation: int | None
+    """What turns `photo` to lie like `earlier`. None if no hash has said."""
+
+
+CheckPairs = Callable[[list[Pair]], Iterable[tuple[Pair, bool]]]
+
+
+def find_copies(
+    settled: Hashes, settled_copies: Mapping[int, int], new: Hashes, check: CheckPairs
+) -> dict[int, int]:
+    """Each new copy's kept photo.
+
+    `settled` has earlier nights' upright hashes, and `settled_copies` their copies' kept photos.
+    `new` has whole fingerprints, of the photos that rank after them.
+    """
+    nominees = nominate(settled, new)
+    same: dict[tuple[int, int], bool] = {}
+    unchecked = [pair for pairs in nominees.values() for pair in pairs]
+    while True:
+        same.update(((pair.photo, pair.earlier), result) for pair, result in check(unchecked))
+        copies, unchecked = _resolve(len(settled), nominees, settled_copies, same)
+        if not unchecked:
+            return copies
+
+
+def nominate(settled: Hashes, new: Hashes) -> dict[int, list[Pair]]:
+    """For each new photo in order, the few photos of earlier rank with the nearest hashes."""
+    zooms = len(ZOOMS)
+    index = HashIndex(np.concatenate([settled.ravel(), new[:, :zooms].ravel()]))
+    nominees = defaultdict(list)
+    for first in range(0, len(new), _LOOKUP_BATCH):
+        queries = new[first : first + _LOOKUP_BATCH].ravel()
+        query, position, distance = index.near(queries, MAX_DISTANCE)
+        photo = len(settled) + first + query // (ORIENTATIONS * zooms)
+        found = np.stack(
+            [photo, position // zooms, query // zooms % ORIENTATIONS, distance], axis=1
+        )
+        found = found[found[:, 1] < found[:, 0]]
+        found = found[np.lexsort(found.T[[2, 1, 3, 0]])]  # by photo, then nearest first
+        _, nearest = np.unique(found[:, 0] << 32 | found[:, 1], return_index=True)
+        found = found[np.sort(nearest)]
+        place = np.arange(len(found)) - np.searchsorted(found[:, 0], found[:, 0])
+        for row in found[place < _MAX_NOMINEES, :3].tolist():
+            nominees[row[0]].append(Pair(*row))
+    return nominees
+
+
+def _resolve(
+    first_new: int,
+    nominees: Mapping[int, list[Pair]],
+    settled_copies: Mapping[int, int],
+    same: Mapping[tuple[int, int], bool],
+) -> tuple[dict[int, int], list[Pair]]:
+    """The copies, taking each pair not yet checked as the same, and those pairs."""
+    copies: dict[int, int] = {}
+    unchecked = []
+    for photo, leader in _leaders(pair for pair, matched in same.items() if matched):
+        if photo < first_new or photo == leader:
+            continue
+        # In a crowd a photo may never have been nominated with the first of its kind.
+        matches = [leader, *(p.earlier for p in nominees.get(photo, ()) if same[photo, p.earlier])]
+        # A copy of a copy must itself match the kept photo, so that no chain can drift.
+        for kept in sorted({copies.get(m, settled_copies.get(m, m)) for m in matches}):
+            if same.get((photo, kept), True):
+                copies[photo] = kept
+                if (photo, kept) not in same:
+                    unchecked.append(Pair(photo, kept, None))
+                break
+    return copies, unchecked
+
+
+def _leaders(links: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Each linked photo in order, with the first of all that it is linked to, however far."""
+    groups = DisjointSet()
+    for link in links:
+        for photo in link:
+            groups.add(photo)
+        groups.merge(*link)
+    ordered = (sorted(group) for group in groups.subsets())
+    return sorted((photo, group[0]) for group in ordered for photo in group)

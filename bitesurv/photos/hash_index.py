@@ -1,0 +1,58 @@
+"""Near hashes, found without comparing all pairs.
+
+A hash is cut into four blocks. Two hashes that differ in few bits nearly share a block, so a
+look-up reads only the buckets at most one bit from its own, and a bounded part of each.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bitesurv.photos.fingerprint import Hashes
+
+Positions = NDArray[np.int64]
+
+_BLOCKS, _BITS = 4, 16
+_REST = np.uint64(64 - _BITS)
+_FLIPS = np.array([0, *(1 << bit for bit in range(_BITS))], np.uint64) << _REST
+_OWN_WINDOW, _NEAR_WINDOW = 48, 6  # the most that is read of its own bucket, and of each other
+
+
+class HashIndex:
+    def __init__(self, hashes: Hashes) -> None:
+        self._tables = []
+        for block in range(_BLOCKS):
+            # Sorted with the block first, a bucket is a range, and its likeliest hashes adjoin.
+            keys = _rotated(hashes, block)
+            order = np.argsort(keys, kind="stable")
+            sizes = np.bincount((keys >> _REST).astype(np.int64), minlength=1 << _BITS)
+            self._tables.append((keys[order], np.append(0, np.cumsum(sizes)), order))
+
+    def near(self, queries: Hashes, max_distance: int) -> tuple[Positions, Positions, Positions]:
+        """The query, the indexed hash and the distance of each pair found. Pairs may repeat."""
+        found = []
+        for block, (keys, starts, order) in enumerate(self._tables):
+            rotated = _rotated(queries, block)
+            query, slot = _bucket_mates(keys, starts, rotated)
+            distance = np.bitwise_count(keys[slot] ^ rotated[query])
+            close = distance <= max_distance
+            found.append(np.stack([query[close], order[slot[close]], distance[close]]))
+        query, position, distance = np.concatenate(found, axis=1)
+        return query, position, distance
+
+
+def _rotated(hashes: Hashes, block: int) -> Hashes:
+    shift = np.uint64(block * _BITS)
+    return np.asarray(hashes << shift | hashes >> (np.uint64(64) - shift)) if block else hashes
+
+
+def _bucket_mates(keys: Hashes, starts: Positions, queries: Hashes) -> tuple[Positions, Positions]:
+    probes = (queries[:, None] ^ _FLIPS).ravel()
+    window = np.tile([_OWN_WINDOW] + [_NEAR_WINDOW] * _BITS, len(queries))
+    bucket = (probes >> _REST).astype(np.int64)
+    first, end = starts[bucket], starts[bucket + 1]
+    crowded = np.flatnonzero(end - first > window)
+    centred = np.searchsorted(keys, probes[crowded]) - window[crowded] // 2
+    first[crowded] = centred.clip(first[crowded], end[crowded] - window[crowded])
+    sizes = np.minimum(end - first, window)
+    slots = np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+    return np.repeat(np.arange(len(probes)) // len(_FLIPS), sizes), slots

@@ -1,0 +1,65 @@
+"""Blur and exposure, measured at one scale whatever the photo's size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from bitesurv.photos.framing import grey
+from bitesurv.records.photo import Pixels, Reason, UnusableError
+from bitesurv.settings.photos import PhotoSettings
+
+_SCALE = 160  # the square root of the area at which blur is measured
+_STRONGEST = 40  # pixels; a small sharp insect on a blurred ground is enough
+_FULL_BRIGHTNESS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    detail: float
+    """Fine structure in the direction that has least. Shake and heavy blur remove it."""
+    sharpness: float
+    """Fine structure over coarse, which contrast does not change. Poor focus lowers it."""
+    shadows: float
+    """The grey level that 0.1% of pixels are below."""
+    highlights: float
+    """The grey level that 1% of pixels are above."""
+
+
+def measure_quality(pixels: Pixels) -> Quality:
+    levels = grey(pixels)
+    scale = _SCALE / np.sqrt(levels.size)
+    size = [int(np.clip(side * scale, 32, 1024)) for side in levels.shape[::-1]]
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
+    image = np.asarray(cv2.resize(levels.astype(np.float32), size, interpolation=method))
+    shadows, highlights = np.percentile(image, [0.1, 99]).tolist()
+    # Dim light and dark skin have smaller differences in grey, and are no less sharp for that.
+    image *= max(1, _FULL_BRIGHTNESS / max(highlights, 50))
+    fine, coarse = _curvatures(image, 0.8), _curvatures(image, 2.4) + 1e-3
+    detail, sharpness = fine.min() / np.sqrt(coarse.max()), fine.mean() / coarse.mean()
+    return Quality(float(detail), float(sharpness), shadows, highlights)
+
+
+def check_quality(width: int, height: int, quality: Quality, settings: PhotoSettings) -> None:
+    if min(width, height) < settings.min_side:
+        detail = f"{width} x {height} pixels; each side needs {settings.min_side}"
+        raise UnusableError(Reason.TOO_SMALL, detail)
+    if quality.highlights < settings.min_highlights:
+        raise UnusableError(Reason.BADLY_EXPOSED, "too dark")
+    if quality.shadows > settings.max_shadows:
+        raise UnusableError(Reason.BADLY_EXPOSED, "washed out")
+    if quality.detail < settings.min_detail or quality.sharpness < settings.min_sharpness:
+        raise UnusableError(Reason.BLURRED, "nothing in the photo is sharp")
+
+
+def _curvatures(image: NDArray[np.float32], sigma: float) -> NDArray[np.float64]:
+    """The strongest second derivatives along the rows, the columns and both diagonals."""
+    smooth = cv2.GaussianBlur(image, (0, 0), sigma)
+    strengths = []
+    for step in ((0, 1), (1, 0), (1, 1), (1, -1)):
+        kernel = np.zeros((3, 3), np.float32)
+        kernel[1, 1], kernel[1 + step[0], 1 + step[1]], kernel[1 - step[0], 1 - step[1]] = -2, 1, 1
+        curvature = np.abs(cv2.filter2D(smooth, -1, kernel / np.dot(step, step))[4:-4, 4:-4])
+        strengths.append(np.partition(curvature.ravel(), -_STRONGEST)[-_STRONGEST:].mean())
+    return np.array(strengths, np.float64)

@@ -1,0 +1,94 @@
+"""A worker's part of inspection, with one read and one decode a file, and of dedup."""
+
+import faulthandler
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+
+from bitesurv.photos.decode import UndecodableError, decode_photo, working_pixels
+from bitesurv.photos.fingerprint import fingerprint
+from bitesurv.photos.framing import grey, without_bars
+from bitesurv.photos.pixel_check import is_copy
+from bitesurv.photos.quality import measure_quality
+from bitesurv.records.photo import Capture, PhotoSource, Pixels, Reason, UnusableError
+from bitesurv.settings.photos import PhotoSettings
+from bitesurv.store.files import Files
+from bitesurv.store.working_copies import working_copy_path
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """Which bytes a file held, or why they could not be had."""
+
+    sha256: str | None
+    rejection: Reason | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Inspected:
+    content: Content
+    inspection: dict[str, object] | None = None
+    """A row of the `inspections` table."""
+
+
+def inspect_files(
+    files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
+) -> list[Inspected]:
+    """Also writes each photo's working copy."""
+    return [_inspect(files, settings, timeout_s, source) for source in sources]
+
+
+def _inspect(
+    files: Files, settings: PhotoSettings, timeout_s: float, source: PhotoSource
+) -> Inspected:
+    try:
+        data = source.read(settings.max_bytes)
+    except UnusableError as error:
+        return Inspected(Content(None, error.reason, error.detail))
+    sha256 = hashlib.sha256(data).hexdigest()
+    row: dict[str, object]
+    try:
+        with _dying_after(timeout_s):
+            photo = decode_photo(data, settings)
+    except UndecodableError as error:
+        row = {"rejection": error.reason.value, "rejection_detail": error.detail}
+        row |= _capture_columns(error.capture)
+    else:
+        files.write(working_copy_path(sha256), photo.working_copy)
+        picture = without_bars(photo.pixels)
+        row = {"format": photo.format, "width": photo.width, "height": photo.height}
+        row |= _capture_columns(photo.capture) | asdict(measure_quality(picture))
+        row["fingerprint"] = fingerprint(picture).astype("<u8").tobytes()
+    return Inspected(Content(sha256), {"sha256": sha256, **row})
+
+
+def _capture_columns(capture: Capture) -> dict[str, object]:
+    taken_at = capture.taken_at.isoformat() if capture.taken_at else None
+    return {"latitude": capture.latitude, "longitude": capture.longitude, "taken_at": taken_at}
+
+
+@contextmanager
+def _dying_after(seconds: float) -> Iterator[None]:
+    """Nothing can interrupt a decoder that hangs in C, so the worker ends, as if it had crashed."""
+    with open(os.devnull, "w") as nowhere:
+        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+
+def compare_working_copies(
+    files: Files, pairs: Sequence[tuple[str, str, int | None]]
+) -> list[bool]:
+    """Whether each pair of photos, the first turned as given, is one exposure."""
+
+    @lru_cache(maxsize=8)
+    def picture(sha256: str) -> Pixels:
+        return grey(without_bars(working_pixels(files.read(working_copy_path(sha256)))))
+
+    return [is_copy(picture(first), picture(second), turn) for first, second, turn in pairs]
