@@ -1,3 +1,4 @@
+import re
 import shutil
 from datetime import date
 
@@ -25,22 +26,19 @@ def demo(tmp_path_factory):
 
 
 def test_each_mishap_is_caught_and_the_rest_are_recognised(demo):
-    mishap = "regexp_extract(file, '(copy|blurred|truncated|missing)')"
-    outcomes = f"select distinct {mishap}, status = 'rejected', reason from photos where {mishap} != '' and file not like '%irrelevant%'"
-    assert set(query(demo, outcomes)) == {
-        ("copy", False, None),
-        ("blurred", True, "blurred"),
-        ("truncated", True, "corrupt"),
-        ("missing", True, "missing"),
-    }
-    copies = "select count(*) filter (file like '%copy%'), count(duplicate_of) from photos where status != 'rejected'"
-    [(drawn, found)] = query(demo, copies)
-    assert drawn == found > 0
-    [[right]] = query(
-        demo,
-        "select avg(contains(file, subject || '-' || label)::int) from photos where model is not null and status = 'classified'",
-    )
-    assert right > 0.9
+    rows = query(demo, "select file, status, reason, subject, label from photos where file != ''")
+    recognised = []
+    for file, status, reason, subject, label in rows:
+        mishap = re.search("copy|blurred|truncated|missing", file)
+        if mishap and mishap[0] != "copy":
+            assert reason == mishap[0].replace("truncated", "corrupt"), file
+        elif "irrelevant" in file:
+            recognised.append(reason == "irrelevant")
+        elif status != "duplicate":
+            recognised.append(f"{subject}-{label}" in file)
+    copies = [file for file, status, *_ in rows if "copy" in file and status != "rejected"]
+    assert sum(status == "duplicate" for _, status, *_ in rows) == len(copies) > 0
+    assert sum(recognised) > 0.9 * len(recognised)
 
 
 def test_the_map_is_full_and_says_that_it_is_drawn(demo):
