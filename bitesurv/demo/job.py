@@ -7,11 +7,13 @@ from bitesurv.demo.models import TASKS, write_models
 from bitesurv.demo.season import write_season
 from bitesurv.demo.store import FOLDER, HEADING, SETTINGS, clear_demo
 from bitesurv.errors import InputError
-from bitesurv.pipeline import Job
+from bitesurv.night.progress import Progress
+from bitesurv.pipeline import Job, run_night
 from bitesurv.settings import load_settings
 
 
 def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
+    """Loads the history as an earlier night, and returns tonight's job."""
     clear_demo(store)
     if (store / "record").exists() or (store / FOLDER).exists():
         raise InputError(f"{store} holds data of yours. Give the demo another --store.")
@@ -23,5 +25,7 @@ def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
     )
     write_models(folder / "models", seed)
     last_sunday = date.today() - timedelta(days=date.today().isoweekday())
-    season = write_season(folder, last_sunday, photo_weeks, seed)
-    return Job([str(season)], str(store), load_settings(store / SETTINGS))
+    history, photos = write_season(folder, last_sunday, photo_weeks, seed)
+    settings = load_settings(store / SETTINGS)
+    run_night(Job([str(history)], str(store), settings), Progress())
+    return Job([str(photos)], str(store), settings)

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -21,7 +21,7 @@ WEEKS = 26
 REPORTS_A_WEEK = 13  # in each region
 MISHAPS = {"copy": 0.03, "turned_copy": 0.02, "blurred": 0.03, "truncated": 0.01, "missing": 0.005}
 
-_COLUMNS = ("report_id", "photo", "latitude", "longitude", "observed_at", "reporter", "label")
+_COLUMNS = ("report_id", "latitude", "longitude", "observed_at", "reporter")
 
 
 @dataclass(frozen=True)
@@ -34,23 +34,27 @@ class _Report:
     reporter: str
 
 
-def write_season(folder: Path, last_day: date, photo_weeks: int, seed: int) -> Path:
-    """The last weeks are photos. The weeks before them are a history that experts have labelled."""
+def write_season(folder: Path, last_day: date, photo_weeks: int, seed: int) -> tuple[Path, Path]:
+    """Two tables: a history that experts have labelled, and the photos of the last weeks."""
     random = np.random.default_rng(seed)
     (folder / "photos").mkdir(parents=True, exist_ok=True)
-    table = folder / "season.csv"
-    with table.open("w", encoding="utf-8", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow(_COLUMNS)
-        for number, report in enumerate(_reports(last_day, random), start=1):
-            facts = report.latitude, report.longitude, report.day, report.reporter
-            if report.day > last_day - timedelta(weeks=photo_weeks):
-                for photo in _write_photos(folder, number, report, random):
-                    rows.writerow([f"r{number}", photo, *facts, ""])
-            elif report.subject != "irrelevant":
-                label = f"{report.label} bite" if report.subject == "skin" else report.label
-                rows.writerow([f"r{number}", "", *facts, label])
-    return table
+    history: list[Sequence[object]] = [(*_COLUMNS, "label")]
+    photos: list[Sequence[object]] = [(*_COLUMNS, "photo")]
+    for number, report in enumerate(_reports(last_day, random), start=1):
+        facts = f"r{number}", report.latitude, report.longitude, report.day, report.reporter
+        if report.day > last_day - timedelta(weeks=photo_weeks):
+            photos += [(*facts, photo) for photo in _write_photos(folder, number, report, random)]
+        elif report.subject != "irrelevant":
+            history.append((*facts, report.label + (" bite" if report.subject == "skin" else "")))
+    return _write_table(folder / "history.csv", history), _write_table(
+        folder / "photos.csv", photos
+    )
+
+
+def _write_table(path: Path, rows: list[Sequence[object]]) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
 
 
 def _reports(last_day: date, random: np.random.Generator) -> Iterator[_Report]:

@@ -52,7 +52,9 @@ def test_the_map_is_full_and_says_that_it_is_drawn(demo):
 
 
 def test_a_seed_fixes_the_season(tmp_path):
-    tables = [write_season(tmp_path, date(2024, 6, 30), 0, seed).read_text() for seed in (1, 1, 2)]
+    tables = [
+        write_season(tmp_path, date(2024, 6, 30), 0, seed)[0].read_text() for seed in (1, 1, 2)
+    ]
     assert tables[0] == tables[1] != tables[2]
 
 

@@ -1,5 +1,6 @@
 import os
 import pickle
+import time
 import zipfile
 
 import pytest
@@ -98,6 +99,7 @@ def test_a_damaged_entry_costs_only_itself(tmp_path):
 def test_tomorrows_photo_of_the_same_name_is_another(tmp_path, save):
     stamps = set()
     for content in (b"monday", b"sunday"):
+        time.sleep(0.02)  # a tick of the file system's clock
         save(tmp_path / "new", {"IMG_0001.jpg": content})
         if save is put:  # as a copy that keeps the time of modification would
             os.utime(tmp_path / "new/IMG_0001.jpg", ns=(0, 0))

@@ -125,6 +125,9 @@ def test_a_setting_maps_any_header(read):
         ('[{"a": "' + "x" * 1_100_000, "row 1: longer than 1,000,000"),
         ('{"a": 1}\n{"a": ', "row 2: not valid JSON"),
         ('{"a": ' + "[" * 100_000, "row 1: not valid JSON"),
+        ("[" * 500_000, "row 1: not valid JSON"),
+        ('[{"a": 1}', "row 2: not valid JSON"),
+        ('[{"a": 1}] [{"a": 2}]', "row 2: not valid JSON"),
         ('[{"a": 1}, {"a', "row 2: not valid JSON"),
         (FORMS["xlsx"][:-30], "damaged or cut short"),
         (FORMS["gzip"][:-9], "damaged or cut short"),
@@ -136,6 +139,12 @@ def test_a_setting_maps_any_header(read):
 def test_refusals_name_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("longest", [140, 151, 199])
+def test_a_json_array_is_read_across_any_window(read, longest):
+    content = json.dumps(RECORDS * 20, default=str)
+    assert read(content, max_row_length=longest).submissions == read(CLEAN).submissions * 20
 
 
 def test_limits(read):

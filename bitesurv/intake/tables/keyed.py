@@ -1,8 +1,8 @@
 """Formats that name their own columns: Parquet, a JSON array and JSON Lines."""
 
-import codecs
 import io
 import json
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import count, repeat
@@ -14,7 +14,8 @@ from bitesurv.intake.tables.grid import Cell, Grid, Rows, Wanted, row_too_long
 from bitesurv.settings.intake import IntakeSettings
 
 _MOST_KEYS = 16_384  # as many columns as a spreadsheet has
-_CHUNK = 16_384
+_START, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
+_END, _EMPTY = re.compile(r"\s*\]\s*"), re.compile(r"\s*\[\s*\]\s*")
 
 
 def parquet_grid(document: Document, settings: IntakeSettings) -> Grid:
@@ -57,12 +58,25 @@ def _values(column: Cell) -> list[Cell]:
 
 def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> Grid:
     def records() -> Iterator[tuple[int, dict[str, Cell]]]:
+        row = 0
         with document.open() as file:
-            for row, record in (_lines if lines else _array)(document.name, file, settings):
-                if not isinstance(record, dict):
-                    raise InputError(f"{document.name}, row {row}: not a JSON object.")
-                check_rows(document.name, row, settings)
-                yield row, record
+            text = io.TextIOWrapper(file, "utf-8-sig")
+            try:
+                for record in (_lines if lines else _array)(document.name, text, settings):
+                    row += 1
+                    check_rows(document.name, row, settings)
+                    if isinstance(record, dict):
+                        yield row, record
+                    elif record is not None:
+                        raise InputError(f"{document.name}, row {row}: not a JSON object.")
+            except UnicodeError as error:
+                raise InputError(f"{document.name} is not UTF-8 text, as JSON must be.") from error
+            except (ValueError, RecursionError) as error:
+                raise InputError(
+                    f"{document.name}, row {row + 1}: not valid JSON "
+                    f"({getattr(error, 'msg', error)}). "
+                    "A JSON table is an array of objects, or one object a line."
+                ) from error
 
     @cache
     def keys() -> list[str]:
@@ -82,45 +96,34 @@ def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> G
     return Grid("JSON Lines" if lines else "JSON", rows, typed_by_hand=False)
 
 
-def _lines(name: str, file: IO[bytes], settings: IntakeSettings) -> Iterator[tuple[int, Cell]]:
-    text = io.TextIOWrapper(file, "utf-8-sig")
-    row = 0
-    try:
-        while line := text.readline(settings.max_row_length + 1):
-            row += 1
-            if len(line) > settings.max_row_length:
-                raise row_too_long(name, row, settings)
-            if line.strip():
-                yield row, json.loads(line)
-    except UnicodeError as error:
-        raise InputError(f"{name} is not UTF-8 text, as JSON must be. Save it so.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{name}, row {row}: not valid JSON ({getattr(error, 'msg', error)}). "
-            "A JSON table is an array of objects, or one object a line."
-        ) from error
+def _lines(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
+    """None for an empty line."""
+    for row in count(1):
+        if not (line := text.readline(settings.max_row_length + 1)):
+            return
+        if len(line) > settings.max_row_length:
+            raise row_too_long(name, row, settings)
+        yield json.loads(line) if line.strip() else None
 
 
-def _array(name: str, file: IO[bytes], settings: IntakeSettings) -> Iterator[tuple[int, Cell]]:
-    import ijson
-
-    records = ijson.sendable_list()
-    parser = ijson.items_coro(records, "item", use_float=True)
-    row = length = 0
-    try:
-        chunk = file.read(_CHUNK).removeprefix(codecs.BOM_UTF8)
-        while chunk:
-            parser.send(chunk)
-            length = 0 if records else length + len(chunk)
-            if length > settings.max_row_length:
-                raise row_too_long(name, row + 1, settings)
-            yield from enumerate(records, start=row + 1)
-            row += len(records)
-            records.clear()
-            chunk = file.read(_CHUNK)
-        parser.close()
-    except (ijson.JSONError, UnicodeError) as error:
-        cause = str(error).splitlines()[0]
-        raise InputError(
-            f"{name}, row {row + len(records) + 1}: not valid JSON in UTF-8 ({cause})."
-        ) from error
+def _array(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
+    """One element at a time, from a window that always holds at least a whole row."""
+    decoder, longest = json.JSONDecoder(), settings.max_row_length
+    window, position = "", 0
+    for row in count(1):
+        if len(window) - position <= longest and (more := text.read(2 * longest)):
+            window, position = window[position:] + more, 0
+        if (_END if row > 1 else _EMPTY).fullmatch(window, position):
+            return
+        if not (before := (_COMMA if row > 1 else _START).match(window, position)):
+            raise ValueError("a comma, or the end of the array, is missing or misplaced")
+        try:
+            element, position = decoder.raw_decode(window, before.end())
+        except json.JSONDecodeError as error:
+            ran_out = error.msg.startswith("Unterminated") or error.pos >= len(window) - 8
+            if not (ran_out and len(window) - position > longest):
+                raise
+            position = len(window)
+        if position - before.start() > longest:
+            raise row_too_long(name, row, settings)
+        yield element

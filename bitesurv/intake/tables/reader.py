@@ -124,6 +124,7 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
     width = max(position for position, cell in enumerate(header.cells) if cell) + 1
 
     for row, cells in grid.rows(Wanted(positions.values(), _uses_quotes(header))):
+        check_rows(name, row - header.row, settings)
         first = _first_filled(cells)
         if row <= header.row or (not first and grid.typed_by_hand):
             continue
@@ -135,7 +136,6 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
         if grid.separator and (too_many or too_few):
             table.mark_shifted(row, f"{len(cells)} cells under {len(header.cells)} headers")
         table.rows.append(row)
-        check_rows(name, len(table.rows), settings)
         for values, position in columns:
             values.append(cells[position] if position < len(cells) else None)
     return table
