@@ -9,8 +9,10 @@ from bitesurv.cli.backtest import backtest
 from bitesurv.cli.common import stderr
 from bitesurv.cli.demo import demo
 from bitesurv.cli.forget import forget
+from bitesurv.cli.models import evaluate, export, train
 from bitesurv.cli.report import report
 from bitesurv.cli.run import run
+from bitesurv.cli.serve import serve
 from bitesurv.cli.sql import sql
 from bitesurv.errors import IncompleteError, InputError
 
@@ -29,7 +31,11 @@ app.command()(sql)
 app.command()(report)
 app.command()(forget)
 app.command()(demo)
+app.command()(serve)
 app.command()(backtest)
+app.command()(train)
+app.command()(evaluate)
+app.command()(export)
 app.add_typer(alerts, name="alerts")
 
 

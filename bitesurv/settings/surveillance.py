@@ -1,7 +1,141 @@
 """How encounters become frequencies and risk."""
 
-from bitesurv.settings.section import Section
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from bitesurv.settings.section import Section, SettingsPath
+
+
+class RegionSettings(Section):
+    file: SettingsPath | None = None
+    """A polygon file. `--regions` wins over it. With neither, a store keeps its regions."""
+
+    layer: str | None = None
+    """Which layer, where the file has several."""
+
+    name_column: str | None = None
+    """The column that names a region, if it has no usual name such as `name` or `NAME_LATN`."""
+
+    code_column: str | None = None
+    """The column of codes, by which your tables may name a region as well."""
+
+    area_column: str | None = None
+    """The column of the wider area that small counts lean on. Without one, all regions share it."""
+
+    h3_resolution: int | None = Field(default=None, ge=0, le=9)
+    """Use H3 cells in place of polygons. Cells of 5 are about 17 km across, and of 7 about 2."""
+
+    snap_km: float = Field(default=10, ge=0, le=100)
+    """A point outside every region joins the nearest within this distance: coasts are simplified.
+
+    It never reaches further than the region's own radius, or 1 km if that is more.
+    """
+
+
+class TableSettings(Section):
+    """The optional tables. Each is read anew every night."""
+
+    diseases: SettingsPath | None = None
+    """Which taxon carries which disease, in place of the bundled table."""
+
+    temperatures: SettingsPath | None = None
+    """Mean air temperature by region and date."""
+
+    cases: SettingsPath | None = None
+    """Past cases by region, date and disease."""
+
+    populations: SettingsPath | None = None
+    """Inhabitants by region."""
+
+    pathogens: SettingsPath | None = None
+    """Where each pathogen circulates."""
+
+    ranges: SettingsPath | None = None
+    """Where each taxon is already known."""
+
+    traps: SettingsPath | None = None
+    """Trap catches and the results of their pools."""
+
+    effort: SettingsPath | None = None
+    """A platform's own measure of sampling effort, in place of the number of reporters."""
+
+
+class ScoreSettings(Section):
+    moderate: float = Field(default=0.25, gt=0, lt=1)
+    """Reached when about a fifth of insect reports are the vector and all else is typical."""
+
+    high: float = Field(default=0.5, gt=0, lt=1)
+    """Reached when half of them are."""
+
+    season_weight: float = Field(default=0.5, ge=0, le=4)
+    """The exponent of the season. It and the next two were fitted on Chicago's 2007 to 2015."""
+
+    usual_pathogen_weight: float = Field(default=0.25, ge=0, le=4)
+    """The exponent of the cases or infected pools that earlier years had at this time."""
+
+    recent_pathogen_weight: float = Field(default=0.25, ge=0, le=4)
+    """The exponent of the latest cases or infected pools."""
+
+    temperature_weight: float = Field(default=0.5, ge=0, le=4)
+    """The exponent of thermal suitability. A judgement: a region has warmer and cooler spots."""
+
+    population_weight: float = Field(default=0.1, ge=0, le=4)
+    """The exponent of population. A judgement: ten times the people add a quarter."""
+
+    typical_population: float = Field(default=500_000, gt=0)
+    """The population that changes nothing, and that turns cases into a rate where none is given."""
+
+    circulation_factor: float = Field(default=1.5, ge=1)
+    """Multiplies exposure where the pathogen circulates, and divides it where it is absent."""
+
+    cases_per_100k: float = Field(default=1, gt=0)
+    """The incidence in four weeks that counts as one unit of pathogen activity."""
+
+    infected_per_1000: float = Field(default=5, gt=0)
+    """The infection rate in traps that counts as one unit of pathogen activity."""
+
+    typical_catch: float = Field(default=30, gt=0)
+    """The vectors in a trap night that count as much as a share of one half in photos."""
+
+    @model_validator(mode="after")
+    def _levels_ascend(self) -> Self:
+        if self.moderate >= self.high:
+            raise ValueError("moderate must be below high")
+        return self
 
 
 class SurveillanceSettings(Section):
-    pass
+    period: Literal["iso_week", "mmwr_week", "month"] = "iso_week"
+    """ISO weeks start on Monday, and MMWR weeks on Sunday."""
+
+    window_weeks: int = Field(default=4, ge=1, le=26)
+    """Estimates pool this long. The median Spanish province-week that reports has two insects."""
+
+    trap_window_weeks: int = Field(default=2, ge=1, le=26)
+    """Traps catch hundreds a week, so they need less pooling."""
+
+    min_reporters: int = Field(default=3, ge=1)
+    """Reports stay out of risk, alerts and the report until this many people have sent some."""
+
+    min_reports: int = Field(default=5, ge=1)
+    """With fewer identified insects in the window, the level is `too_few_reports`."""
+
+    max_reports_per_reporter: float = Field(default=3, ge=1)
+    """One person's reports in a region and period weigh this much at most, in all."""
+
+    max_prior_reports: float = Field(default=20, ge=1)
+    """The wider area and earlier weeks never weigh more than this many of a region's reports."""
+
+    min_audited: int = Field(default=30, ge=1)
+    """From this many audited insect photos on, the audit drives the correction."""
+
+    provisional_weeks: int = Field(default=3, ge=1)
+    """Labels are still arriving for this long: nine in ten validations take under 6 to 27 days."""
+
+    stale_after_days: int = Field(default=14, ge=1)
+    """The feed is called stale when its newest report is older."""
+
+    regions: RegionSettings = RegionSettings()
+    tables: TableSettings = TableSettings()
+    score: ScoreSettings = ScoreSettings()

@@ -1,0 +1,55 @@
+"""`bitesurv alerts`."""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from bitesurv.cli.common import ConfigOption, StoreOption, stdout
+from bitesurv.cli.results import Format
+from bitesurv.cli.sql import FormatOption, sql
+
+alerts = typer.Typer(no_args_is_help=True, help="List, acknowledge and send alerts.")
+
+
+@alerts.command("list")
+def list_alerts(
+    store: StoreOption,
+    everything: Annotated[bool, typer.Option("--all", help="Not only the open ones.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show the open alerts, newest first."""
+    chosen = "true" if everything else "status = 'open'"
+    columns = "alert_id, status, period_start, kind, message"
+    sql(f"select {columns} from alerts where {chosen} order by period_start desc", store, form)
+
+
+@alerts.command()
+def acknowledge(
+    alert_ids: Annotated[list[str], typer.Argument(metavar="ALERT_ID...")],
+    store: StoreOption,
+    by: Annotated[str | None, typer.Option(help="Your name, if not your login.")] = None,
+    note: Annotated[str | None, typer.Option(help="What was done.")] = None,
+) -> None:
+    """Record that alerts have been seen, and rebuild the tables and the report."""
+    from bitesurv.publish import publish
+    from bitesurv.store.record import Store
+    from bitesurv.surveillance.alerts.acknowledge import acknowledge
+
+    opened = Store.open(store)
+    acknowledge(opened, alert_ids, by or getpass.getuser(), note)
+    stdout.print(f"Acknowledged. Open alerts: {publish(opened).open_alerts:,}")
+
+
+@alerts.command()
+def send(store: StoreOption, config: ConfigOption) -> None:
+    """Send the alerts that are waiting, as the end of a run does."""
+    from bitesurv.errors import InputError
+    from bitesurv.settings import load_settings
+    from bitesurv.store.record import Store
+    from bitesurv.surveillance.delivery import deliver_alerts
+
+    settings = load_settings(config)
+    if not (settings.alerts.webhook_url or settings.alerts.mail):
+        raise InputError(f"{config} has neither alerts.webhook_url nor [alerts.mail].")
+    stdout.print(f"Sent: {deliver_alerts(Store.open(store), settings):,}")

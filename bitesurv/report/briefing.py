@@ -1,0 +1,108 @@
+"""The top of the page: where exposure is high, what changed, and what to check."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bitesurv.surveillance.alerts.signals import HIGH_RISK, INTRODUCED, UNUSUAL_COUNT
+from bitesurv.surveillance.vocabulary import capitalised, disease_name, taxa_name, taxon_name
+from bitesurv.surveillance.workspace import Workspace
+
+Row = dict[str, Any]
+
+_URGENCY = (INTRODUCED, UNUSUAL_COUNT, HIGH_RISK)
+_ADVICE = {
+    INTRODUCED: "Survey the site to see whether it is breeding.",
+    UNUSUAL_COUNT: "Check the photos, and whether a campaign explains it.",
+    HIGH_RISK: "Check the photos, then consider traps or an inspection.",
+}
+
+
+@dataclass(frozen=True)
+class Briefing:
+    high: list[Row]
+    scored_regions: int
+    changes: list[Row]
+    alerts: list[Row]
+    first_detections: int
+
+
+def diseases_shown(workspace: Workspace) -> list[Row]:
+    rows = workspace.rows(
+        "select disease, list(distinct label order by label) as taxa from diseases "
+        "where weight > 0 group by disease order by taxa = ['tick'], disease"
+    )
+    return [
+        {
+            "id": row["disease"],
+            "name": disease_name(row["disease"]),
+            "taxa": row["taxa"],
+            "vector": taxa_name(row["taxa"]),
+        }
+        for row in rows
+    ]
+
+
+def brief(workspace: Workspace, diseases: list[Row], last_position: int) -> Briefing:
+    numbers = {disease["id"]: number for number, disease in enumerate(diseases)}
+    latest = workspace.rows(
+        "select region, shape, now.*, before.level as level_before "
+        "from shown_risk as now join drawn using (region_number) "
+        "left join shown_risk as before on before.position = now.position - 1 "
+        "and (before.region_number, before.disease) = (now.region_number, now.disease) "
+        "where now.position = ? and now.score is not null order by now.score desc, region, disease",
+        last_position,
+    )
+    described = [
+        row
+        | {
+            "disease_number": numbers[row["disease"]],
+            "vector": diseases[numbers[row["disease"]]]["vector"],
+            "disease_name": disease_name(row["disease"]),
+            "rose": row["level"] == "high" or row["level_before"] == "low",
+        }
+        for row in latest
+        if row["disease"] in numbers
+    ]
+    return Briefing(
+        high=[row for row in described if row["level"] == "high"],
+        scored_regions=len({row["region"] for row in latest}),
+        changes=sorted(filter(_changed, described), key=lambda row: not row["rose"]),
+        alerts=_open_alerts(workspace, diseases),
+        first_detections=workspace.value("select count(*) from review_requests where priority = 1"),
+    )
+
+
+def _changed(row: Row) -> bool:
+    """A region that only now has enough reports is news if it is high."""
+    if row["level_before"] in (None, "too_few_reports"):
+        return bool(row["level"] == "high")
+    return bool(row["level"] != row["level_before"])
+
+
+def _open_alerts(workspace: Workspace, diseases: list[Row]) -> list[Row]:
+    """Their messages stay out of the page: one from an earlier night, held against today's counts,
+    could give a single report away. So could the period of a first record."""
+    rows = workspace.rows(
+        "select alert_id, kind, alerts.region, shape, taxon, disease, "
+        "if(kind = ?, null, period_start) as since "
+        "from alerts left join drawn using (region) where status = 'open' "
+        "order by list_position(?, kind), since desc, alerts.region, taxon",
+        INTRODUCED,
+        _URGENCY,
+    )
+    for row in rows:
+        taxa = row["taxon"].split(", ")
+        fitting = (
+            number
+            for number, disease in enumerate(diseases)
+            if disease["id"] == row["disease"]
+            or (not row["disease"] and taxa[0] in disease["taxa"])
+        )
+        row["disease_number"] = next(fitting, None)
+        row["advice"] = _ADVICE[row["kind"]]
+        row["finding"] = {
+            INTRODUCED: f"{capitalised(taxon_name(taxa[0]))} introduced: first confirmed record",
+            UNUSUAL_COUNT: f"Unusually many reports of {taxa_name(taxa)}",
+            HIGH_RISK: f"Exposure to {taxa_name(taxa)} rose to high",
+        }[row["kind"]]
+    return list(rows)

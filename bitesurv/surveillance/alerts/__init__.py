@@ -1,0 +1,1 @@
+"""Signals in the data, and the alerts that they raise."""

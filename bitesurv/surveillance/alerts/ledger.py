@@ -1,0 +1,95 @@
+"""Which alerts to raise, retract or reinstate, given today's signals and what was raised before."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import Any
+
+from bitesurv.surveillance.alerts.signals import INTRODUCED, Signal
+
+Event = dict[str, Any]
+"""A row of `ALERT_EVENTS`."""
+
+NEXT_PERIOD = timedelta(days=7)  # late reports may move a signal this far, and it is still the same
+
+
+@dataclass(frozen=True)
+class Ledger:
+    quiet: timedelta
+    """Signals closer than this are one episode."""
+    current_from: date
+    now: datetime
+
+    def new_events(self, signals: Iterable[Signal], events: Iterable[Event]) -> list[Event]:
+        by_subject: dict[tuple[str, ...], tuple[list[Signal], dict[str, Event]]]
+        by_subject = defaultdict(lambda: ([], {}))
+        for signal in sorted(signals, key=lambda signal: signal.period_start or date.min):
+            by_subject[signal.kind, signal.region, signal.disease or signal.taxon][0].append(signal)
+        for event in sorted(events, key=lambda event: event["revision"]):
+            subject = event["kind"], event["region"], event["disease"] or event["taxon"]
+            by_subject[subject][1][event["alert_id"]] = event
+        return [
+            event
+            for subject, (found, latest) in by_subject.items()
+            for event in self._changes(subject, found, latest)
+        ]
+
+    def _changes(
+        self, subject: tuple[str, ...], signals: Sequence[Signal], latest: Mapping[str, Event]
+    ) -> Iterator[Event]:
+        standing = []
+        for event in latest.values():
+            if event["event"] == "retracted":
+                continue
+            if any(_within(NEXT_PERIOD, event, signal, signal) for signal in signals):
+                standing.append(event)
+            else:
+                yield event | self._next(event, "retracted")
+
+        for episode in self._episodes(signals):
+            first = episode[0]
+            if any(_within(self.quiet, event, first, episode[-1]) for event in standing):
+                continue
+            once = first.kind == INTRODUCED
+            identity = json.dumps([*subject, None if once else str(first.period_start)])
+            alert_id = hashlib.sha256(identity.encode()).hexdigest()[:12]
+            before = latest.get(alert_id)
+            yield {
+                "alert_id": alert_id,
+                "kind": first.kind,
+                "region": first.region,
+                "period_start": first.period_start,
+                "taxon": first.taxon,
+                "disease": first.disease,
+                "message": first.message,
+                "notify": first.urgent or (first.period_start or date.min) >= self.current_from,
+                **self._next(before, "reinstated" if before else "raised"),
+            }
+
+    def _episodes(self, signals: Sequence[Signal]) -> list[list[Signal]]:
+        """Each starts with a signal that can raise an alert, and weaker ones prolong it."""
+        episodes: list[list[Signal]] = []
+        for signal in signals:
+            if episodes and _day(signal) - _day(episodes[-1][-1]) <= self.quiet:
+                episodes[-1].append(signal)
+            elif signal.message:
+                episodes.append([signal])
+        return episodes
+
+    def _next(self, before: Event | None, event: str) -> Event:
+        revision = before["revision"] + 1 if before else 1
+        return {"revision": revision, "event": event, "happened_at": self.now}
+
+
+def _day(signal: Signal) -> date:
+    return signal.period_start or date.min
+
+
+def _within(margin: timedelta, event: Event, first: Signal, last: Signal) -> bool:
+    if event["kind"] == INTRODUCED:
+        return True
+    day: date = event["period_start"]
+    return _day(first) - margin <= day <= _day(last) + margin

@@ -1,0 +1,105 @@
+"""Risk from a list of classifications, by the steps and the suppression of the `risk` table."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from typing import Any
+
+import pyarrow as pa
+
+from bitesurv.query import published_tables
+from bitesurv.records.labels import Subject
+from bitesurv.settings import Settings
+from bitesurv.store.record import DATABASE, Store
+from bitesurv.store.table import COMMIT, RecordTable
+from bitesurv.store.tables import RUNS, SUBMISSIONS, VERDICTS
+from bitesurv.surveillance.analysis import build_encounters, load_record
+from bitesurv.surveillance.estimates.calibration import calibrate
+from bitesurv.surveillance.estimates.shares import count_evidence
+from bitesurv.surveillance.reference import read_reference
+from bitesurv.surveillance.risk.table import build_risk
+from bitesurv.surveillance.schemas import REFERENCE
+from bitesurv.surveillance.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Classification:
+    subject: Subject
+    label: str
+    latitude: float
+    longitude: float
+    observed_on: date
+    """The local date."""
+    species: str | None = None
+    status: str = "classified"
+    """Or `uncertain`."""
+    confidence: float | None = None
+    by_expert: bool = False
+    report_id: str | None = None
+    reporter: str | None = None
+    uncertainty_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    risk: Sequence[dict[str, Any]]
+    """Rows like those of the `risk` table, for the regions that the classifications are in."""
+    left_off: dict[str, int]
+    """The encounters that could not be counted, by `encounters.left_off`."""
+
+
+@dataclass(frozen=True)
+class Assessor:
+    """A store lends its regions, tables, settings and audit, but none of its encounters."""
+
+    store: Store | None
+    settings: Settings
+    """Used where there is no store."""
+    models_version: str
+    models: str
+    """As in `runs.models`: the measured errors of the models behind the classifications."""
+
+    def assess(self, classifications: Sequence[Classification]) -> Assessment:
+        with Workspace() as workspace:
+            load_record(workspace, self.store, (RUNS, *REFERENCE))
+            if self.store is None:
+                workspace.configure(self.settings)
+                for table, rows in read_reference(self.settings, None).items():
+                    workspace.put(f"record_{table.name}", rows)
+            self._record(workspace, classifications)
+            build_encounters(workspace)
+            if self.store and self.store.files.exists(DATABASE):
+                with published_tables(self.store) as published:
+                    workspace.database.execute("drop table audit_counts")
+                    workspace.put(
+                        "audit_counts", published.sql("from audit_counts").to_arrow_table()
+                    )
+            count_evidence(workspace)
+            build_risk(workspace, calibrate(workspace))
+            left_off = "select left_off, count(*) from encounters where left_off is not null"
+            return Assessment(
+                workspace.rows("from risk where region in (select region from encounters)"),
+                dict(workspace.database.execute(f"{left_off} group by left_off").fetchall()),
+            )
+
+    def _record(self, workspace: Workspace, classifications: Sequence[Classification]) -> None:
+        def put(table: RecordTable, rows: list[dict[str, Any]]) -> None:
+            stored = pa.Table.from_pylist([{COMMIT: 1} | row for row in rows], table.stored_schema)
+            workspace.put(f"record_{table.name}", stored)
+
+        run = {"night": 1, "models_version": self.models_version}
+        rows = [
+            asdict(item)
+            | run
+            | dict.fromkeys(("submission_id", "sha256", "file"), str(number))
+            | {"platform": "request", "revision": 0}
+            | {
+                f"expert_{x}": getattr(item, x)
+                for x in ("subject", "label", "species")
+                if item.by_expert
+            }
+            for number, item in enumerate(classifications)
+        ]
+        put(SUBMISSIONS, rows)
+        put(VERDICTS, rows)
+        put(RUNS, [run | {"models": self.models}])

@@ -1,0 +1,1 @@
+"""Shares of taxa: released, corrected for the classifier, and shrunk."""

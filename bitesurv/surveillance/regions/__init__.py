@@ -1,0 +1,1 @@
+"""Boundaries, and which of them a point falls in."""

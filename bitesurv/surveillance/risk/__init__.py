@@ -1,0 +1,1 @@
+"""The risk score and its components."""

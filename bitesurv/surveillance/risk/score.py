@@ -1,0 +1,94 @@
+"""The components of one disease's risk, and the score that they make."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bitesurv.settings.surveillance import ScoreSettings
+from bitesurv.surveillance.risk import season
+from bitesurv.surveillance.risk.exposure import Exposure
+from bitesurv.surveillance.risk.pathogen import Activity, activity
+from bitesurv.surveillance.series import Floats, Series, keys_of, ratio
+from bitesurv.surveillance.workspace import Workspace
+
+POPULATION_LIMIT = 1.4
+
+
+@dataclass(frozen=True)
+class Components:
+    """One value a cell, before weights. NaN where it is not known."""
+
+    exposure: Exposure
+    season: Floats
+    suitability: Floats
+    pathogen: Activity
+    circulates: Floats
+    """1 or 0."""
+    population: Floats
+
+    @classmethod
+    def gather(cls, workspace: Workspace, disease: str, exposure: Exposure) -> Self:
+        cells = exposure.cells
+        regions = workspace.arrays(
+            "select latitude, population, (select max(circulates::double) from record_pathogens "
+            "where region = regions.region and disease = ?) as circulates "
+            "from regions order by region_number",
+            disease,
+        )
+        pathogen = activity(workspace, disease, cells)
+        guess = season.by_latitude(regions["latitude"][cells.region], _days(workspace, exposure))
+        if workspace.value(
+            "select bool_and(label = 'tick') from diseases where disease = ?", disease
+        ):
+            guess[:] = 1  # ticks peak in spring, autumn or winter, by species
+        return cls(
+            exposure,
+            season.season(exposure, guess, workspace.calendar),
+            _suitability(workspace, disease, exposure),
+            pathogen,
+            np.where(pathogen.found_locally, 1.0, regions["circulates"][cells.region]),
+            regions["population"][cells.region],
+        )
+
+    def factors(self, weights: ScoreSettings) -> dict[str, Floats]:
+        """Each is 1 where its component is typical."""
+        usual, recent = self.pathogen.usual, self.pathogen.recent
+        pathogen = (1 + np.nan_to_num(usual)) ** weights.usual_pathogen_weight
+        pathogen *= (1 + np.nan_to_num(recent)) ** weights.recent_pathogen_weight
+        people = _power(self.population / weights.typical_population, weights.population_weight)
+        return {
+            "season_factor": self.season**weights.season_weight,
+            "temperature_factor": _power(2 * self.suitability, weights.temperature_weight),
+            "pathogen_factor": np.where(np.isnan(usual) & np.isnan(recent), np.nan, pathogen),
+            "circulation_factor": _power(weights.circulation_factor, 2 * self.circulates - 1),
+            "population_factor": np.clip(people, 1 / POPULATION_LIMIT, POPULATION_LIMIT),
+        }
+
+    def scores(self, weights: ScoreSettings) -> Floats:
+        """One row a cell: the score and its interval. An exposure of one half scores one half."""
+        product = np.nanprod(list(self.factors(weights).values()), axis=0)
+        exposure: Floats = self.exposure.vector * product[:, None]
+        return 1 - 4**-exposure
+
+
+def _power(base: Floats | float, exponent: Floats | float) -> Floats:
+    return np.where(np.isnan(base + exponent), np.nan, np.power(base, exponent))
+
+
+def _days(workspace: Workspace, exposure: Exposure) -> Floats:
+    periods, index = np.unique(exposure.cells.period, return_inverse=True)
+    query = "select dayofyear(start_of(unnest(?::bigint[]) + 1)) as day"
+    return workspace.arrays(query, periods.tolist())["day"][index]
+
+
+def _suitability(workspace: Workspace, disease: str, exposure: Exposure) -> Floats:
+    rows = workspace.arrays(
+        "select region_number, period, suitable_days, days::double as days from suitability "
+        "where disease = ? order by all",
+        disease,
+    )
+    measures = np.column_stack([rows["suitable_days"], rows["days"]])
+    series = Series(keys_of(rows["region_number"], rows["period"]), measures)
+    now = exposure.cells.keys
+    return ratio(*series.total(now - workspace.window + 1, now).round(7).T)

@@ -1,0 +1,89 @@
+-- One row per report that has a label. The photos of one report, and reports that a copy links,
+-- count once.
+
+with members as (
+    -- The kept report speaks first, and its copies fill in what it lacks.
+    select encounter, arrival, arrival + if(copies_another, 1::bigint << 40, 0) as precedence
+    from report_members
+),
+
+sources as (
+    select
+        encounter,
+        arg_min(arrival, precedence) as named_by,
+        arg_min(arrival, precedence) filter (latitude is not null) as placed_by,
+        arg_min(arrival, precedence) filter (observed_on is not null) as dated_by,
+        arg_min(reporter, precedence) as reporter,
+        count(*) filter (status in ('classified', 'uncertain')) as photos
+    from members
+    join reviewed using (arrival)
+    group by encounter
+),
+
+gathered as (
+    select
+        earliest.submission_id as encounter_id,
+        named.platform,
+        named.report_id,
+        labels.* exclude (encounter, arrival),
+        labelled.submission_id,
+        if(labelled_by = 'model', labelled.models_version, null) as models_version,
+        labelled.night,
+        placed.latitude,
+        placed.longitude,
+        placed.uncertainty_m,
+        dated.observed_on,
+        dated.observed_until,
+        sources.reporter,
+        sources.photos
+    from sources
+    join encounter_labels as labels using (encounter)
+    join reviewed as earliest on earliest.arrival = encounter
+    join reviewed as named on named.arrival = named_by
+    join reviewed as labelled on labelled.arrival = labels.arrival
+    left join reviewed as placed on placed.arrival = placed_by
+    left join reviewed as dated on dated.arrival = dated_by
+),
+
+judged as (
+    select
+        gathered.*,
+        if(uncertainty_m > radius_m, null, region) as region,
+        snapped_km,
+        case
+            when latitude is null then 'no_place'
+            when places.region is null then 'outside_regions'
+            when uncertainty_m > radius_m then 'imprecise_place'
+            when observed_on is null then 'no_date'
+            when period_of(observed_until) != period_of(observed_on) then 'imprecise_date'
+        end as left_off
+    from gathered
+    left join places using (latitude, longitude)
+)
+
+select
+    encounter_id,  -- As in `photos`.
+    platform,  -- Where the kept report came from.
+    report_id,  -- The kept report's id, as the input gives it.
+    observed_on,  -- The local date, or the first day of a range.
+    observed_until,  -- The last day of a range.
+    if(left_off is null, start_of(period_of(observed_on)), null)
+        as period_start,  -- The period that it counts in. Null if it is left off the map.
+    region,  -- Null if the point is outside all regions, or less precise than its region is large.
+    left_off,  -- no_place, outside_regions, imprecise_place, no_date or imprecise_date; else null.
+    subject,  -- insect or skin.
+    label,  -- From a review, an expert, the most confident insect photo or a skin photo, in order.
+    species,  -- The binomial, where known.
+    status,  -- classified, or uncertain where `label` is only the model's best guess.
+    confidence,  -- The model's probability, where the label is the model's.
+    labelled_by,  -- review, expert or model.
+    submission_id,  -- The submission that the label came from.
+    models_version,  -- Where the label is the model's.
+    photos,  -- Accepted photos, without copies.
+    reporter,  -- A keyed pseudonym.
+    latitude,  -- WGS 84.
+    longitude,  -- WGS 84.
+    uncertainty_m,  -- How far off the point may be.
+    snapped_km,  -- How far outside its region's outline the point lies.
+    night  -- The night that brought the label, counted from 1.
+from judged

@@ -1,0 +1,24 @@
+-- One row per region, period and kind of identification among insect encounters.
+-- `released_in` is null while too few people have reported for them to be shown.
+
+with counted as (
+    select
+        region_number,
+        period,
+        models_version,
+        label,
+        species,
+        count(*) as reports,
+        count(*) filter (labelled_by != 'model') as confirmed,
+        sum(weight) as weight
+    from sightings
+    where is_insect
+    group by region_number, period, models_version, label, species
+)
+
+select region_number, period, released_in, kind, counted.label, reports, confirmed, weight
+from counted
+join evidence_kinds as kinds
+    on (kinds.models_version, kinds.label, kinds.species)
+        is not distinct from (counted.models_version, counted.label, counted.species)
+left join releases using (region_number, period)

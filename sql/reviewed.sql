@@ -1,0 +1,43 @@
+-- One row per current submission, with its latest review that was not undone applied.
+
+with standing_reviews as (
+    select submission_id, action, subject, label, species, audit
+    from record_reviews
+    where action != 'undo'
+        and review_id not in (select undoes from record_reviews where undoes is not null)
+    qualify row_number() over (
+        partition by submission_id order by reviewed_at desc, commit_number desc, review_id
+    ) = 1
+),
+
+arrivals as (
+    select rowid as position, row_number() over (order by night, submission_id) as arrival
+    from outcomes
+)
+
+select
+    outcomes.* replace (
+        case action when 'label' then 'classified' when 'reject' then 'rejected' else status end
+            as status,
+        case action when 'label' then null when 'reject' then 'review' else reason end as reason,
+        if(action is null, detail, null) as detail,
+        if(action is null, duplicate_of, null) as duplicate_of,
+        if(action is null, duplicate_of_id, null) as duplicate_of_id,
+        case when action is null then outcomes.subject when action = 'label' then review.subject end
+            as subject,
+        case when action is null then outcomes.label when action = 'label' then review.label end
+            as label,
+        case when action is null then outcomes.species when action = 'label' then review.species end
+            as species,
+        if(action is null, confidence, null) as confidence,
+        coalesce(absent, false) as absent
+    ),
+    action is not null as reviewed,
+    coalesce(review.audit, false) as audited,
+    outcomes.status as model_status,
+    outcomes.subject as model_subject,
+    outcomes.label as model_label,
+    arrival
+from outcomes
+join arrivals on arrivals.position = outcomes.rowid
+left join standing_reviews as review using (submission_id)

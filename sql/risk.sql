@@ -1,0 +1,41 @@
+-- One row per region, period and disease: an index of exposure to its vectors, and no forecast of
+-- cases. `vector` times the five factors is the exposure x, and the score is 1 - 4^-x. A null
+-- factor was not available, and counts as 1.
+
+-- Traps stand in where reports are too few.
+with chosen as (
+    select * from scores
+    qualify row_number() over (
+        partition by region_number, period, disease order by score is null, basis
+    ) = 1
+)
+
+select
+    region,  -- As in `regions`.
+    start_of(period) as period_start,  -- The period's first day.
+    disease,  -- As in `diseases`.
+    coalesce(reports, 0) as reports,  -- The period's insect encounters, vector or not.
+    coalesce(pooled_reports, 0) as pooled_reports,  -- Those behind the score: released in the window.
+    score,  -- From 0 to 1. Null where there are too few reports.
+    score_low,  -- The lower end of its 95% interval, which covers the uncertainty of `vector`.
+    score_high,  -- The upper end.
+    case
+        when score is null then 'too_few_reports'
+        when score >= getvariable('high') then 'high'
+        when score >= getvariable('moderate') then 'moderate'
+        else 'low'
+    end as level,  -- low, moderate, high or too_few_reports.
+    if(score is null, null, basis) as basis,  -- reports, or traps where reports were too few. Null without a score.
+    vector,  -- The vectors' corrected share of insect reports, or their scaled catch in traps.
+    season_factor,  -- From the wider area's earlier years, or from latitude while there are none.
+    temperature_factor,  -- From thermal suitability in the window. 0 outside the limits.
+    pathogen_factor,  -- From cases or infected pools, lately and at this time in earlier years.
+    circulation_factor,  -- Above 1 where the pathogen circulates, below where it is absent.
+    population_factor,  -- From the number of inhabitants.
+    circulates,  -- Whether the pathogen is known to circulate. Unless so, speak of the vector.
+    coalesce(provisional, false) as provisional  -- Reports and labels are still arriving.
+from chosen
+join regions using (region_number)
+left join cells using (region_number, period)
+left join periods using (period)
+order by region_number, period, disease

@@ -1,0 +1,150 @@
+from datetime import date, datetime, timedelta
+
+import pytest
+
+from bitesurv.errors import InputError
+from bitesurv.surveillance.alerts.acknowledge import acknowledge
+from bitesurv.surveillance.alerts.ledger import Ledger
+from bitesurv.surveillance.alerts.signals import Signal
+from tests.surveillance.stores import photo, report, reports, week
+
+ALBOPICTUS = {"species": "Aedes albopictus"}
+TIGER = {"expert_species": "Aedes albopictus"}
+INTRODUCED = "select region, taxon, status from alerts where kind = 'introduced' order by all"
+
+
+def quiet_weeks(count=12):
+    return [row for n in range(count) for row in reports(week(n), anopheles=2, other_insect=18)]
+
+
+def test_an_alert_is_raised_once_acknowledged_and_retracted(programme):
+    surge = [photo("anopheles", week(n)) for n in (12, 13) for _ in range(60)]
+    programme.night(quiet_weeks() + surge[:60])
+    assert programme.publish().open_alerts == 2
+    raised = programme.ask(
+        "select alert_id, kind, period_start, raised_at from alerts order by kind"
+    )
+    assert [row[1:3] for row in raised] == [("high_risk", week(12)), ("unusual_count", week(12))]
+    assert programme.ask("select message from alerts where kind = 'unusual_count'") == [
+        ("Unusually many reports of Anopheles in North: 60 of 60 insect reports in one week, "
+         "where recent weeks suggest 6.",)
+    ]  # fmt: skip
+    assert programme.ask("from alerts where message ilike '%malaria%'") == []
+    assert programme.ask("select reason, count(*) from review_requests group by all") == [
+        ("behind_alert", 60)
+    ]
+
+    acknowledge(programme.store, [raised[0][0]], "Ana", "traps set")
+    assert programme.night(surge[60:]).publish().open_alerts == 1
+    assert (
+        programme.ask("select alert_id, kind, period_start, raised_at from alerts order by kind")
+        == raised
+    )
+    assert programme.ask(
+        "select acknowledged_by, note from alerts where status = 'acknowledged'"
+    ) == [("Ana", "traps set")]
+
+    programme.review(surge, label="other_insect")
+    programme.publish()
+    assert programme.ask("select alert_id, status from alerts order by kind") == [
+        (row[0], "retracted") for row in raised
+    ]
+    with pytest.raises(InputError, match="no alert 'nothing'"):
+        acknowledge(programme.store, ["nothing"], "Ana", None)
+
+
+def test_the_disease_is_named_where_it_circulates(programme):
+    rows = reports(anopheles=20) + reports(region=1, anopheles=20)
+    ask = programme.night(rows, tables={"pathogens": "region,disease\nNorth,malaria\n"}).tables()
+    assert dict(ask("select region, message ilike '%malaria%' from alerts")) == {
+        "North": True,
+        "Middle": False,
+    }
+
+
+def test_one_keen_reporter_and_publicity_raise_nothing(programme):
+    keen = [report("anopheles", week(12), reporter="keen") for _ in range(100)]
+    usual = reports(week(12), anopheles=2, other_insect=18)
+    publicity = reports(week(13), anopheles=20, other_insect=180)
+    assert programme.night(quiet_weeks() + keen + usual + publicity).tables()("from alerts") == []
+
+
+def test_a_first_detection_alerts_only_once_it_is_confirmed(programme):
+    first, second = (photo(verdict=ALBOPICTUS | {"confidence": x}) for x in (0.99, 0.8))
+    assert programme.night([first, second]).publish().first_detections == 1
+    assert programme.ask("from alerts") == []
+    assert programme.ask("select submission_id, reason from review_requests") == [
+        (first["submission_id"], "first_detection")
+    ]
+
+    for confirmed in (first, second):
+        programme.review([confirmed], label="aedes", **ALBOPICTUS)
+        assert programme.publish().first_detections == 0
+        assert programme.ask(INTRODUCED) == [("North", "Aedes albopictus", "open")]
+
+    programme.review([first, second], label="culex")
+    assert programme.tables()(INTRODUCED) == [("North", "Aedes albopictus", "retracted")]
+
+
+def test_a_loaded_history_is_the_known_range(programme):
+    history = [report(**TIGER), *reports(region=1, culex=20), report(on=week(4), region=1, **TIGER)]
+    programme.night([*history, report("culex", week(30))]).publish()
+    assert programme.ask(INTRODUCED) == [("Middle", "Aedes albopictus", "past")]
+
+    rows = [report(on=week(31), region=region, **TIGER) for region in range(3)]
+    ask = programme.night([*rows, photo(on=week(31), verdict=ALBOPICTUS)]).tables()
+    assert ask(INTRODUCED) == [
+        ("Middle", "Aedes albopictus", "past"),
+        ("South", "Aedes albopictus", "open"),
+    ]
+    assert ask("from review_requests") == []
+
+
+def test_the_table_of_ranges_says_what_is_known(programme):
+    text = "region,species,status\nNorth,Ae. albopictus,established\nMiddle,Ae. albopictus,absent\n"
+    rows = [report(**TIGER), report(), report(region=1, **TIGER), report("culex", region=2)]
+    ask = programme.night(rows, tables={"ranges": text}).tables()
+    assert ask(INTRODUCED) == [("Middle", "Aedes albopictus", "open")]
+
+
+def test_naming_the_species_does_not_retract_the_genus(programme):
+    first = photo()
+    programme.night([first]).review([first], label="aedes")
+    programme.publish()
+    programme.review([first], label="aedes", **ALBOPICTUS)
+    assert ("North", "aedes", "open") in programme.tables()(INTRODUCED)
+
+
+def events(weeks, before=(), weak=()):
+    signals = [
+        Signal("unusual_count", "North", "aedes", None, week(n), None if n in weak else "message")
+        for n in (*weeks, *weak)
+    ]
+    return Ledger(timedelta(weeks=8), week(15), datetime(2030, 1, 1)).new_events(signals, before)
+
+
+def test_an_episode_has_one_alert_and_only_a_current_one_is_sent():
+    raised = events([0, 1, 5, 20])
+    assert [(x["period_start"], x["notify"]) for x in raised] == [
+        (week(0), False),
+        (week(20), True),
+    ]
+    assert events([], weak=[3]) == []
+
+
+def test_late_reports_do_not_make_a_second_alert():
+    raised = events([20])
+    assert events([19], raised) == events([17, 20], raised) == events([], raised, weak=[20]) == []
+
+
+def test_an_alert_keeps_its_id_when_it_returns():
+    history = events([20])
+    history += events([], history)
+    history += events([20], history)
+    assert [(x["revision"], x["event"]) for x in history] == [
+        (1, "raised"),
+        (2, "retracted"),
+        (3, "reinstated"),
+    ]
+    assert {x["alert_id"] for x in history} == {"b4d3d1e9fa76"}  # in every release
+    assert history[0]["period_start"] == date(2019, 10, 21)
