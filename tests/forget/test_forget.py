@@ -11,6 +11,7 @@ from bitesurv.forget import erasure
 from bitesurv.forget.erasure import forget
 from bitesurv.forget.request import Request
 from bitesurv.intake.downloads.cache import download_path
+from bitesurv.intake.storage.documents import s3
 from bitesurv.settings.night import StoreSettings
 from bitesurv.store.record import Store
 from bitesurv.store.tables import REVIEWS, SUBMISSIONS
@@ -190,3 +191,12 @@ def test_a_forgotten_observation_does_not_come_back_through_gbif(tmp_path):
     forget_in(store, reporter="ann")
     night(store, gbif)
     assert query(store, "select platform, report_id from photos") == [("gbif", "2")]
+
+
+def test_on_s3(s3_bucket, first_night, server, tmp_path):
+    night(s3_bucket, first_night / "table.csv", server=server)
+    traces = traces_of_ann(s3_bucket)
+    forget_in(s3_bucket, reporter="secret-ann")
+    s3().get(s3_bucket, str(tmp_path / "store"), recursive=True)
+    assert files_with(traces, tmp_path / "store") == set()
+    assert len(list(tmp_path.glob("store/working/*/*"))) == 4

@@ -165,3 +165,10 @@ def test_a_full_disk_stops_the_night_and_the_next_one_resumes(night, monkeypatch
 def test_downloads_can_be_switched_off(night):
     with serving(echo) as server:
         assert night([server.url], server, workers=None, enabled=False) == [Reason.UNREACHABLE]
+
+
+def test_requests_are_spaced_whatever_the_number_of_connections(night):
+    with serving(echo) as server:
+        start = time.monotonic()
+        night([f"{server.url}/{n}" for n in range(6)], server, requests_per_second=10)
+    assert server.requests[-1][1] - start >= 0.5

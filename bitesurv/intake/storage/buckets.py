@@ -29,9 +29,9 @@ class S3Photo:
     def read(self, max_bytes: int) -> bytes:
         try:
             with outages_as_os_errors(self.url):
-                entry = s3().info(self.url)
-                check_size(entry["size"], max_bytes)
-                return bytes(s3().cat_file(self.url, 0, entry["size"])) if entry["size"] else b""
+                size = s3().info(self.url)["size"]
+                check_size(size, max_bytes)
+                return bytes(s3().cat_file(self.url, start=0, end=size)) if size else b""
         except FileNotFoundError as error:
             raise no_such_file() from error
 
