@@ -8,6 +8,7 @@ from bitesurv.cli.alerts import alerts
 from bitesurv.cli.backtest import backtest
 from bitesurv.cli.common import stderr
 from bitesurv.cli.demo import demo
+from bitesurv.cli.explain import explain
 from bitesurv.cli.forget import forget
 from bitesurv.cli.models import evaluate, export, train
 from bitesurv.cli.report import report
@@ -32,6 +33,7 @@ app.command()(report)
 app.command()(forget)
 app.command()(demo)
 app.command()(serve)
+app.command()(explain)
 app.command()(backtest)
 app.command()(train)
 app.command()(evaluate)

@@ -1,0 +1,98 @@
+"""From photo files to figures."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from bitesurv.errors import InputError
+from bitesurv.explain.figure import draw_figure
+from bitesurv.explain.grad_cam import grad_cam
+from bitesurv.explain.question import Question
+from bitesurv.models.arrays import Floats
+from bitesurv.models.folder import Model
+from bitesurv.models.judge import load_judge
+from bitesurv.models.network import Device
+from bitesurv.models.sight import Sight
+from bitesurv.photos.decode import decode_photo, working_pixels
+from bitesurv.photos.framing import without_bars
+from bitesurv.records.photo import Pixels, UnusableError
+from bitesurv.settings import Settings
+from bitesurv.workers.backend import usable_cores
+
+
+@dataclass(frozen=True)
+class ExplainJob:
+    settings: Settings
+    samples: int
+    model: Model | None = None
+    """By default the night's: the classifier that the gate chooses, or the gate if it rejects."""
+    label: str | None = None
+    full_ensemble: bool = False
+
+    def run(self, photos: Sequence[Path], folder: Path) -> Iterator[tuple[str, Path]]:
+        """Each figure's title and path. A photo that can't be read is named before any work."""
+        if not all(map(find_spec, ("tensorflow", "shap", "skimage"))):
+            raise InputError('`bitesurv explain` needs the extra: pip install "bitesurv[train]".')
+        working_copies = [self._working_copy(photo) for photo in photos]
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Can't write to {folder}: {error.strerror}.") from error
+        for photo, copy, name in zip(photos, working_copies, _names(photos), strict=True):
+            question = self.question(working_pixels(copy))
+            title = f"{photo.name}: {_answer(question)}"
+            draw_figure(question, four_maps(question, self.samples), title, folder / name)
+            yield title, folder / name
+
+    def question(self, pixels: Pixels) -> Question:
+        device = Device(usable_cores())
+        if self.model:
+            model, sight = self.model, Sight(without_bars(pixels))
+        else:
+            judge = load_judge(self.settings.models, device)
+            [gated] = judge.gate([pixels])
+            model = judge.lineup.classifiers[gated.subject] if gated.subject else judge.lineup.gate
+            sight = gated.sight
+        full = self.full_ensemble or self.settings.models.full_ensemble
+        return Question.about(model, sight, device, self.label, full_ensemble=full)
+
+    def _working_copy(self, photo: Path) -> bytes:
+        limit = self.settings.photos.max_bytes
+        try:
+            if photo.stat().st_size > limit:
+                raise InputError(f"{photo} has over {limit:,} bytes.")
+            return decode_photo(photo.read_bytes(), self.settings.photos).working_copy
+        except OSError as error:
+            raise InputError(f"Can't read {photo}: {error.strerror}.") from error
+        except UnusableError as error:
+            raise InputError(f"Can't use {photo}: {error.detail}.") from error
+
+
+def four_maps(question: Question, samples: int) -> dict[str, Floats]:
+    from bitesurv.explain.saliency import saliency  # these two take half a minute to import
+    from bitesurv.explain.superpixels import Superpixels
+
+    superpixels = Superpixels.of(question, samples)
+    return {
+        "Grad-CAM": grad_cam(question),
+        "Saliency": saliency(question),
+        "LIME": superpixels.lime(),
+        "KernelSHAP": superpixels.kernel_shap(),
+    }
+
+
+def _answer(question: Question) -> str:
+    model = f"{question.model.description.name}@{question.model.version}"
+    networks = " + ".join(question.stage.networks)
+    return f"{question.label}, {question.probability:.1%}, by {model} ({networks})"
+
+
+def _names(photos: Sequence[Path]) -> Iterator[str]:
+    """Photos of one name in several folders each keep their figure."""
+    seen: Counter[str] = Counter()
+    for photo in photos:
+        key = photo.stem.casefold()
+        seen[key] += 1
+        yield f"{photo.stem}.explained{f'-{seen[key]}' if seen[key] > 1 else ''}.png"

@@ -1,0 +1,1 @@
+"""The REST API, the review page and the page for trying a photo."""

@@ -1,0 +1,137 @@
+"""The application: its routes, and the layers around them."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from starlette.formparsers import MultiPartParser
+
+from bitesurv.errors import InputError
+from bitesurv.models.lineup import Lineup
+from bitesurv.server.admission import Admission, Line
+from bitesurv.server.classify import Described, classify_routes
+from bitesurv.server.guard import Guard
+from bitesurv.server.problems import documented, explain_failures
+from bitesurv.server.review.routes import review_routes
+from bitesurv.server.risk.routes import risk_routes
+from bitesurv.server.workers import Workers
+from bitesurv.settings import Settings
+from bitesurv.store.record import Store
+
+_PAGES = Path(__file__).with_name("pages")
+_REFUSALS = {
+    400: "The body can't be parsed",
+    401: "No token, or a wrong one",
+    403: "Sent by another web site",
+    408: "The body arrived too slowly",
+    413: "The body is too large",
+    422: "A value is missing or wrong",
+    503: "Busy: try again after `Retry-After` seconds",
+}
+
+MultiPartParser.spool_max_size = 0  # no limit: an upload never touches the disk
+
+
+class Health(Described):
+    status: Literal["ok"] = "ok"
+    uptime_s: float
+    version: str
+    """Of bitesurv."""
+    model_version: str
+    """Of all models and their settings together."""
+    models: dict[str, str]
+    """Each task's model, as `name@version`."""
+    review: bool
+    """Whether there is a store to review."""
+
+
+def create_app(
+    settings: Settings,
+    store: Store | None = None,
+    token: str | None = None,
+    on_ready: Callable[[], None] = lambda: None,
+) -> FastAPI:
+    lineup = Lineup.load(settings.models)
+    workers, assessments = Workers(settings, lineup.version), Line(served=1, waiting=4)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        try:
+            await workers.start()
+            on_ready()
+            yield
+        finally:
+            workers.close()
+
+    app = FastAPIOffline(
+        title="bitesurv",
+        summary="Names mosquitoes, ticks and bites in photos, and assesses a region's risk.",
+        version=version("bitesurv"),
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/swagger",
+        swagger_ui_parameters={"validatorUrl": None},
+        responses=documented(_REFUSALS),
+        # The guard checks the token. This gives the docs their "Authorize" button.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.include_router(classify_routes(workers))
+    app.include_router(risk_routes(settings, lineup, store, assessments))
+    app.include_router(_health_routes(lineup, store))
+    if store:
+        app.include_router(review_routes(store, settings, lineup, workers))
+    app.include_router(_page_routes(store))
+    app.mount("/pages", StaticFiles(directory=_PAGES))
+    explain_failures(app)
+    lines = {"/classify": workers.line, "/risk-assessment": assessments}
+    app.add_middleware(Admission, settings.server, lines)
+    app.add_middleware(Guard, token)
+    return app
+
+
+def _health_routes(lineup: Lineup, store: Store | None) -> APIRouter:
+    router, began = APIRouter(), time.monotonic()
+    models = {task: f"{m.description.name}@{m.version}" for task, m in lineup.by_task.items()}
+    state = Health(
+        uptime_s=0,
+        version=version("bitesurv"),
+        model_version=lineup.version,
+        models=models,
+        review=store is not None,
+    )
+
+    @router.get("/health")
+    async def health() -> Health:
+        """Answers also while the workers are busy."""
+        return state.model_copy(update={"uptime_s": round(time.monotonic() - began, 1)})
+
+    return router
+
+
+def _page_routes(store: Store | None) -> APIRouter:
+    router = APIRouter(include_in_schema=False)
+
+    @router.get("/")
+    async def home() -> RedirectResponse:
+        return RedirectResponse("review" if store else "try")
+
+    @router.get("/try")
+    async def try_page() -> FileResponse:
+        return FileResponse(_PAGES / "try.html")
+
+    @router.get("/review")
+    async def review_page() -> FileResponse:
+        if not store:
+            raise InputError("There is nothing to review. Start `bitesurv serve` with --store.")
+        return FileResponse(_PAGES / "review.html")
+
+    return router

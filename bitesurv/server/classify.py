@@ -1,0 +1,133 @@
+"""`POST /classify`."""
+
+from concurrent.futures.process import BrokenProcessPool
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, File, Request, Response, UploadFile
+from pydantic import BaseModel, ConfigDict
+
+from bitesurv.errors import InputError
+from bitesurv.records.labels import Subject
+from bitesurv.records.opinion import Opinion
+from bitesurv.records.photo import Reason, UnusableError
+from bitesurv.server.admission import too_large
+from bitesurv.server.problems import Problem
+from bitesurv.server.tasks import Examination
+from bitesurv.server.wording import WORDING, name_of
+from bitesurv.server.workers import Workers
+
+_NO_IMAGE = {
+    Reason.TOO_LARGE: 413,
+    Reason.UNSUPPORTED_FORMAT: 415,
+    Reason.CORRUPT: 422,
+    Reason.DECODER_FAILED: 422,
+}
+
+
+class Described(BaseModel):
+    """Its fields' docstrings go into the OpenAPI schema."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
+
+
+class Guess(Described):
+    label: str
+    name: str
+    """The label in words."""
+    probability: float
+
+
+class Classification(Described):
+    status: Literal["classified", "uncertain", "rejected"]
+    reason: str | None = None
+    """Why the photo was rejected, as in the `photos` table."""
+    detail: str | None = None
+    """The rejection in words."""
+    subject: Subject | None = None
+    label: str | None = None
+    """Only a best guess where the status is `uncertain`."""
+    species: str | None = None
+    confidence: float | None = None
+    """The calibrated probability of `label`."""
+    top_three: list[Guess] = []
+    advice: str | None = None
+    """How to take a better photo, where this one is rejected or uncertain."""
+    information: str | None = None
+    """About the vector or bite in general."""
+    disclaimer: str = WORDING["disclaimer"]
+    inference_ms: float
+    """Decoding, gates and networks, without the upload and any wait."""
+    model: str | None = None
+    """The model and stage that answered."""
+    model_version: str
+    """Of all models and their settings together: the tables' `models_version`."""
+
+
+def classify_routes(workers: Workers) -> APIRouter:
+    router, examiner = APIRouter(), workers.examiner
+    refusals = {413: "Too many bytes or pixels", 415: "No image", 422: "No file, or a damaged one"}
+
+    @router.post(
+        "/classify",
+        responses={
+            status: {"model": Classification | Problem, "description": cause}
+            for status, cause in refusals.items()
+        },
+    )
+    async def classify(
+        image: Annotated[UploadFile, File(description="JPEG, PNG, WebP, HEIC, AVIF or TIFF.")],
+        request: Request,
+        response: Response,
+    ) -> Classification:
+        """Names the insect or bite in a photo, as the night would. The photo is not kept."""
+        if len((await request.form()).getlist("image")) > 1:
+            raise InputError("image: send one photo a request.")
+        content = await image.read()
+        await image.close()
+        if len(content) > examiner.settings.server.max_upload_bytes:
+            raise too_large(examiner.settings.server)
+        try:
+            examination = await workers.run(examiner.examine, content)
+        except BrokenProcessPool:
+            failure = UnusableError(Reason.DECODER_FAILED, "the decoder crashed or hung on it")
+            examination = Examination(failure, 0)
+        if isinstance(examination.outcome, UnusableError):
+            response.status_code = _NO_IMAGE.get(examination.outcome.reason, 200)
+        return _classification(examination, examiner.models_version)
+
+    return router
+
+
+def _classification(examination: Examination, version: str) -> Classification:
+    outcome, milliseconds = examination.outcome, round(1000 * examination.seconds, 1)
+    if isinstance(outcome, UnusableError):
+        return Classification(
+            status="rejected",
+            reason=outcome.reason.value,
+            detail=outcome.detail,
+            advice=WORDING["rejected"][outcome.reason],
+            inference_ms=milliseconds,
+            model_version=version,
+        )
+    assert outcome.subject
+    return Classification(
+        status="classified" if outcome.certain else "uncertain",
+        subject=outcome.subject,
+        label=outcome.label,
+        species=outcome.species,
+        confidence=outcome.confidence,
+        top_three=_top_three(outcome.subject, outcome),
+        advice=None if outcome.certain else WORDING["uncertain"][outcome.subject],
+        information=WORDING[outcome.subject][outcome.label]["information"],
+        inference_ms=milliseconds,
+        model=outcome.model,
+        model_version=version,
+    )
+
+
+def _top_three(subject: Subject, opinion: Opinion) -> list[Guess]:
+    chances = next(p.probabilities for p in opinion.predictions if p.model == opinion.model)
+    return [
+        Guess(label=label, name=name_of(subject, label), probability=round(chances[label], 6))
+        for label in sorted(chances, key=lambda label: -chances[label])[:3]
+    ]

@@ -1,0 +1,70 @@
+"""Who may ask, and what is logged of it."""
+
+import logging
+import re
+import secrets
+import time
+from dataclasses import dataclass
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from bitesurv.server.listening import is_loopback
+from bitesurv.server.problems import problem
+
+_log = logging.getLogger(__name__)
+
+# These hold no data, and a browser must load them before it can be given the token.
+_PAGES = re.compile(r"/(|try|review|docs|openapi\.json|(pages|swagger)/[\w.-]+)")
+_POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
+_SWAGGER_POLICY = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+@dataclass(frozen=True)
+class Guard:
+    app: ASGIApp
+    token: str | None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        began = time.perf_counter()
+        policy = _POLICY + (_SWAGGER_POLICY if scope["path"] == "/docs" else "")
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS | {"Content-Security-Policy": policy})
+                route = getattr(scope.get("route"), "path", "-")  # its pattern, without values
+                elapsed_ms = 1000 * (time.perf_counter() - began)
+                _log.info("%s %s %d %.0f ms", scope["method"], route, message["status"], elapsed_ms)
+            await send(message)
+
+        refusal = self._refusal(scope)
+        return await (problem(refusal) if refusal else self.app)(scope, receive, send_guarded)
+
+    def _refusal(self, scope: Scope) -> HTTPException | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "").lower()
+        # A site can point its own name at loopback, and so become this server's origin.
+        if not self.token and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
+            return HTTPException(403, "Without a token, only localhost is served. Ask for that.")
+        if scope["method"] in ("GET", "HEAD") and _PAGES.fullmatch(scope["path"]):
+            return None
+        own_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
+        if not own_origin or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            return HTTPException(403, "Requests from other web sites are refused.")
+        scheme, _, given = headers.get("authorization", "").partition(" ")
+        if self.token and not (
+            scheme.lower() == "bearer"
+            and secrets.compare_digest(given.strip().encode(), self.token.encode())
+        ):
+            detail = "Send this server's token, as `Authorization: Bearer TOKEN`."
+            return HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        return None

@@ -1,0 +1,80 @@
+"""Starting the server: its settings, its token and its socket."""
+
+import json
+import logging
+import os
+import socket
+from collections.abc import Callable
+from ipaddress import ip_address
+
+import uvicorn
+
+from bitesurv.errors import InputError
+from bitesurv.settings import Settings
+from bitesurv.settings.server import ServerSettings
+from bitesurv.store.record import Store
+from bitesurv.store.tables import RUNS
+
+MIN_TOKEN_LENGTH = 16
+_NIGHTS_SECTIONS = ("photos", "models", "store", "surveillance")
+
+
+def is_loopback(host: str) -> bool:
+    """Never asks DNS, whose answer another party may choose."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def required_token(host: str, settings: ServerSettings) -> str | None:
+    name = settings.token_env
+    token = os.environ.get(name, "").strip()
+    how = "`python -c 'import secrets; print(secrets.token_urlsafe())'` makes one"
+    if not token and not is_loopback(host):
+        raise InputError(f"Others could reach '{host}', so it needs a token in {name}: {how}.")
+    if token and (len(token) < MIN_TOKEN_LENGTH or not token.isascii()):
+        raise InputError(f"{name} needs {MIN_TOKEN_LENGTH} or more ASCII characters: {how}.")
+    return token or None
+
+
+def as_last_night(settings: Settings, store: Store) -> Settings:
+    """With the gates and models of the store's latest run, where `settings` names none."""
+    runs = store.read(RUNS, ["night", "settings"]).sort_by("night")["settings"]
+    stored = json.loads(runs[-1].as_py()) if len(runs) else {}
+    unset = set(_NIGHTS_SECTIONS) & set(stored) - settings.model_fields_set
+    night = Settings.model_validate({name: stored[name] for name in unset})
+    return settings.model_copy(update={name: getattr(night, name) for name in unset})
+
+
+def serve(
+    settings: Settings, location: str | None, host: str, port: int, on_ready: Callable[[str], None]
+) -> None:
+    """Runs until it is interrupted. `on_ready` gets the address once the models are loaded."""
+    token = required_token(host, settings.server)
+    store = Store.open(location) if location else None
+    if store:
+        settings = as_last_night(settings, store)
+
+    from bitesurv.server.app import create_app  # slow, so wrong calls are refused before it
+
+    with _bound(host, port) as listener:
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        app = create_app(settings, store, token, on_ready=lambda: on_ready(address))
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("bitesurv").setLevel(logging.INFO)
+        # Uvicorn's access log would hold clients' addresses, and whatever they put in a URL.
+        config = uvicorn.Config(
+            app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=10
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"Can't listen on {host}, port {port}: {error.strerror}.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+    return listener

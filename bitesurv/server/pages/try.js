@@ -1,0 +1,53 @@
+import { $, api, fill, request, showGuesses } from "./common.js";
+
+const STATUSES = { classified: "Likely", uncertain: "Not sure", rejected: "No answer" };
+let latest = null;
+
+async function classify(file) {
+  if (!file) return;
+  latest = file;
+  URL.revokeObjectURL($("preview").src);
+  $("preview").src = URL.createObjectURL(file);
+  $("invitation").textContent = "Choose another photo";
+  $("tips").hidden = $("answer").hidden = $("error").hidden = true;
+  fill("progress", "Looking…");
+  const body = new FormData();
+  body.append("image", file, "photo");
+  const answer = await request("classify", { method: "POST", body })
+    .then((response) => response.json())
+    .catch((error) => ({ detail: error.message }));
+  if (file !== latest) return;
+  fill("progress", null);
+  if (answer.status) show(answer);
+  else fill("error", answer.detail);
+}
+
+function show(answer) {
+  const name = answer.top_three[0]?.name;
+  const headlines = { classified: name, uncertain: `Best guess: ${name}`, rejected: "This photo can't be used" };
+  $("status").className = `tag ${answer.status}`;
+  fill("status", STATUSES[answer.status]);
+  fill("headline", headlines[answer.status]);
+  fill("detail", answer.detail && `${answer.detail[0].toUpperCase()}${answer.detail.slice(1)}.`);
+  fill("topic", answer.status === "uncertain" ? "If that is right" : "Good to know");
+  for (const field of ["species", "advice", "information", "disclaimer"]) fill(field, answer[field]);
+  showGuesses($("guesses"), answer.top_three);
+  $("guesses").hidden = $("about").hidden = !name;
+  $("answer").hidden = false;
+}
+
+// Most browsers can't show a HEIC, which the server reads all the same.
+$("preview").onload = $("preview").onerror = ({ type }) => { $("preview").hidden = type === "error"; };
+$("file").onchange = ({ target }) => {
+  classify(target.files[0]);
+  target.value = "";
+};
+addEventListener("paste", (event) => classify(event.clipboardData.files[0]));
+for (const type of ["dragover", "dragleave", "drop"]) {
+  addEventListener(type, (event) => {
+    event.preventDefault();
+    document.body.classList.toggle("dragging", type === "dragover");
+    if (type === "drop") classify(event.dataTransfer.files[0]);
+  });
+}
+$("review-link").hidden = !(await api("health")).review;

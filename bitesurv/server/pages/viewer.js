@@ -1,0 +1,75 @@
+// The photo under review, its heat map, and the report's other photos.
+import { $, checked, element, request } from "./common.js";
+
+let shown = { others: [], urls: [] };
+
+/** An `img` can't send the token, so pictures are fetched. One that comes too late is dropped. */
+async function load(view, path, ...images) {
+  for (const image of images) image.removeAttribute("src");
+  const blob = await (await checked(await request(`review/photos/${path}`))).blob();
+  if (view !== shown) return false;
+  const url = URL.createObjectURL(blob);
+  view.urls.push(url);
+  for (const image of images) image.src = url;
+  return true;
+}
+
+/** Resolves once the photo can be seen, to whether the store still has it. */
+export async function showPhotos(item) {
+  shown.urls.forEach(URL.revokeObjectURL);
+  const view = (shown = { item, others: [], urls: [] });
+  zoom(false);
+  compare(null);
+  $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
+  $("thumbs").replaceChildren();
+  heat(false);
+  const found = await load(view, item.sha256, $("photo"), $("heat-base")).catch(() => false);
+  $("photo").hidden = !found;
+  if (!found) $("caption").textContent = "The store has no picture of this submission.";
+  item.others.forEach((other) => addOther(view, other));
+  if (found && item.subject) addHeatMap(view, item);
+  return found;
+}
+
+async function addHeatMap(view, { sha256, subject, guesses }) {
+  const path = `${sha256}/heat-map?${new URLSearchParams({ subject, label: guesses[0].label })}`;
+  if (await load(view, path, $("heat"), $("heat-small")).catch(() => false)) $("heat-toggle").hidden = false;
+}
+
+async function addOther(view, { sha256, kept }) {
+  const image = element("img", { alt: kept ? "The kept photo" : "Another photo" });
+  if (!(await load(view, sha256, image).catch(() => false))) return;
+  const other = { image, button: element("button", { className: "thumb" }, image) };
+  other.button.onclick = () => compare(other === view.beside ? null : other);
+  view.others.push(other);
+  $("thumbs").append(element("li", {}, other.button));
+  $("others").hidden = $("next-other").hidden = false;
+  if (kept) compare(other);
+}
+
+function compare(other) {
+  shown.beside = other;
+  $("beside").hidden = !other;
+  for (const each of shown.others) each.button.ariaPressed = each === other;
+  if (other) [$("other").src, $("other-caption").textContent] = [other.image.src, other.image.alt];
+}
+
+function heat(on = $("heat").hidden) {
+  $("heat").hidden = !on;
+  $("heat-toggle").ariaPressed = on;
+  $("caption").textContent = on ? `Brighter parts speak for: ${shown.item.guesses[0].name}` : "";
+}
+
+function zoom(on) {
+  $("zoom").ariaPressed = $("pictures").classList.toggle("zoomed", on);
+}
+
+$("heat-toggle").onclick = () => heat();
+$("zoom").onclick = $("pictures").onclick = () => zoom();
+$("next-other").onclick = () => compare(shown.others[shown.others.indexOf(shown.beside) + 1]);
+for (const figure of $("pictures").children) {
+  figure.onpointermove = ({ clientX, clientY }) => {
+    const { left, top } = figure.getBoundingClientRect();
+    figure.style.setProperty("--focus", `${clientX - left}px ${clientY - top}px`);
+  };
+}

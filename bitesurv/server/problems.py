@@ -1,0 +1,50 @@
+"""Every refusal has one form: a status, and the cause in words under `detail`."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from bitesurv.errors import IncompleteError, InputError
+
+_FAULTS_NAMED = 5
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def documented(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Problem, "description": cause} for status, cause in causes.items()}
+
+
+def busy() -> HTTPException:
+    return HTTPException(503, "The server is busy. Try again in a moment.", {"Retry-After": "1"})
+
+
+def problem(error: HTTPException) -> JSONResponse:
+    detail = error.detail.encode(errors="replace").decode()  # JSON can hold half a character
+    return JSONResponse({"detail": detail}, error.status_code, error.headers)
+
+
+def explain_failures(app: FastAPI) -> None:
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        faults = (
+            f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"
+            for fault in error.errors()[:_FAULTS_NAMED]
+        )
+        return problem(HTTPException(422, "; ".join(faults).replace("Value error, ", "")))
+
+    @app.exception_handler(InputError)
+    async def wrong(_: Request, error: InputError) -> JSONResponse:
+        return problem(HTTPException(422, str(error)))
+
+    @app.exception_handler(IncompleteError)
+    @app.exception_handler(OSError)
+    async def unavailable(_: Request, error: Exception) -> JSONResponse:
+        cause = getattr(error, "strerror", None) or error
+        return problem(HTTPException(503, f"The store can't be used just now: {cause}"))

@@ -1,0 +1,1 @@
+"""The queue of photos for an expert, and the decisions on them."""

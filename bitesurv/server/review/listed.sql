@@ -1,0 +1,73 @@
+-- One row per photo and list that it is on, with its place there. `standing` holds the reviews in
+-- force, which may be newer than the tables.
+
+with unreviewed as (
+    select * from photos anti join standing using (submission_id) where sha256 is not null
+),
+
+requested as (
+    select * from review_requests semi join unreviewed using (submission_id)
+),
+
+auditable as (
+    select submission_id, models_version, received_at
+    from photos
+    where list_contains($taxa, model_label) and expert_label is null
+        and (model_label != 'tick' or subject is distinct from 'skin')
+),
+
+-- The audit goes through a fixed random order, so that any part of it that is done is a random
+-- sample. It therefore also asks for photos that were reviewed for another reason.
+drawn as (
+    select submission_id, row_number() over (order by md5(submission_id)) as draw
+    from auditable
+    where models_version = (select arg_max(models_version, received_at) from auditable)
+    qualify draw <= greatest($min_audit_sample, $audit_share * count(*) over ())
+),
+
+candidates as (
+    select submission_id, 'queue' as list, reason as kind, priority, taxon, alert_id,
+        row_number() over (order by priority, region, taxon, submission_id) as rank
+    from requested
+    union all by name
+    select submission_id, 'queue' as list, 'audit' as kind, 3 as priority, draw as rank
+    from drawn
+    anti join requested using (submission_id)
+    anti join (from standing where audit) using (submission_id)
+    union all by name
+    -- Only insects on the map change a risk.
+    select submission_id, 'queue' as list, 'uncertain' as kind, 3 as priority,
+        row_number() over (
+            order by subject != 'insect', region is null, observed_on desc, submission_id
+        ) as rank
+    from unreviewed
+    anti join requested using (submission_id)
+    anti join drawn using (submission_id)
+    where status = 'uncertain' and expert_label is null
+    union all by name
+    select submission_id, status as list, status as kind,
+        row_number() over (order by received_at desc, submission_id) as rank
+    from unreviewed
+    where status = 'duplicate' or (
+        reason in ('too_small', 'blurred', 'badly_exposed', 'irrelevant')
+        and coalesce(received_at >= $kept_since, true)
+    )
+    union all by name
+    select submission_id, 'decided' as list, 'decided' as kind,
+        row_number() over (order by reviewed_at desc) as rank
+    from standing
+    semi join photos using (submission_id)
+    union all by name
+    select submission_id, 'found' as list, 'found' as kind,
+        row_number() over (order by file, submission_id) as rank
+    from photos
+    where $search != '' and sha256 is not null
+        and ($search in (submission_id, report_id) or contains(lower(file), lower($search)))
+)
+
+select
+    * exclude (rank),
+    row_number() over (partition by kind order by rank)
+        * if(kind = 'audit', $audit_every - 1, 1) + if(kind = 'audit', 0.5, 0) as place
+from candidates
+anti join skipped using (submission_id)

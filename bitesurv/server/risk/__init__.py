@@ -1,0 +1,1 @@
+"""`POST /risk-assessment`."""

@@ -1,0 +1,63 @@
+"""Photos whose class is a planted patch, and models fitted to see it."""
+
+import cv2
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from bitesurv.models.description import Description, Stage, Thresholds
+from bitesurv.models.folder import Model
+from bitesurv.models.network import Device, Network
+from bitesurv.models.network_files import NetworkFiles
+
+HEIGHT, WIDTH, PATCH = 200, 260, 56
+CLASSES = ("bare", "patched")
+SMALL, LARGE = "mobilenet_v3_small", "mobilenet_v3_large"
+
+
+def photo(seed, corner=None):
+    """A mottled ground, with a chequered patch at `corner`. Also the patch's mask."""
+    coarse = np.random.default_rng(seed).integers(70, 190, (9, 11, 3), np.uint8)
+    pixels = cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+    mask = np.zeros((HEIGHT, WIDTH), bool)
+    if corner is not None:
+        mask[corner[0] : corner[0] + PATCH, corner[1] : corner[1] + PATCH] = True
+        pixels[mask] = (40 + 180 * ((np.indices(mask.shape) // 7).sum(axis=0) % 2))[mask, None]
+    return pixels, mask
+
+
+def fitted_heads():
+    random = np.random.default_rng(0)
+    corners = [random.integers((HEIGHT - PATCH, WIDTH - PATCH)) for _ in range(24)]
+    photos = [photo(seed, corner)[0] for seed, at in enumerate(corners) for corner in (None, at)]
+    heads = {}
+    for name in (SMALL, LARGE):
+        features = Network(NetworkFiles(name), Device()).features(photos)
+        fit = LogisticRegression(C=0.01).fit(features, np.arange(len(photos)) % 2)
+        heads[name] = fit.coef_.T * [-0.5, 0.5], fit.intercept_ * [-0.5, 0.5]
+    return heads
+
+
+def model(folder, heads, combination, own_networks=()):
+    kernel = np.vstack([kernel for kernel, _ in heads.values()])
+    layers = heads | {
+        "joint": (kernel, sum(bias for _, bias in heads.values())),
+        "hidden": (np.tile(np.eye(2), (len(heads), 1)), np.zeros(2)),
+        "output": (3 * np.eye(2), np.zeros(2)),
+        "embedding": (np.eye(len(kernel), 2), np.zeros(2)),
+    }
+    arrays = {"only.references": np.eye(2)}
+    for name, (kernel, bias) in layers.items():
+        arrays |= {f"only.{name}.kernel": kernel, f"only.{name}.bias": bias}
+    description = Description(
+        name="planted",
+        task="other",
+        architecture="planted",
+        classes=CLASSES,
+        own_networks=own_networks,
+        stages=[Stage(name="only", networks=tuple(heads), combination=combination, temperature=2)],
+        thresholds=Thresholds(precision=1, certain_from=0, species_precision=1, species_from=1),
+        seed=0,
+        training_photos=48,
+        data_fingerprint="planted",
+    )
+    return Model(folder, description, {k: v.astype(np.float32) for k, v in arrays.items()})

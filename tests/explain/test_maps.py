@@ -1,0 +1,166 @@
+import io
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from safetensors.numpy import save_file
+from scipy.stats import spearmanr
+from typer.testing import CliRunner
+
+from bitesurv.cli.main import app
+from bitesurv.errors import InputError
+from bitesurv.explain.grad_cam import cell_values, grad_cam
+from bitesurv.explain.job import ExplainJob, four_maps
+from bitesurv.explain.overlay import overlay_png
+from bitesurv.explain.question import Question
+from bitesurv.models.network import Device
+from bitesurv.models.network_files import NetworkFiles
+from bitesurv.models.sight import Sight
+from bitesurv.settings import Settings
+from tests.demo.nights import drawing, models
+from tests.explain import planted
+
+tf = pytest.importorskip("tensorflow")
+
+METHODS = ["Grad-CAM", "Saliency", "LIME", "KernelSHAP"]
+CORNERS = [(20, 170), (125, 30)]
+SAMPLES = 200
+
+
+def ask(model, pixels):
+    return Question.about(model, Sight(pixels), Device(), "patched")
+
+
+@pytest.fixture(scope="module")
+def heads():
+    return planted.fitted_heads()
+
+
+@pytest.fixture(scope="module")
+def single(heads, tmp_path_factory):
+    return planted.model(
+        tmp_path_factory.mktemp("model"), {planted.SMALL: heads[planted.SMALL]}, "joint"
+    )
+
+
+@pytest.fixture(scope="module")
+def cases(single):
+    """Photos that the model was not fitted on: each one's question, patch and maps."""
+    photos = [planted.photo(100 + number, corner) for number, corner in enumerate(CORNERS)]
+    questions = [(ask(single, pixels), mask) for pixels, mask in photos]
+    return [(question, mask, four_maps(question, SAMPLES)) for question, mask in questions]
+
+
+@pytest.fixture(scope="module")
+def randomised(heads, cases, tmp_path_factory):
+    """The first case's maps, with the values of each kernel of network and head shuffled."""
+    random, folder = np.random.default_rng(0), tmp_path_factory.mktemp("randomised")
+
+    def shuffled(array):
+        return random.permutation(array.ravel()).reshape(array.shape) if array.ndim > 1 else array
+
+    files = NetworkFiles(planted.SMALL)
+    weights = {name: shuffled(array) for name, array in files.weights().items()}
+    save_file(weights, folder / f"{planted.SMALL}.safetensors")
+    shutil.copy(files.graph, folder)
+    head = {planted.SMALL: tuple(map(shuffled, heads[planted.SMALL]))}
+    model = planted.model(folder, head, "joint", own_networks=[planted.SMALL])
+    return four_maps(ask(model, cases[0][0].sight.pixels), SAMPLES)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_map_finds_the_planted_patch(cases, method):
+    for _, mask, maps in cases:
+        positive = maps[method].clip(0)
+        enrichment = positive[mask].mean() / positive[~mask].mean()
+        print(f"{enrichment=:.1f}")
+        assert enrichment > 2
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_map_changes_with_randomised_weights(cases, randomised, method):
+    assert np.ptp(randomised[method]) > 0
+    likeness = spearmanr(cases[0][2][method].ravel(), randomised[method].ravel()).statistic
+    print(f"{likeness=:.2f}")
+    assert likeness < 0.5
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_removing_a_maps_top_pixels_hurts_more_than_random_ones(cases, method):
+    random = np.random.default_rng(0)
+    for question, _, maps in cases:
+        pixels = question.sight.pixels
+        top = maps[method] >= np.quantile(maps[method], 0.9)
+        # The same shape at random places: scattered pixels would add a texture of their own.
+        masks = [top, *(np.roll(top, random.integers(top.shape), (0, 1)) for _ in range(10))]
+        plain = np.median(pixels, axis=(0, 1)).astype(np.uint8)
+        left = question.evidence_in(np.where(mask[..., None], plain, pixels) for mask in masks)
+        by_top, *by_chance = question.evidence_in([pixels]) - left
+        print(f"{by_top=:.2f} {np.mean(by_chance)=:.2f}")
+        assert by_top > np.mean(by_chance) + 2 * np.std(by_chance)
+
+
+def test_shapley_values_add_up_to_the_evidence(cases):
+    from bitesurv.explain.superpixels import Superpixels
+
+    question, _, maps = cases[0]
+    superpixels = Superpixels.of(question, SAMPLES)
+    _, first_pixels = np.unique(superpixels.patches, return_index=True)
+    plain, whole = superpixels.evidence(np.outer([0, 1], np.ones(superpixels.count)))
+    assert maps["KernelSHAP"].ravel()[first_pixels].sum() == pytest.approx(whole - plain)
+
+
+@pytest.mark.parametrize("combination", ["joint", "average", "stack"])
+def test_an_ensembles_grad_cam_is_the_one_from_keras_gradients(heads, tmp_path, combination):
+    from bitesurv.explain.saliency import stage_in_keras
+
+    pixels, mask = planted.photo(100, CORNERS[0])
+    question = ask(planted.model(tmp_path, heads, combination), pixels)
+    _, head = stage_in_keras(question.model, question.stage)
+    maps = [tf.constant(each[None]) for each in question.feature_maps(question.sight)]
+    with tf.GradientTape() as tape:
+        tape.watch(maps)
+        [logits] = head(maps)
+        evidence = logits[1] - tf.reduce_mean(logits)
+    gradients = tape.gradient(evidence, maps)
+    for ours, activations, gradient in zip(cell_values(question), maps, gradients, strict=True):
+        theirs = activations[0].numpy() @ gradient[0].numpy().sum(axis=(0, 1))
+        assert ours == pytest.approx(theirs - theirs.mean(), abs=1e-3 * np.ptp(theirs))
+    assert mask.ravel()[grad_cam(question).argmax()]
+
+
+def test_the_overlay_of_a_close_up_lies_where_it_was_cut():
+    whole = np.zeros((40, 60, 3), np.uint8)
+    part, heat = whole[5:35][10:20, 30:50], np.zeros((10, 20))
+    heat[2, 3] = 1
+    brightness = np.asarray(Image.open(io.BytesIO(overlay_png(heat, part, whole))))[..., 0]
+    assert np.unravel_index(brightness.argmax(), brightness.shape) == (17, 33)
+
+
+def test_without_a_model_the_nights_classifier_is_explained():
+    pixels = np.asarray(Image.open(io.BytesIO(drawing(0, "tick"))))
+    question = ExplainJob(Settings(models=models()), SAMPLES).question(pixels)
+    assert (question.model.description.task, question.label) == ("insect", "tick")
+
+
+def test_the_command_draws_a_figure_for_each_photo(single, tmp_path):
+    single.save()
+    photos = [tmp_path / r"$\a$.png", tmp_path / r"$\a$.jpg"]
+    for path, corner in zip(photos, (CORNERS[0], None), strict=True):
+        Image.fromarray(planted.photo(100, corner)[0]).save(path)
+    options = ["--model", str(single.folder), "--out", str(tmp_path / "out"), "--samples", "64"]
+    result = CliRunner().invoke(app, ["explain", *map(str, photos), *options])
+    assert ".png: patched" in result.output, result.exception
+    assert ".jpg: bare" in result.output
+    assert [Image.open(path).width for path in (tmp_path / "out").iterdir()] == [1800, 1800]
+
+
+@pytest.mark.parametrize(("content", "cause"), [(None, "No such file"), (b"text", "not a JPEG")])
+def test_an_unreadable_photo_is_named_before_any_work(tmp_path, content, cause):
+    (tmp_path / "good.jpg").write_bytes(drawing(0))
+    if content:
+        (tmp_path / "bad.jpg").write_bytes(content)
+    photos = [tmp_path / "good.jpg", tmp_path / "bad.jpg"]
+    with pytest.raises(InputError, match=f"bad.jpg: {cause}"):
+        next(ExplainJob(Settings(), SAMPLES).run(photos, tmp_path / "out"))

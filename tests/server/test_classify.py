@@ -1,0 +1,102 @@
+import io
+import logging
+import tempfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from bitesurv.demo.drawings import DRAWERS, draw
+from bitesurv.records.labels import LABELS
+from bitesurv.server.wording import WORDING
+from tests.demo.nights import drawing, night, query
+from tests.server.serving import blurred
+
+
+def encoded(pixels, form="JPEG"):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, form)
+    return buffer.getvalue()
+
+
+def test_the_answer_is_the_nights(client, tmp_path):
+    random = np.random.default_rng(5)
+    photos = {f"{s}-{label}.jpg": encoded(draw(s, label, random)) for s, label in DRAWERS}
+    photos |= {
+        "blurred.jpg": blurred(drawing(1)),
+        "tiny.jpg": drawing(2, side=20),
+        "dark.png": encoded(draw("insect", "tick", random) // 16, "PNG"),
+        "cut.jpg": drawing(3)[:2000],
+        "text.jpg": b"no photo",
+    }
+    (tmp_path / "in").mkdir()
+    for name, content in photos.items():
+        (tmp_path / "in" / name).write_bytes(content)
+    night(tmp_path / "out", tmp_path / "in")
+
+    fields = ["status", "reason", "detail", "subject", "label", "species", "confidence"]
+    rows = query(tmp_path / "out", f"select file, models_version, {','.join(fields)} from photos")
+    assert len(rows) == len(photos)
+    for file, version, *expected in rows:
+        answer = client.classify(photos[file]).json()
+        assert [answer[field] for field in fields] == pytest.approx(expected, abs=1e-5), file
+        assert answer["model_version"] == version
+        assert answer["advice"] or answer["status"] == "classified"
+    reasons = {row[3] for row in rows}
+    assert reasons >= {None, "blurred", "too_small", "badly_exposed", "corrupt", "irrelevant"}
+
+
+def test_a_result_informs_and_is_no_diagnosis(client):
+    answer = client.classify(drawing(0, "tick")).json()
+    chances = [guess["probability"] for guess in answer["top_three"]]
+    assert (answer["label"], answer["top_three"][0]["label"]) == ("tick", "tick")
+    assert chances == sorted(chances, reverse=True)
+    assert (len(chances), chances[0]) == (3, answer["confidence"])
+    assert "tweezers" in answer["information"]
+    assert "no diagnosis" in answer["disclaimer"]
+    assert answer["inference_ms"] > 0
+
+
+def test_every_label_has_its_words():
+    assert {s: set(WORDING[s]) for s in LABELS} == {s: set(LABELS[s]) for s in LABELS}
+
+
+@pytest.mark.parametrize(
+    ("request_with", "status", "cause"),
+    [
+        ({"files": {"image": ("a.jpg", b"")}}, 422, "empty"),
+        ({"files": {"image": ("a.jpg", b"%PDF-1.7")}}, 415, "not a JPEG"),
+        ({"files": {"photo": ("a.jpg", b"x")}}, 422, "image: Field required"),
+        ({"files": [("image", ("a", b"x")), ("image", ("b", b"y"))]}, 422, "one photo"),
+        ({"data": {"image": "a.jpg"}}, 422, "image: "),
+        ({"data": b"\xff\xd8\xff"}, 422, "image: Field required"),
+        ({"data": b"x", "headers": {"Content-Type": "multipart/form-data"}}, 400, "boundary"),
+    ],
+)
+def test_no_image_is_refused_with_its_cause(client, request_with, status, cause):
+    response = client.post("/classify", **request_with)
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+def test_a_small_file_of_too_many_pixels_is_refused(client):
+    buffer = io.BytesIO()
+    Image.new("1", (9000, 9000)).save(buffer, "PNG")
+    response = client.classify(buffer.getvalue())
+    assert (response.status_code, response.json()["reason"]) == (413, "too_large")
+
+
+def test_an_upload_reaches_neither_disk_nor_log(client, monkeypatch, caplog):
+    spilled = []
+    monkeypatch.setattr(tempfile.SpooledTemporaryFile, "rollover", spilled.append)
+    with caplog.at_level(logging.INFO):
+        response = client.classify(drawing(0) + bytes(3_000_000), params={"latitude": "41.39"})
+    assert (response.json()["label"], spilled) == ("aedes", [])
+    [line] = [r.getMessage() for r in caplog.records if r.name.startswith("bitesurv")]
+    assert line.split()[:3] == ["POST", "/classify", "200"]
+
+
+def test_health_names_the_models(client):
+    health = client.get("/health").json()
+    assert (health["status"], set(health["models"])) == ("ok", {"gate", "insect", "skin"})
+    assert health["uptime_s"] > 0

@@ -1,0 +1,131 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from bitesurv.store.record import Store
+from bitesurv.store.tables import REVIEWS
+from tests.demo.nights import drawing, night, query
+from tests.server.serving import blurred, pictured, serving
+
+TOKEN = "a-token-that-is-long"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    """It may neither fail in a script nor ask for anything beyond loopback."""
+    faults = []
+    with browser.new_context() as context:
+        context.route(
+            lambda url: "//127.0.0.1:" not in url, lambda r: (faults.append(r), r.abort())
+        )
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        yield page
+    assert faults == []
+
+
+def answer(page, question, text):
+    page.get_by_role("dialog").get_by_label(question).fill(text)
+    page.keyboard.press("Enter")
+
+
+def press(page, key, message=None):
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+    page.keyboard.press(key)
+    if message:
+        expect(page.locator("#message")).to_contain_text(message)
+
+
+def test_a_confirmed_first_detection_raises_one_alert_in_the_next_run(page, tmp_path):
+    rows = ["photo,latitude,longitude,observed_at,report_id"]
+    for number, report in enumerate("aab"):
+        (tmp_path / f"{number}.jpg").write_bytes(drawing(number))
+        rows.append(f"{number}.jpg,41.39,2.17,2019-08-05,{report}")
+    table, store = tmp_path / "night.csv", tmp_path / "store"
+    table.write_text("\n".join(rows))
+    introduced = "select taxon, status from alerts where kind = 'introduced'"
+    night(store, table)
+    assert query(store, introduced) == []
+
+    with serving(Store.open(store), TOKEN) as client:
+        page.goto(client.url)
+        answer(page, "token", TOKEN)
+        answer(page, "Your name", "Ana")
+        expect(page.locator("#kind")).to_have_text("Possible first detection")
+        expect(page.locator("#heat-toggle")).to_be_visible()
+        assert page.locator("#photo").evaluate("image => image.naturalWidth") > 0
+        assert page.locator("#photo").bounding_box()["height"] > 450
+        press(page, "3", "Saved: Culex mosquito")
+        press(page, "u", "Undone")
+        press(page, "Enter", "Saved: Aedes mosquito")
+        for _ in range(2):
+            night(store, table)
+            assert query(store, introduced) == [("aedes", "open")]
+
+
+def test_keys_decide_only_on_a_photo_that_is_shown(page, client, programme):
+    markup = "<img src=x onerror=alert(1)>"
+    rows = [pictured(programme, "tick", report_id=markup) for _ in range(4)]
+    programme.night(rows).publish()
+    page.goto(f"{client.url}/review")
+    answer(page, "Your name", "Ana")
+    expect(page.locator("#kind")).to_have_text("Random audit")
+    expect(page.locator("#facts")).to_contain_text(markup)
+    expect(page.locator("#thumbs img")).to_have_count(3)
+    press(page, "o")
+    expect(page.locator("#other")).to_be_visible()
+
+    press(page, "s", "Skipped")
+    press(page, "Control+c")
+    press(page, "e")
+    answer(page, "Species", "Ixodes ricinis")
+    expect(page.locator("#message")).to_contain_text("slip for Ixodes ricinus")
+    press(page, "e")
+    answer(page, "Species", "ixodes ricinus")
+    expect(page.locator("#message")).to_contain_text("Saved: Ixodes ricinus")
+    expect(page.locator("body")).to_have_attribute("aria-busy", "false")
+    page.evaluate(
+        "for (const key of 'xf') document.body.dispatchEvent("
+        "new KeyboardEvent('keydown', {key, bubbles: true}))"
+    )
+    expect(page.locator("#message")).to_contain_text("Saved: Not usable")
+    press(page, "t", "Saved: Tick bite")
+    expect(page.get_by_text("Nothing more in this list")).to_be_visible()
+    record = programme.store.read(REVIEWS, ["subject", "species", "audit"]).to_pylist()
+    assert [tuple(row.values()) for row in record] == [
+        ("insect", "Ixodes ricinus", True),
+        (None, None, True),
+        ("skin", None, True),
+    ]
+
+
+def test_anyone_can_try_a_photo(page, client):
+    def choose(content):
+        page.set_input_files(
+            "#file", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content}
+        )
+
+    page.goto(f"{client.url}/try")
+    choose(drawing(0, "tick"))
+    expect(page.locator("#headline")).to_have_text("Tick")
+    expect(page.locator("#disclaimer")).to_contain_text("no diagnosis")
+    choose(blurred(drawing(0)))
+    expect(page.locator("#advice")).to_contain_text("Hold the phone still")
+    choose(bytes(11 * 2**20))
+    expect(page.locator("#error")).to_contain_text("over 10 MB")
+
+
+def test_the_docs_work_offline(page, client):
+    page.goto(f"{client.url}/docs")
+    expect(page.locator("[data-path='/classify']")).to_be_visible()

@@ -1,0 +1,105 @@
+import pytest
+
+from tests.demo.nights import drawing
+from tests.surveillance.stores import MONDAY, reports, week
+
+HERE = {"latitude": 5.5, "longitude": 10.5, "observed_at": str(MONDAY)}
+
+
+def assess(client, *classifications):
+    response = client.post("/risk-assessment", json={"classifications": classifications})
+    assert response.ok, response.text
+    return response.json()
+
+
+def dengue(assessment):
+    [row] = [row for row in assessment["risk"] if row["disease"] == "dengue"]
+    return row
+
+
+def test_the_risk_is_the_tables(client, programme):
+    rows = reports(aedes=9, culex=3) + reports(week(1), aedes=2, tick=5) + reports(region=1, tick=2)
+    programme.night(rows).publish()
+    given = [
+        {"label": row["expert_label"], "labelled_by": "expert", "latitude": row["latitude"]}
+        | {"longitude": row["longitude"], "observed_at": str(row["observed_on"])}
+        for row in rows
+    ]
+    columns = [
+        "region",
+        "period_start",
+        "disease",
+        "reports",
+        "level",
+        "score",
+        "score_low",
+        "score_high",
+    ]
+    table = programme.ask(f"select {','.join(f'{c}::text' for c in columns)} from risk")
+    answered = assess(client, *given)["risk"]
+    as_text = [tuple(None if r[c] is None else str(r[c]) for c in columns) for r in answered]
+    assert as_text == table
+    assert {row["level"] for row in answered} >= {"high", "low", "too_few_reports"}
+    assert all(row["published"]["score"] == row["score"] for row in answered)
+
+
+def test_few_reporters_are_suppressed(client, programme):
+    def by(people):
+        return [HERE | {"label": "aedes", "reporter": number % people} for number in range(12)]
+
+    assert dengue(assess(client, *by(2)))["level"] == "too_few_reports"
+    assert dengue(assess(client, *by(6)))["level"] == "high"
+
+
+def test_invented_reporters_learn_nothing_of_a_suppressed_report(client, programme):
+    given = [HERE | {"label": "culex"}] * 8
+    programme.night(reports(region=2, culex=9)).publish()
+    before = assess(client, *given)
+    programme.night(reports(aedes=1)).publish()
+    assert assess(client, *given) == before
+
+
+def test_one_answer_of_classify_gets_the_stores_latest_risk(client, programme):
+    programme.night(reports(aedes=20)).publish()
+    answer = client.classify(drawing(0)).json() | HERE
+    row = dengue(assess(client, answer | {"observed_at": str(week(1))}))
+    assert (row["region"], row["level"], row["score"]) == ("North", "too_few_reports", None)
+    assert (row["published"]["level"], row["published"]["period_start"]) == ("high", str(MONDAY))
+    much_later = dengue(assess(client, answer | {"observed_at": str(week(30))}))
+    assert much_later["published"]["level"] == "too_few_reports"
+
+
+def test_what_counts_nowhere_is_named(client, programme):
+    programme.night([])
+    given = [{"status": "rejected"}, {"label": "mosquito"}, {"label": "aedes", "latitude": 50}]
+    assert assess(client, *(HERE | each for each in given)) == {
+        "risk": [],
+        "left_off": {"rejected": 1, "bite": 1, "outside_regions": 1},
+    }
+    assert assess(client, HERE | given[0]) == {"risk": [], "left_off": {"rejected": 1}}
+
+
+def test_a_time_counts_on_its_local_date(client, programme):
+    late_sunday = HERE | {"label": "aedes", "observed_at": "2019-06-02T23:30:00Z"}
+    assert dengue(assess(client, late_sunday))["period_start"] == str(MONDAY)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"label": "wasp"}, "label must be one of aedes"),
+        ({"subject": "skin"}, "label must be one of ant"),
+        ({"species": "Culex pipiens"}, "needs the insect label culex"),
+        ({"latitude": 91}, "classifications.0.latitude"),
+        ({"latitude": "NaN"}, "classifications.0.latitude"),
+        ({"latitude": 0, "longitude": 0}, "unknown"),
+        ({"observed_at": "03/06/2019"}, "such as 2019-08-05"),
+        ({"observed_at": "2999-01-01"}, "and today"),
+        ({"reporter": "\ud800"}, "reporter"),
+    ],
+)
+def test_a_wrong_value_is_named(client, fault, cause):
+    body = {"classifications": [HERE | {"label": "aedes"} | fault]}
+    response = client.post("/risk-assessment", json=body)
+    assert response.status_code == 422
+    assert cause in response.json()["detail"]
