@@ -24,7 +24,10 @@ select
     longitude,
     is_own,
     geometry,
-    (coalesce(reports, 0) + if(has_data or is_own, 1, 0))::double as weight
+    case
+        when is_own and count(*) over () <= 100 then 1  -- few enough to show them all
+        else coalesce(reports, 0) + if(has_data or is_own, 1, 0)
+    end::double as weight
 from listed
 left join released using (region_number)
 where has_data or is_own or (bundled and wider_area in (select wider_area from with_data))

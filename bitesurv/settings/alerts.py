@@ -9,13 +9,23 @@ from bitesurv.settings.section import Section
 
 class MailSettings(Section):
     host: str
+    """The mail server."""
+
     port: int = Field(default=587, gt=0, lt=65536)
+    """587 is usual with `starttls`, and 465 with `tls`."""
+
     security: Literal["starttls", "tls", "none"] = "starttls"
     """The server's certificate is checked. `none` is for a relay on the same machine."""
 
     sender: str = Field(pattern=r"^[^\r\n]+@[^\r\n]+$")
+    """The address that alerts come from."""
+
     recipients: tuple[str, ...] = Field(min_length=1)
+    """Who gets them."""
+
     user: str | None = None
+    """The login, if the server needs one."""
+
     password_env: str = "BITESURV_MAIL_PASSWORD"
     """The environment variable that holds the password of `user`."""
 

@@ -7,6 +7,7 @@ from bitesurv.settings.section import Section
 
 class ReportSettings(Section):
     title: str = "Vector exposure"
+    """The page's heading."""
 
     drawn_data: bool = False
     """Say at the top that the photos and reports are drawn, and describe no real place."""

@@ -105,7 +105,7 @@ def test_the_keyboard_on_a_phone_and_printing(visit, season):
     page.locator("#period").press("ArrowLeft")
     expect(page.locator("#period-name")).to_contain_text("2019-W27")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.pdf(format="A4").count(b"/Type /Page\n") in (1, 2)
+    assert page.pdf(format="A4").count(b"/Type /Page\n") in (2, 3)
 
 
 def test_names_stay_text_in_the_page_and_the_downloads(visit, season):

@@ -45,6 +45,10 @@ def test_fahrenheit_is_converted_only_when_it_is_named(read):
         read("temperatures", "region,date,temp\nMadrid,2019-08,77\n")
 
 
+def test_a_row_of_totals_is_skipped(read):
+    assert read("populations", "region,population\nSoria,9\nTotal,9\n") == [("Soria, Spain", 9)]
+
+
 def test_a_wider_area_stands_for_its_regions(read):
     assert len(read("pathogens", "region,disease\nSpain,west_nile\n")) == 52
 

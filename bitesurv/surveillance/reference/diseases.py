@@ -32,7 +32,7 @@ def read_diseases(path: Path, settings: IntakeSettings) -> pa.Table:
     for row, name, (label, species), weight, degrees in zip(
         table.rows, names, taxa, weights, limits, strict=True
     ):
-        disease = "_".join(re.findall(r"[^\W_]+", normalize("NFKC", name or "").casefold()))
+        disease = "_".join(re.findall(r"[^\s_.-]+", normalize("NFKC", name or "").casefold()))
         given = [value for value in degrees if value is not None]
         if given and (len(given) < len(LIMITS) or given != sorted(set(given))):
             table.flag(row, "best_c", degrees[1] or "", "must lie between min_c and max_c")

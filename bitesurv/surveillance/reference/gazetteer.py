@@ -23,6 +23,7 @@ PLACE = (
     Column("latitude", ("lat",), required=False),
     Column("longitude", ("lon", "lng", "long"), required=False),
 )
+TOTALS = ("total", "totals", "grandtotal")  # such a row is skipped
 MOST_SUGGESTIONS = 10
 
 
@@ -44,10 +45,10 @@ class Gazetteer:
             table.rows, names, self._at_points(table, names), strict=True
         ):
             regions = by_name[name] if name else [at_point] if at_point else []
-            if not regions and name:
-                table.flag(row, "region", name, self._why_not(name, len(table.problems)))
-            elif not regions:
+            if not regions and not name:
                 table.flag(row, "region", "", "is empty, and the row has no point in a region")
+            elif not regions and name and plain(name) not in TOTALS:
+                table.flag(row, "region", name, self._why_not(name, len(table.problems)))
             located.append(regions)
         return located
 
@@ -80,7 +81,7 @@ class Gazetteer:
             return "is a wider area, and this table needs single regions"
         close = []
         if problems_so_far < MOST_SUGGESTIONS:
-            close = difflib.get_close_matches(_spelling(name), self._index["name"], n=1)
+            close = difflib.get_close_matches(_spelling(name), self._index["name"], 1, 0.8)
         return "is not a region" + (
             f". Is it {self._index['name'][close[0]][0]!r}?" if close else ""
         )
