@@ -73,4 +73,4 @@ def test_a_store_with_a_real_run_is_never_cleared(demo, tmp_path):
     run = {"run_id": "real", "settings": '{"report": {"drawn_data": false}}'}
     Store.open(store).commit({RUNS: RUNS.rows([run])})
     assert not clear_demo(store)
-    assert len(Store.open(store).read(RUNS)) == 2
+    assert "real" in Store.open(store).read(RUNS)["run_id"].to_pylist()

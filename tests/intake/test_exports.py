@@ -208,7 +208,11 @@ def test_a_report_counts_once_unless_all_its_versions_are_old(versions):
 @given(st.sampled_from([OBSERVATION, OCCURRENCE, REPORT]), st.data())
 def test_any_value_in_an_export_gives_a_row_or_a_message(record, data):
     values = st.recursive(
-        st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12),
+        st.none()
+        | st.booleans()
+        | st.integers()
+        | st.floats(allow_subnormal=False)
+        | st.text(max_size=12),
         lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=3), inner),
         max_leaves=3,
     )

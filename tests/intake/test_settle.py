@@ -31,7 +31,8 @@ def test_the_date_is_that_of_the_place(moment, place, day):
     assert local_date(datetime.fromisoformat(moment), *place).day == day
 
 
-@given(st.floats(-90, 90), st.floats(-180, 180))
+# A test that ran a network leaves the process flushing subnormal numbers to zero.
+@given(st.floats(-90, 90, allow_subnormal=False), st.floats(-180, 180, allow_subnormal=False))
 def test_every_place_has_a_date(latitude, longitude):
     day = local_date(datetime.fromisoformat("2019-07-02T00:00Z"), latitude, longitude)
     assert day in (date(2019, 7, 1), date(2019, 7, 2))
