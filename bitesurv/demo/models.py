@@ -12,9 +12,10 @@ from bitesurv.demo.drawings import DRAWERS, draw
 from bitesurv.models.arrays import Floats
 from bitesurv.models.description import Description, Measured, Stage, Task, Thresholds
 from bitesurv.models.folder import Model
-from bitesurv.models.heads import softmax, unit_length
+from bitesurv.models.heads import softmax
 from bitesurv.models.network import Device, Network
 from bitesurv.models.network_files import NetworkFiles
+from bitesurv.training.linear import Dense
 
 TASKS: tuple[Task, ...] = ("gate", "insect", "skin")
 
@@ -22,7 +23,6 @@ _NETWORK = "mobilenet_v3_small"
 _STAGE = Stage(name="drawn", networks=(_NETWORK,), combination="joint")
 _CERTAIN_FROM = 0.6
 _DRAWINGS_OF_A_KIND = 60  # half to fit on, and half to measure on
-_EMBEDDING_SIZE = 16
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,6 @@ def _fitted(folder: Path, task: Task, fitting: _Examples, measuring: _Examples, 
     classes = tuple(map(str, head.classes_))
     kernel, bias = head.coef_.T.astype(np.float32), head.intercept_.astype(np.float32)
     measured = _measured(softmax(measuring.features @ kernel + bias), measuring, classes)
-    embedding = np.eye(len(kernel), _EMBEDDING_SIZE, dtype=np.float32)
     description = Description(
         name=f"demo_{task}",
         task=task,
@@ -68,14 +67,8 @@ def _fitted(folder: Path, task: Task, fitting: _Examples, measuring: _Examples, 
         data_fingerprint="drawings",
         measured=measured,
     )
-    arrays = {
-        "joint.kernel": kernel,
-        "joint.bias": bias,
-        "embedding.kernel": embedding,
-        "embedding.bias": np.zeros(_EMBEDDING_SIZE, np.float32),
-        "references": unit_length(fitting.features @ embedding),
-    }
-    return Model(folder, description, {f"{_STAGE.name}.{k}": v for k, v in arrays.items()})
+    arrays = Dense(kernel, bias).arrays(f"{_STAGE.name}.joint")
+    return Model(folder, description, arrays)
 
 
 def _measured(probabilities: Floats, examples: _Examples, classes: tuple[str, ...]) -> Measured:

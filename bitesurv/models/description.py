@@ -25,8 +25,8 @@ class Stage(Frozen):
     combination: Combination
     temperature: float = 1
     species_temperature: float = 1
-    max_novelty: float = 2
-    """A photo further than this from the training photos is unfamiliar. None is beyond 2."""
+    max_novelty: float | None = None
+    """A photo further than this from the training photos is unfamiliar."""
     final_from: float = 0
     """The confidence at which later stages are not asked."""
 

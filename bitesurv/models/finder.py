@@ -1,5 +1,7 @@
 """Finding a small insect in a whole frame, from the feature map that the gate already has."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bitesurv.models.arrays import Floats
@@ -7,29 +9,40 @@ from bitesurv.models.folder import Model
 from bitesurv.models.heads import dense
 from bitesurv.records.photo import Pixels
 
-_MAX_SIZE = 0.55  # of the frame's side; the classifiers were trained on insects larger than this
 _MIN_SIDE = 48
 
 
-def close_up(gate: Model, feature_map: Floats, pixels: Pixels) -> Pixels | None:
-    """The square around a small insect, if the frame seems to hold one."""
-    if "finder.presence.kernel" not in gate.arrays:
-        return None
+@dataclass(frozen=True)
+class Spot:
+    """The likeliest place for a small insect."""
+
+    evidence: float
+    """The log odds that one is there."""
+    centre: tuple[float, float]
+    """Row and column, as shares of the frame."""
+    size: float
+    """Its side, as a share of the square root of the frame's area."""
+
+    def crop(self, pixels: Pixels, margin: float) -> Pixels:
+        frame = np.array(pixels.shape[:2])
+        side = max(round(margin * self.size * np.sqrt(frame.prod())), _MIN_SIDE)
+        side = min(side, *frame)
+        top, left = (self.centre * frame - side / 2).clip(0, frame - side).astype(int)
+        return pixels[top : top + side, left : left + side]
+
+
+def has_finder(gate: Model) -> bool:
+    return "finder.presence.kernel" in gate.arrays
+
+
+def spot(gate: Model, feature_map: Floats) -> Spot:
     presence = dense(gate, "finder.presence", feature_map)[..., 0]
-    row, column = np.unravel_index(presence.argmax(), presence.shape)
-    if presence[row, column] < 0:
-        return None
-    # Each cell near the best votes for the centre and the size.
-    rows, columns = np.indices(presence.shape)
-    near = (abs(rows - row) <= 1) & (abs(columns - column) <= 1)
+    best = np.unravel_index(presence.argmax(), presence.shape)
+    # Each cell next to the best votes for the centre and the size.
+    cells = np.indices(presence.shape).transpose(1, 2, 0)
+    near = np.abs(cells - best).max(axis=-1) <= 1
     votes = dense(gate, "finder.box", feature_map[near])
-    votes[:, :2] += np.stack([rows[near], columns[near]], axis=1) + 0.5
-    weights = np.exp(presence[near].clip(max=2))
-    y, x, log_size = np.average(votes, axis=0, weights=weights)
-    height, width = pixels.shape[:2]
-    side = max(round(np.exp(log_size) * np.sqrt(height * width)), _MIN_SIDE)
-    if np.exp(log_size) > _MAX_SIZE or side >= min(height, width):
-        return None
-    top = int(np.clip(y / len(presence) * height - side / 2, 0, height - side))
-    left = int(np.clip(x / len(presence) * width - side / 2, 0, width - side))
-    return pixels[top : top + side, left : left + side]
+    votes[:, :2] = (votes[:, :2] + cells[near] + 0.5) / len(presence)
+    weights = np.exp((presence[near] - presence[best]) / 2)
+    row, column, log_size = np.average(votes, axis=0, weights=weights).tolist()
+    return Spot(float(presence[best]), (row, column), float(np.exp(log_size)))

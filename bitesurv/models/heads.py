@@ -1,15 +1,14 @@
 """From networks' features to calibrated probabilities. The heads are small enough for NumPy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.description import Stage
 from bitesurv.models.folder import Model
-
-NEIGHBOURS = 5
+from bitesurv.models.novelty import Familiar
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +20,10 @@ class Scores:
     species: Floats
     """Each output of the species head, given its class."""
     novelty: float
+
+    @property
+    def familiar(self) -> bool:
+        return self.stage.max_novelty is None or self.novelty <= self.stage.max_novelty
 
 
 def softmax(logits: Floats) -> Floats:
@@ -37,8 +40,7 @@ def score(model: Model, stage: Stage, features: Mapping[str, Floats]) -> list[Sc
     if model.description.species:
         logits = dense(model, f"{stage.name}.species", joined) / stage.species_temperature
         species = within_classes(logits, [label for label, _ in model.description.species])
-    references = model.arrays[f"{stage.name}.references"].astype(np.float32)
-    distances = novelty(dense(model, f"{stage.name}.embedding", joined), references)
+    distances = _novelty(model, stage, joined)
     return [Scores(stage, *row) for row in zip(classes, species, distances.tolist(), strict=True)]
 
 
@@ -70,12 +72,8 @@ def within_classes(logits: Floats, classes: list[str]) -> Floats:
     return probabilities
 
 
-def unit_length(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
-
-
-def novelty(embeddings: Floats, references: Floats) -> Floats:
-    """The mean cosine distance to the nearest training photos."""
-    distances = 1 - unit_length(embeddings) @ references.T
-    nearest = min(NEIGHBOURS, len(references))
-    return np.asarray(np.partition(distances, nearest - 1, axis=1)[:, :nearest].mean(axis=1))
+def _novelty(model: Model, stage: Stage, joined: Floats) -> Floats:
+    if stage.max_novelty is None:
+        return np.zeros(len(joined))
+    arrays = (model.arrays[f"{stage.name}.familiar.{field.name}"] for field in fields(Familiar))
+    return Familiar(*arrays).novelty(joined)

@@ -4,29 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from bitesurv.models.finder import close_up
 from bitesurv.models.folder import Model
+from bitesurv.models.gate import Gate, Gated
 from bitesurv.models.heads import Scores
 from bitesurv.models.lineup import Lineup
 from bitesurv.models.network import Device
 from bitesurv.models.policy import decide, is_final, species_probabilities
-from bitesurv.models.sight import Sight, consult, feature_maps
+from bitesurv.models.sight import Sight, consult
 from bitesurv.photos.framing import without_bars
 from bitesurv.records.labels import Subject
 from bitesurv.records.opinion import Opinion, Prediction
 from bitesurv.records.photo import Pixels
 from bitesurv.settings.models import ModelSettings
-
-_INSECT, _IRRELEVANT, _SKIN = range(3)
-_SURE_INSECT = 0.9  # what a close-up needs, since it was picked for looking like one
-
-
-@dataclass(frozen=True)
-class Gated:
-    sight: Sight
-    """Of the close-up, where one was taken."""
-    scores: Scores
-    subject: Subject | None
 
 
 @dataclass(frozen=True)
@@ -56,34 +45,8 @@ class Judge:
         return opinions
 
     def gate(self, photos: Sequence[Pixels]) -> list[Gated]:
-        gated = self._gated([without_bars(pixels) for pixels in photos])
-        if not self.lineup.settings.find_insects or not gated:
-            return gated
-        gate = self.lineup.gate
-        network = gate.description.stages[0].networks[0]
-        maps = feature_maps(gate, [photo.sight for photo in gated], self.device, network)
-        crops = {
-            number: crop
-            for number, photo in enumerate(gated)
-            if (crop := close_up(gate, maps[number], photo.sight.pixels)) is not None
-        }
-        for number, closer in zip(crops, self._gated(list(crops.values())), strict=True):
-            if closer.scores.classes[_INSECT] >= _SURE_INSECT:
-                gated[number] = closer
-        return gated
-
-    def _gated(self, photos: Sequence[Pixels]) -> list[Gated]:
-        sights = [Sight(pixels) for pixels in photos]
-        gated = []
-        for sight, scores in zip(
-            sights, consult(self.lineup.gate, sights, self.device), strict=True
-        ):
-            subject: Subject = (
-                "insect" if scores.classes[_INSECT] >= scores.classes[_SKIN] else "skin"
-            )
-            relevant = scores.classes[_IRRELEVANT] < self.lineup.settings.irrelevant_from
-            gated.append(Gated(sight, scores, subject if relevant else None))
-        return gated
+        gate = Gate(self.lineup.gate, self.lineup.settings, self.device)
+        return gate([without_bars(pixels) for pixels in photos])
 
     def _gate_opinion(self, photo: Gated) -> Opinion:
         gate = self.lineup.gate

@@ -18,7 +18,7 @@ class Decision:
 def decide(model: Description, scores: Scores) -> Decision:
     best = int(scores.classes.argmax())
     label, confidence = model.classes[best], round(float(scores.classes[best]), 6)
-    if scores.novelty > scores.stage.max_novelty:
+    if not scores.familiar:
         return Decision(label, None, confidence, False, "unlike_training_photos")
     if confidence < model.thresholds.certain_from:
         return Decision(label, None, confidence, False, "low_confidence")
@@ -32,16 +32,10 @@ def is_final(model: Description, scores: Scores) -> bool:
     """Whether a costlier stage need not be asked."""
     if scores.stage == model.stages[-1]:
         return True
-    familiar = scores.novelty <= scores.stage.max_novelty
-    return familiar and sureness(model, scores) >= scores.stage.final_from
-
-
-def sureness(model: Description, scores: Scores) -> float:
-    """The probability of the finest answer, since a later stage may name a species."""
-    best = int(scores.classes.argmax())
-    label = model.classes[best]
-    species = [p for (of, _), p in zip(model.species, scores.species, strict=True) if of == label]
-    return float(scores.classes[best] * max(species, default=1))
+    decision = decide(model, scores)
+    # Only the last stage may give up, on the label or on the species.
+    complete = decision.species or not species_probabilities(model, scores, decision.label)
+    return decision.certain and bool(complete) and decision.confidence >= scores.stage.final_from
 
 
 def species_probabilities(model: Description, scores: Scores, label: str) -> dict[str, float]:

@@ -32,8 +32,8 @@ def threshold(confidences: Floats, right: Flags, weights: Floats, precision: flo
     return max(0.5, float(confidences[order[reached[-1]]])) if len(reached) else NEVER
 
 
-def exit_threshold(sureness: Floats, regrets: Floats, budget: float) -> float:
-    """The lowest sureness from which stopping early costs no more accuracy than the budget."""
-    order = np.argsort(-sureness, kind="stable")
+def exit_threshold(confidences: Floats, regrets: Floats, budget: float) -> float:
+    """The lowest confidence from which stopping early costs no more accuracy than the budget."""
+    order = np.argsort(-confidences, kind="stable")
     affordable = np.flatnonzero(np.cumsum(regrets[order]) <= budget)
-    return float(sureness[order[affordable[-1]]]) if len(affordable) else NEVER
+    return float(confidences[order[affordable[-1]]]) if len(affordable) else NEVER

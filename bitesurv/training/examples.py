@@ -1,6 +1,8 @@
 """Labelled photos, from class folders or a labels table."""
 
 import hashlib
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -58,13 +60,13 @@ class Example:
         return without_bars(working_pixels(self.working_copy))
 
 
-def read_labels(data: Path) -> list[Labelled]:
+def read_labels(data: Path, settings: IntakeSettings | None = None) -> list[Labelled]:
     """A folder with a `labels.csv` is read through it, since that may name groups."""
     if (data / "labels.csv").is_file():
         data /= "labels.csv"
     if not data.exists():
         raise InputError(f"There is no folder or table at {data}.")
-    rows = _from_folders(data) if data.is_dir() else _from_table(data)
+    rows = _from_folders(data) if data.is_dir() else _from_table(data, settings or IntakeSettings())
     if not rows:
         raise InputError(f"{data} has no labelled photos. It needs one folder of photos a class.")
     return rows
@@ -102,6 +104,11 @@ def like_users_photos(examples: Sequence[Example]) -> list[Example]:
     return [example for example in examples if example.setting == "citizen"] or list(examples)
 
 
+def _class_name(text: str) -> str:
+    """So that "Bed bug" and "bed-bug" are both `bed_bug`."""
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower()))
+
+
 def _from_folders(root: Path) -> list[Labelled]:
     photos = [
         path.relative_to(root)
@@ -109,14 +116,14 @@ def _from_folders(root: Path) -> list[Labelled]:
         if path.suffix.lower() in _SUFFIXES
     ]
     return [
-        Labelled(root / photo, photo.parts[0])
+        Labelled(root / photo, _class_name(photo.parts[0]))
         for photo in photos
         if len(photo.parts) > 1 and not any(part.startswith((".", "__")) for part in photo.parts)
     ]
 
 
-def _from_table(path: Path) -> list[Labelled]:
-    table = read_table(str(path), _COLUMNS, IntakeSettings())
+def _from_table(path: Path, settings: IntakeSettings) -> list[Labelled]:
+    table = read_table(str(path), _COLUMNS, settings)
     optional = [table.words(column.name) for column in _COLUMNS[2:]]
     rows = []
     for number, file, label, *known, darker in zip(
@@ -127,6 +134,7 @@ def _from_table(path: Path) -> list[Labelled]:
         species, group, source, setting = known
         is_darker = str(darker).lower() in ("1", "1.0", "true", "yes")
         photo = path.parent / file.replace("\\", "/")
-        label, setting = label.lower(), setting and setting.lower()
-        rows.append(Labelled(photo, label, species, group, source, setting, is_darker))
+        setting = setting and _class_name(setting)
+        rows.append(Labelled(photo, _class_name(label), species, group, source, setting, is_darker))
+    table.raise_problems()
     return rows

@@ -23,7 +23,7 @@ from bitesurv.training.augmentation import augmented
 from bitesurv.training.examples import Example
 from bitesurv.training.feature_cache import FeatureCaches
 from bitesurv.training.linear import logistic, principal_axes
-from bitesurv.training.recipes import Recipe, views
+from bitesurv.training.recipes import Recipe, plain_view
 from bitesurv.training.saving import save_network
 from bitesurv.training.splits import group_weights
 
@@ -80,8 +80,8 @@ def _prepared(
     logits = head(keras.layers.GlobalAveragePooling2D()(network.output))
     classifier = keras.Model(network.input, logits, name=name)
     if backbone.repository:
-        features = caches[published].features([views(1)(example)[0] for example in examples])
-        axes, weights = principal_axes([features]), group_weights(examples)
+        features = caches[published].features([plain_view(example) for example in examples])
+        axes, weights = principal_axes(features), group_weights(examples)
         first = axes.then(logistic(axes(features), labels, weights, classes, recipe.penalty))
         head.set_weights([first.kernel, first.bias])
         top = network.layers.index(network.get_layer(backbone.top))

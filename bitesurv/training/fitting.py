@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitesurv.models.description import GATE_CLASSES, Description, Task, Thresholds
+from bitesurv.models.description import GATE_CLASSES, Description, Stage, Task, Thresholds
 from bitesurv.models.folder import Model
 from bitesurv.models.heads import Scores
 from bitesurv.models.network_files import NetworkFiles
-from bitesurv.models.policy import is_final, species_probabilities, sureness
+from bitesurv.models.policy import is_final, species_probabilities
 from bitesurv.records.labels import LABELS
 from bitesurv.training.calibration import NEVER, exit_threshold, threshold
 from bitesurv.training.examples import Example
@@ -55,11 +55,13 @@ def fit_model(
         training_photos=len(examples),
         data_fingerprint=data_fingerprint(examples),
     )
-    description, answers = _with_exits(description, fitted, rows, recipe.max_regret)
+    description = _with_thresholds(description, fitted[-1].out_of_fold, rows)
+    early = (_with_exit(description, each, fitted[-1], rows, recipe) for each in fitted[:-1])
+    description = description.model_copy(update={"stages": (*early, fitted[-1].stage)})
+    # Early answers are a little less often right, so the thresholds are set again with them.
+    description = _with_thresholds(description, _cascaded(description, fitted), rows)
     arrays: dict[str, NDArray[Any]] = {k: a for each in fitted for k, a in each.arrays.items()}
-    return Model(
-        folder, _with_thresholds(description, answers, rows), arrays | provenance(examples)
-    )
+    return Model(folder, description, arrays | provenance(examples))
 
 
 def data_fingerprint(examples: Sequence[Example]) -> str:
@@ -73,39 +75,37 @@ def _task(classes: tuple[str, ...]) -> Task:
     return next((task for task, labels in LABELS.items() if set(classes) <= set(labels)), "other")
 
 
-def _with_exits(
-    model: Description, fitted: Sequence[FittedStage], rows: Rows, max_regret: float
-) -> tuple[Description, list[Scores]]:
-    """Sets where each stage is sure enough, and gives the answers of the whole cascade."""
-    answers, stages = fitted[-1].out_of_fold, list(model.stages)
-    last = np.array([scores.classes for scores in answers])
-    shares = rows.judged_weights / rows.judged_weights.sum()
-    for number, early in reversed(list(enumerate(fitted[:-1]))):
-        # The last stage's own probabilities tell the loss with less noise than the labels do.
-        guesses = [scores.classes.argmax() for scores in early.out_of_fold]
-        regrets = shares * (last.max(axis=1) - last[np.arange(len(last)), guesses])
-        sure = np.array([sureness(model, scores) for scores in early.out_of_fold])
-        final_from = exit_threshold(sure, regrets, max_regret / (len(fitted) - 1))
-        stages[number] = early.stage.model_copy(update={"final_from": final_from})
-        model = model.model_copy(update={"stages": tuple(stages)})
-        firsts = [replace(scores, stage=stages[number]) for scores in early.out_of_fold]
-        answers = [
-            first if is_final(model, first) else later
-            for first, later in zip(firsts, answers, strict=True)
-        ]
-    return model, answers
+def _with_exit(
+    model: Description, early: FittedStage, last: FittedStage, rows: Rows, recipe: Recipe
+) -> Stage:
+    """The stage, with the confidence from which its answers are as good as the last stage's."""
+    stops = np.array([is_final(model, scores) for scores in early.out_of_fold])
+    first, full = (np.array([s.classes for s in each.out_of_fold]) for each in (early, last))
+    # The last stage's own probabilities tell the loss with less noise than the labels do.
+    regrets = full.max(axis=1) - full[np.arange(len(full)), first.argmax(axis=1)]
+    regrets *= rows.judged_weights / rows.judged_weights.sum()
+    affordable = exit_threshold(first.max(axis=1)[stops], regrets[stops], recipe.max_regret)
+    return early.stage.model_copy(update={"final_from": affordable})
+
+
+def _cascaded(model: Description, fitted: Sequence[FittedStage]) -> list[Scores]:
+    by_stage = [
+        [replace(scores, stage=stage) for scores in each.out_of_fold]
+        for stage, each in zip(model.stages, fitted, strict=True)
+    ]
+    return [next(s for s in photo if is_final(model, s)) for photo in zip(*by_stage, strict=True)]
+
+
+def _certain_from(answers: Sequence[Scores], rows: Rows, precision: float) -> float:
+    familiar = np.array([scores.familiar for scores in answers])
+    probabilities = np.array([scores.classes for scores in answers])
+    right = probabilities.argmax(axis=1) == rows.labels[rows.judged]
+    weights = rows.judged_weights[familiar]
+    return threshold(probabilities.max(axis=1)[familiar], right[familiar], weights, precision)
 
 
 def _with_thresholds(model: Description, answers: Sequence[Scores], rows: Rows) -> Description:
-    familiar = np.array([scores.novelty <= scores.stage.max_novelty for scores in answers])
-    probabilities = np.array([scores.classes for scores in answers])
-    right = probabilities.argmax(axis=1) == rows.labels[rows.judged]
-    certain_from = threshold(
-        probabilities.max(axis=1)[familiar],
-        right[familiar],
-        rows.judged_weights[familiar],
-        model.thresholds.precision,
-    )
+    certain_from = _certain_from(answers, rows, model.thresholds.precision)
     found = {"certain_from": certain_from, "species_from": _species_from(model, answers, rows)}
     return model.model_copy(update={"thresholds": model.thresholds.model_copy(update=found)})
 

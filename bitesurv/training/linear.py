@@ -1,7 +1,7 @@
 """Linear heads on frozen features."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +11,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from bitesurv.models.arrays import Floats, Integers
 
-_DIMENSIONS = 512
+_DIMENSIONS = 384
+_LESSER = 0.5
 _ABSENT = -30.0  # the logit of a class that the rows lack
 
 
@@ -33,16 +34,32 @@ class Dense:
         }
 
 
-def principal_axes(by_network: Sequence[Floats]) -> Dense:
-    """Standardises, gives each network equal weight, and keeps the main axes: fits run faster."""
-    spreads = [features.std(axis=0) for features in by_network]
-    floored = (np.maximum(s, 0.1 * s.mean() + 1e-6) * np.sqrt(len(s)) for s in spreads)
-    scale = 1 / np.concatenate(list(floored)).astype(np.float32)
-    joined = np.hstack(by_network)
-    mean = joined.mean(axis=0)
-    count = min(_DIMENSIONS, *joined.shape)
-    axes = randomized_svd((joined - mean) * scale, count, n_iter=1, random_state=0)[2]
-    kernel = scale[:, None] * axes.T
+def emphasis(by_network: Mapping[str, Floats]) -> Floats:
+    """Each feature's weight. The first network counts most, and of DINOv2 its class tokens."""
+    parts = []
+    for position, (name, features) in enumerate(by_network.items()):
+        width = features.shape[1]
+        pattern = [1, _LESSER, 1, _LESSER] if name.startswith("dinov2") else [1]
+        part = np.repeat(pattern, width // len(pattern))
+        parts.append(part / np.linalg.norm(part) * (_LESSER if position else 1))
+    return np.concatenate(parts)
+
+
+def standard_axes(features: Floats, weights: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """The mean, the scale that gives a total variance of one, and the main axes after both."""
+    mean, spread = features.mean(axis=0), features.std(axis=0)
+    spread = np.maximum(spread, 0.1 * spread.mean() + 1e-6)
+    scale = (weights / np.linalg.norm(weights) / spread).astype(np.float32)
+    count = min(count, *features.shape)
+    axes = randomized_svd((features - mean) * scale, count, n_iter=1, random_state=0)[2]
+    return mean, scale, axes.T
+
+
+def principal_axes(features: Floats, weights: Floats | None = None) -> Dense:
+    """Fits are several times quicker on these, and no worse."""
+    weights = np.ones(features.shape[1]) if weights is None else weights
+    mean, scale, axes = standard_axes(features, weights, _DIMENSIONS)
+    kernel = scale[:, None] * axes
     return Dense(kernel, -mean @ kernel)
 
 

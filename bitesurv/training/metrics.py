@@ -15,8 +15,8 @@ from bitesurv.models.folder import Model
 from bitesurv.models.policy import Decision, decide
 from bitesurv.models.sight import Sight, consult
 from bitesurv.training.examples import Example
-from bitesurv.training.feature_cache import FeatureCaches
-from bitesurv.training.recipes import views
+from bitesurv.training.feature_cache import FeatureCaches, View
+from bitesurv.training.recipes import plain_view
 
 _BINS = 10
 
@@ -30,11 +30,15 @@ class Answer:
 
 
 def answer(
-    model: Model, examples: Sequence[Example], caches: FeatureCaches, stages: slice = slice(None)
+    model: Model,
+    examples: Sequence[Example],
+    caches: FeatureCaches,
+    stages: slice = slice(None),
+    view_of: Callable[[Example], View] = plain_view,
 ) -> "Results":
     """Through the night's own cascade and policy, on cached features."""
-    plain = [views(1)(example)[0] for example in examples]
-    features = {files: caches[files].features(plain) for files in model.networks}
+    shown = [view_of(example) for example in examples]
+    features = {files: caches[files].features(shown) for files in model.networks}
     nothing = np.empty((0, 0, 3), np.uint8)
     sights = [
         Sight(nothing, {files: rows[number, None, None] for files, rows in features.items()})

@@ -31,8 +31,8 @@ def onnx_graph(network: keras.Model) -> onnx.ModelProto:
     graph = helper.make_graph(
         writer.nodes,
         network.name,
-        [_batch_of("pixels", TensorProto.UINT8, network.inputs[0].shape), *writer.weights],
-        [_batch_of("feature_map", TensorProto.FLOAT, network.outputs[0].shape)],
+        [batch_of("pixels", TensorProto.UINT8, network.inputs[0].shape), *writer.weights],
+        [batch_of("feature_map", TensorProto.FLOAT, network.outputs[0].shape)],
         writer.constants,
     )
     return helper.make_model(
@@ -40,7 +40,7 @@ def onnx_graph(network: keras.Model) -> onnx.ModelProto:
     )
 
 
-def _batch_of(name: str, kind: int, shape: Sequence[int]) -> onnx.ValueInfoProto:
+def batch_of(name: str, kind: int, shape: Sequence[int]) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, kind, ["batch", *shape[1:]])
 
 

@@ -15,6 +15,10 @@ def views(count: int) -> Callable[[Example], list[View]]:
     return lambda e: [numbered_view(e.sha256, e.working_copy, n) for n in range(count)]
 
 
+def plain_view(example: Example) -> View:
+    return views(1)(example)[0]
+
+
 _THREE_VIEWS = views(3)
 
 
@@ -26,14 +30,14 @@ class Recipe:
     """Of training the networks themselves. With none they stay as published."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
     """What the heads learn from. The first is the photo as it is."""
-    penalty: float = 0.03
+    penalty: float = 0.08
     """The weight of the heads' L2 penalty."""
     balance: float = 0.0
     """From 0, where each photo weighs the same, to 1, where each class does."""
     precision: float = 0.9
     """The share of certain answers that must be right."""
     species_precision: float = 0.9
-    familiar_share: float = 0.98
+    familiar_share: float = 0.985
     """The share of photos like the training ones that is to count as familiar."""
     max_regret: float = 0.005
     """The accuracy that may be lost by not asking a later stage."""

@@ -10,7 +10,6 @@ import numpy as np
 from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.training.examples import MIN_GROUPS_A_CLASS, Example, like_users_photos
 from bitesurv.training.feature_cache import View
-from bitesurv.training.linear import Dense
 from bitesurv.training.recipes import Recipe
 from bitesurv.training.splits import group_weights
 
@@ -71,7 +70,9 @@ class Rows:
             weights[judged],
         )
 
-    def out_of_fold(self, inputs: Floats, fit: Callable[[Flags], Dense]) -> Floats:
+    def out_of_fold(
+        self, inputs: Floats, fit: Callable[[Flags], Callable[[Floats], Floats]]
+    ) -> Floats:
         """For the judged rows. `fit` makes a head from the rows that it is given."""
         folds = self.folds[self.judged]
         order = np.argsort(folds, kind="stable")

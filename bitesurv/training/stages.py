@@ -8,15 +8,16 @@ import numpy as np
 
 from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.description import Stage
-from bitesurv.models.heads import Scores, novelty, softmax, unit_length, within_classes
+from bitesurv.models.heads import Scores, softmax, within_classes
+from bitesurv.models.novelty import Familiar
 from bitesurv.training.calibration import temperature
-from bitesurv.training.linear import Dense, logistic, principal_axes
+from bitesurv.training.linear import Dense, emphasis, logistic, principal_axes, standard_axes
 from bitesurv.training.recipes import Recipe
 from bitesurv.training.rows import UNKNOWN, Rows
 
 Arrays = dict[str, Floats]
 
-_EMBEDDING = 64
+_FAMILIAR_AXES = 48
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Reduced:
 
     @classmethod
     def of(cls, rows: Rows, networks: Sequence[str]) -> "Reduced":
-        by_network = [rows.features[name] for name in networks]
-        axes = principal_axes([features[rows.learnt] for features in by_network])
-        return cls(axes, axes(np.hstack(by_network)))
+        by_network = {name: rows.features[name] for name in networks}
+        joined = np.hstack(list(by_network.values()))
+        axes = principal_axes(joined[rows.learnt], emphasis(by_network))
+        return cls(axes, axes(joined))
 
 
 def fit_stage(stage: Stage, rows: Rows, recipe: Recipe) -> FittedStage:
@@ -51,7 +53,7 @@ def fit_stage(stage: Stage, rows: Rows, recipe: Recipe) -> FittedStage:
         arrays, logits = _combined_members(stage, rows, recipe)
     heat = temperature(logits, truth, rows.judged_weights, softmax)
     species_arrays, species, species_heat = _species(rows, joined, recipe)
-    novelty_arrays, distances = _novelty(rows, joined)
+    novelty_arrays, distances = _novelty(rows, stage.networks)
     stage = stage.model_copy(
         update={
             "temperature": heat,
@@ -120,13 +122,14 @@ def _species(rows: Rows, joined: Reduced, recipe: Recipe) -> tuple[Arrays, Float
     return head.arrays("species"), normalise(logits / heat), heat
 
 
-def _novelty(rows: Rows, joined: Reduced) -> tuple[Arrays, Floats]:
-    embeddings = unit_length(joined.inputs[:, :_EMBEDDING])
-    known, folds = rows.plain & rows.learnt, rows.folds[rows.judged]
-    distances = np.empty(len(folds))
-    for fold in np.unique(folds):
-        references = embeddings[known & (rows.folds != fold)]
-        distances[folds == fold] = novelty(embeddings[rows.judged[folds == fold]], references)
-    embedding = Dense(joined.axes.kernel[:, :_EMBEDDING], joined.axes.bias[:_EMBEDDING])
-    references = embeddings[known].astype(np.float16)
-    return embedding.arrays("embedding") | {"references": references}, distances
+def _novelty(rows: Rows, networks: Sequence[str]) -> tuple[Arrays, Floats]:
+    by_network = {name: rows.features[name] for name in networks}
+    features, weights = np.hstack(list(by_network.values())), emphasis(by_network)
+
+    def fit(chosen: Flags) -> Familiar:
+        known = features[chosen & rows.plain]
+        mean, scale, axes = standard_axes(known, weights, _FAMILIAR_AXES)
+        return Familiar(mean, scale, axes, ((known - mean) * scale @ axes).astype(np.float16))
+
+    distances = rows.out_of_fold(features, lambda chosen: fit(chosen).novelty)
+    return {f"familiar.{key}": array for key, array in vars(fit(rows.learnt)).items()}, distances

@@ -13,10 +13,9 @@ from bitesurv.training.bundling.scenes import Scene, detail, scene
 from bitesurv.training.examples import Example
 from bitesurv.training.linear import Dense, logistic, principal_axes
 
-_SCENES = 5000
-_SIZES = (0.1, 0.55)
+_SCENES = 6000
+_SIZES = (0.1, 0.6)
 _EMPTY_CELLS_A_SCENE = 8
-_PRIOR = -1.5  # a frame has 49 cells, and one false alarm among them costs a second look
 
 
 def fit_finder(
@@ -43,10 +42,10 @@ def fit_finder(
 
     inputs = np.concatenate([present, *empty])
     labels = (np.arange(len(inputs)) < len(present)).astype(int)
-    axes = principal_axes([inputs])
+    axes = principal_axes(inputs)
     both = axes.then(logistic(axes(inputs), labels, np.ones(len(labels)), 2, penalty=0.3))
     box = Ridge(alpha=3000).fit(np.concatenate(boxed), np.concatenate(boxes))
-    presence = Dense(both.kernel[:, 1:], both.bias[1:] + _PRIOR)
+    presence = Dense(both.kernel[:, 1:], both.bias[1:])
     return presence.arrays("finder.presence") | Dense(box.coef_.T, box.intercept_).arrays(
         "finder.box"
     )

@@ -63,7 +63,7 @@ PLANS = {
         lambda corpus: corpus.subjects,
     ),
     "insects": Plan(
-        replace(RECIPES["cascade"], views=_insect_views, precision=0.97),
+        replace(RECIPES["cascade"], views=_insect_views, penalty=0.05, precision=0.97),
         lambda corpus: corpus.animals,
         _is_citizens,
     ),
@@ -80,7 +80,7 @@ PLANS = {
     ),
     # Training it once takes as long as all the others' folds, so it is tested on two folds at once.
     "mosqnet_sa": Plan(
-        replace(RECIPES["mosqnet_sa"], epochs=16, views=views(1), precision=0.97),
+        replace(RECIPES["mosqnet_sa"], epochs=12, views=views(1), precision=0.97),
         lambda corpus: corpus.animals,
         _is_citizens,
         test_folds=((8, 9),),

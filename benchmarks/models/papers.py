@@ -1,0 +1,70 @@
+"""The papers' comparisons and ablations on bites, under their split and under ours."""
+
+from dataclasses import replace
+
+from benchmarks.models.cards import on_unseen_folds, show
+from benchmarks.night.common import DATA
+from bitesurv.models.description import Stage
+from bitesurv.training.bundling.folds import pooled_results, trials
+from bitesurv.training.bundling.plans import PLANS
+from bitesurv.training.evaluation.page import comparisons
+from bitesurv.training.examples import load_examples, read_labels
+from bitesurv.training.fitting import fit_model
+from bitesurv.training.metrics import Results, answer
+from bitesurv.training.recipes import RECIPES, views
+
+STACKED = PLANS["deepbitenet"]
+TRIO = STACKED.recipe.stages[0].networks
+AVERAGED = replace(
+    STACKED.recipe, stages=(Stage(name="full", networks=TRIO, combination="average"),)
+)
+
+
+def measured(name, recipe, corpus, caches):
+    plan = replace(STACKED, recipe=replace(recipe, precision=STACKED.recipe.precision))
+    results = pooled_results(list(trials(name, plan, corpus, caches)), caches)
+    show(name, results)
+    return results
+
+
+def ablations(corpus, caches):
+    recipes = {name: RECIPES[name] for name in TRIO} | {
+        "averaged": AVERAGED,
+        "averaged_without_augmentation": replace(AVERAGED, views=views(1)),
+        "dinov2_small": RECIPES["dinov2_small"],
+    }
+    results = {name: measured(name, recipe, corpus, caches) for name, recipe in recipes.items()}
+    results |= {name: on_unseen_folds(name, corpus, caches) for name in ("deepbitenet", "bites")}
+    for row in comparisons({n: results[n] for n in ("bites", "deepbitenet", "averaged")}):
+        print("McNemar:", *row)
+
+
+def comparison_networks(corpus, caches):
+    for name in (*TRIO, "mobilenet_v2", "resnet50", "vgg16"):
+        measured(f"{name}_plain", replace(RECIPES[name], views=views(1)), corpus, caches)
+
+
+def random_split(corpus, caches):
+    """By file, with the copies left in, as the papers split."""
+    files = load_examples(read_labels(DATA / "photos/bites"))[0]
+    files = [replace(example, group=str(number)) for number, example in enumerate(files)]
+    for name in ("deepbitenet", "bites"):
+        results = Results([])
+        for fold in range(2):
+            tests = files[fold::5]
+            rest = [example for number, example in enumerate(files) if number % 5 != fold]
+            model = fit_model(PLANS[name].recipe, rest, caches.folder / name, caches)
+            results += answer(model, tests, caches)
+        show(name, results)
+
+
+def fine_tuned(corpus, caches):
+    """On two test folds, beside the frozen networks on the same."""
+    for epochs in (0, 3):
+        recipe = replace(RECIPES["efficientnet_b0"], epochs=epochs)
+        plan = replace(STACKED, recipe=recipe, test_folds=((8, 9),))
+        made = list(trials(f"efficientnet_b0_{epochs}", plan, corpus, caches))
+        show(f"{epochs} epochs", pooled_results(made, caches))
+
+
+STUDIES = [ablations, comparison_networks, random_split, fine_tuned]

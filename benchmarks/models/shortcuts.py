@@ -1,0 +1,84 @@
+"""Each known shortcut, put into photos that lack it. A model that uses it changes its answer."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bitesurv.training.bundling.folds import trials
+from bitesurv.training.bundling.plans import PLANS, WATERMARKED_SOURCE, watermark_swapped
+from bitesurv.training.feature_cache import View
+from bitesurv.training.metrics import Results, answer
+from bitesurv.training.recipes import plain_view, views
+
+
+def with_and_without(made, chosen, view_of, caches):
+    before, after = Results([]), Results([])
+    for trial in made:
+        examples = [example for example in trial.unseen if chosen(example)]
+        before += answer(trial.model, examples, caches)
+        after += answer(trial.model, examples, caches, view_of=view_of)
+    return before, after
+
+
+def report(title, labels, before, after):
+    shares = (np.isin(results.guesses, labels).mean() for results in (before, after))
+    print(f"{title}, {len(before)} photos: {{:.1%}} before, {{:.1%}} after".format(*shares))
+
+
+def cropped(name, rows, columns):
+    """A view of the middle, with sides that are functions of the photo's."""
+
+    def view_of(example):
+        def draw():
+            pixels = example.pixels
+            shape = pixels.shape[:2]
+            height, width = int(rows(shape)), int(columns(shape))
+            top, left = (shape[0] - height) // 2, (shape[1] - width) // 2
+            return pixels[top : top + height, left : left + width]
+
+        return View(f"{example.sha256[:24]}-{name}", draw)
+
+    return view_of
+
+
+def squareness(corpus, caches):
+    def oblong(example):
+        return example.label != "ant" and max(shape := example.pixels.shape[:2]) > 1.25 * min(shape)
+
+    made = list(trials("bites", PLANS["bites"], corpus, caches))
+    results = with_and_without(made[-3:], oblong, cropped("square", min, min), caches)
+    report("other bites called ant when cut square", ["ant"], *results)
+
+
+def crop_style(corpus, caches):
+    def square_culex(example):
+        return example.label == "culex" and example.source == "mosquito_alert"
+
+    made = list(trials("insects", PLANS["insects"], corpus, caches))
+    tight = cropped("tight", lambda shape: 0.85 * shape[0], lambda shape: 0.65 * shape[1])
+    results = with_and_without(made[-2:], square_culex, tight, caches)
+    report("Culex called Anopheles when cut tight and oblong", ["anopheles"], *results)
+    for source in ("mosquito_alert", "aicrowd_2023"):
+        results, _ = with_and_without(
+            made,
+            lambda e, source=source: e.source == source and e.label in ("aedes", "culex"),
+            plain_view,
+            caches,
+        )
+        called = (results.guesses == "anopheles").sum()
+        print(f"Aedes and Culex of {source} called Anopheles: {called} of {len(results)}")
+
+
+def watermark(corpus, caches):
+    def unmarked(example):
+        return example.source != WATERMARKED_SOURCE and example.label not in marked_classes
+
+    marked_classes, plan = ["eczema", "psoriasis", "fungal"], PLANS["skin_conditions"]
+    naive = replace(plan, recipe=replace(plan.recipe, views=views(1)))
+    for name, each in (("naive_conditions", naive), ("skin_conditions", plan)):
+        made = list(trials(name, each, corpus, caches))
+        results = with_and_without(made, unmarked, watermark_swapped, caches)
+        report(f"{name}: given a watermarked class when marked", marked_classes, *results)
+
+
+STUDIES = [squareness, crop_style, watermark]

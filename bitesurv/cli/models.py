@@ -1,0 +1,159 @@
+"""`bitesurv train`, `evaluate` and `export`."""
+
+import os
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bitesurv.cli.common import ConfigOption, stderr, stdout
+from bitesurv.errors import IncompleteError, InputError
+
+if TYPE_CHECKING:
+    from bitesurv.models.description import Measured
+    from bitesurv.settings.intake import IntakeSettings
+    from bitesurv.training.feature_cache import FeatureCaches
+
+Data = Annotated[
+    list[str],
+    typer.Argument(metavar="DATA...", help="Class folders, labels tables, or reviewed stores."),
+]
+SubjectOption = Annotated[
+    Literal["insect", "skin"] | None, typer.Option(help="Which reviewed photos of a store to use.")
+]
+CacheOption = Annotated[
+    Path, typer.Option(metavar="DIR", help="Where features and checkpoints are kept, to resume.")
+]
+_CACHE = Path(".cache")
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
+    architecture: Annotated[
+        str, typer.Option(help="cascade, deepbitenet, mosqnet_sa, or one network's name.")
+    ] = "cascade",
+    epochs: Annotated[
+        int | None, typer.Option(min=0, help="Of training the networks; 0 leaves them frozen.")
+    ] = None,
+    precision: Annotated[
+        float, typer.Option(min=0.5, max=0.999, help="The share of certain answers to be right.")
+    ] = 0.9,
+    subject: SubjectOption = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    cache: CacheOption = _CACHE,
+    config: ConfigOption = None,
+) -> None:
+    """Train a model on your own labelled photos."""
+    from bitesurv.training import train as training
+    from bitesurv.training.recipes import recipe_named
+
+    recipe = replace(recipe_named(architecture), precision=precision, seed=seed)
+    recipe = recipe if epochs is None else replace(recipe, epochs=epochs)
+    training.check_plan(recipe, out)
+    if recipe.epochs or recipe.stages[-1].combination == "stack":
+        require_tensorflow()
+    examples = training.read_examples(data, subject, _intake(config), stderr.print, to_train=True)
+    model = training.train(recipe, examples, out, _caches(cache))
+    if model.description.measured:
+        stdout.print(f"On photos kept out of training: {_in_words(model.description.measured)}")
+    stdout.print(f"Model: {out}")
+
+
+def evaluate(
+    data: Data,
+    models: Annotated[
+        list[str],
+        typer.Option(
+            "--model", metavar="MODEL", help="A folder or bundled name. Repeat to compare."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("evaluation.html"),
+    subject: SubjectOption = None,
+    cache: CacheOption = _CACHE,
+    config: ConfigOption = None,
+) -> None:
+    """Measure models on labelled photos that they never saw, and write a page."""
+    from bitesurv.models.folder import Model
+    from bitesurv.training.evaluation.fairness import fair_test
+    from bitesurv.training.evaluation.page import render
+    from bitesurv.training.metrics import answer
+    from bitesurv.training.train import read_examples
+
+    loaded = {name: Model.load(name) for name in models}
+    test = fair_test(
+        list(loaded.values()), read_examples(data, subject, _intake(config), stderr.print)
+    )
+    stderr.print(f"Left out {test.trained_on:,} photos that a model trained on.")
+    caches = _caches(cache)
+    results = {name: answer(model, test.examples, caches) for name, model in loaded.items()}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    out.write_text(render(results, test), encoding="utf-8")
+    for name, each in results.items():
+        stdout.print(f"{name}: {_in_words(each.measured(''))}")
+    stdout.print(f"Page: {out}")
+
+
+def export(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A folder or bundled name.")],
+    data: Annotated[
+        Path, typer.Option("--check-on", metavar="DATA", help="Class folders or a labels table.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR")],
+    photos: Annotated[int, typer.Option(min=1, help="How many to check on.")] = 200,
+) -> None:
+    """Write a model as ONNX and as quantised TFLite, and check both against Keras."""
+    from random import Random
+
+    from bitesurv.models.folder import Model
+    from bitesurv.training.examples import load_examples, read_labels
+
+    loaded, rows = Model.load(model), read_labels(data)
+    examples, _ = load_examples(Random(0).sample(rows, min(photos, len(rows))))
+    if not examples:
+        raise InputError(f"None of the photos in {data} can be read.")
+    require_tensorflow()
+    from bitesurv.training import export as exporting
+
+    files = exporting.export(loaded, [example.pixels for example in examples], out)
+    for file in files:
+        stdout.print(
+            f"{file.path}: {file.share_of_float_size:.0%} of the float32 size; agrees with Keras "
+            f"on {file.agreement:.1%} of {len(examples)} photos; probabilities differ by at most "
+            f"{file.largest_difference:.2g}"
+        )
+    if poor := [file.path.name for file in files if file.agreement < exporting.MIN_AGREEMENT]:
+        raise IncompleteError(
+            f"{' and '.join(poor)}: under {exporting.MIN_AGREEMENT:.0%} agreement."
+        )
+
+
+def require_tensorflow() -> None:
+    if not find_spec("tensorflow"):
+        raise InputError('This needs TensorFlow. In the repository, run: pip install ".[train]"')
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def _intake(config: Path | None) -> "IntakeSettings":
+    from bitesurv.settings import load_settings
+
+    return load_settings(config).intake
+
+
+def _caches(folder: Path) -> "FeatureCaches":
+    from bitesurv.models.network import Device, gpu_runtime_installed
+    from bitesurv.training.feature_cache import FeatureCaches
+    from bitesurv.workers.backend import usable_cores
+
+    return FeatureCaches(folder, Device(usable_cores(), gpu_runtime_installed()))
+
+
+def _in_words(measured: "Measured") -> str:
+    right = measured.accuracy_when_certain
+    return (
+        f"{measured.accuracy:.1%} right of {measured.photos:,}, macro F1 {measured.macro_f1:.2f}; "
+        f"certain of {measured.coverage:.0%}"
+        + ("" if right is None else f", {right:.1%} of those right")
+    )

@@ -1,0 +1,1 @@
+"""`evaluate`: a page of figures for models on photos that they never saw."""

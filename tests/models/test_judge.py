@@ -1,0 +1,109 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from bitesurv.errors import InputError
+from bitesurv.models.catalogue import BUNDLED
+from bitesurv.models.folder import Model
+from bitesurv.models.judge import load_judge
+from bitesurv.models.lineup import Lineup
+from bitesurv.models.network import Device
+from bitesurv.settings.models import ModelSettings
+from bitesurv.training.bundling.scenes import scene
+from bitesurv.training.examples import load_examples, read_labels
+from bitesurv.training.provenance import was_trained_on
+
+
+def judge(**settings):
+    return load_judge(ModelSettings(**settings), Device())
+
+
+@pytest.fixture(scope="module")
+def unseen(test_data):
+    """A few photos of each subject that the bundled models never learnt from."""
+
+    def of(name, keep):
+        rows = [row for row in read_labels(test_data / "photos" / name) if keep(row)]
+        examples, _ = load_examples(rows[:: len(rows) // 300])
+        seen = was_trained_on(Model.load("gate"), examples)
+        return [example for example, was in zip(examples, seen, strict=True) if not was][:20]
+
+    return {
+        "insect": of(
+            "insects",
+            lambda row: (
+                row.species in ("Aedes albopictus", "Culex pipiens") and row.setting == "citizen"
+            ),
+        ),
+        "skin": of("bites", lambda row: True),
+        None: of("everyday", lambda row: row.label == "other"),
+    }
+
+
+def test_real_photos_reach_the_right_classifier(unseen):
+    for subject, examples in unseen.items():
+        gated = judge().gate([example.pixels for example in examples])
+        assert np.mean([photo.subject == subject for photo in gated]) >= 0.85
+
+
+def test_real_mosquitoes_are_named_and_a_final_first_opinion_stands(unseen):
+    photos = [example.pixels for example in unseen["insect"]]
+    firsts, opinions = judge().opinions(photos, first_only=True), judge().opinions(photos)
+    assert (
+        np.mean([o.label == e.label for o, e in zip(opinions, unseen["insect"], strict=True)]) > 0.8
+    )
+    assert {first.final for first in firsts} == {True, False}
+    for first, opinion in zip(firsts, opinions, strict=True):
+        assert opinion.final
+        assert opinion.model.startswith("insects/first@" if first.final else "insects/full@")
+        assert opinion.label == first.label or not first.final
+    thorough = judge(full_ensemble=True).opinions(photos[:4])
+    assert all(opinion.model.startswith("insects/full@") for opinion in thorough)
+
+
+def test_a_small_insect_in_a_whole_frame_is_found(unseen):
+    rng = np.random.default_rng(0)
+    frames = [scene(e.pixels, unseen["skin"], 0.2, rng).pixels for e in unseen["insect"]]
+    with_finder, without = (
+        np.mean([photo.subject == "insect" for photo in judge(find_insects=finds).gate(frames)])
+        for finds in (True, False)
+    )
+    assert with_finder >= max(0.7, without + 0.2)
+
+
+def test_static_is_unlike_the_training_photos():
+    static = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
+    [opinion] = judge(irrelevant_from=2).opinions([static])
+    assert (opinion.certain, opinion.rule) == (False, "unlike_training_photos")
+
+
+def test_a_setting_that_changes_answers_changes_the_version():
+    choices = [{}, {"full_ensemble": True}, {"skin": "deepbitenet"}, {"insect": "mosqnet_sa"}]
+    assert len({Lineup.load(ModelSettings(**choice)).version for choice in choices}) == len(choices)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"insect": "bites"}, "bed_bug"),
+        ({"gate": "insects"}, "irrelevant"),
+        ({"skin": "x"}, "bites"),
+    ],
+)
+def test_a_model_in_the_wrong_place_is_refused(settings, message):
+    with pytest.raises(InputError, match=message):
+        Lineup.load(ModelSettings(**settings))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format_version": 2}, "newer"), ({"own_networks": ["dinov2_small"]}, "damaged")],
+)
+def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
+    folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")
+    fields = json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(fields | change))
+    with pytest.raises(InputError, match=message):
+        Model.load(folder)

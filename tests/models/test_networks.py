@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+from bitesurv.models.architectures.build import build_network
+from bitesurv.models.catalogue import BACKBONES, BUNDLED
+from bitesurv.models.checkpoints import published_weights
+from bitesurv.models.folder import Model, bundled_names
+from bitesurv.models.network import Device, Network, squared
+from bitesurv.models.network_files import NetworkFiles
+from bitesurv.models.sight import Sight, consult
+from bitesurv.training.keras_model import keras_model
+from tests.nights import picture
+
+
+@pytest.mark.parametrize(
+    "name", ["densenet121", "efficientnet_b0", "mobilenet_v3_large", "mobilenet_v3_small"]
+)
+def test_a_shipped_backbone_gives_timms_features(name, test_data):
+    reference = np.load(test_data / "backbones/reference_features.npz")
+    network = build_network(name, published_weights(name))
+    scaling = network.get_layer("standardise")
+    pixels = (reference["input"] - scaling.offset) / scaling.scale
+    found = np.mean(network(pixels), axis=(0, 1, 2))
+    expected = reference[BACKBONES[name].repository.removeprefix("timm/")]
+    # Float16 weights allow no closer. A wrong padding or epsilon is ten times as far.
+    assert np.linalg.norm(found - expected) < 0.025 * np.linalg.norm(expected)
+
+
+def test_dinov2_gives_its_authors_features():
+    y, x = np.indices((224, 224))
+    pattern = np.stack([x * y % 251, (3 * x + y) % 256, x ^ y], axis=-1).astype(np.uint8)
+    [found] = Network(NetworkFiles("dinov2_small"), Device()).features([pattern])
+    # From Transformers' Dinov2Model: the last class token, and the mean of the last patches.
+    assert found[768:774] == pytest.approx([-2.24, 1.55, -4.183, -3.012, -1.733, 1.033], abs=0.02)
+    assert found[1152:1158] == pytest.approx(
+        [-0.855, 2.084, -2.862, -2.905, -0.978, 1.127], abs=0.02
+    )
+
+
+@pytest.mark.parametrize("name", ["gate", "insects", "deepbitenet", "mosqnet_sa"])
+def test_the_fast_path_gives_kerass_probabilities(name):
+    model = Model.load(name)
+    ensemble = keras_model(model)
+    photos = [np.asarray(picture(0)), np.asarray(picture(1, "skin", "flea"))]
+    batch = np.array([squared(photo, ensemble.input_shape[1]) for photo in photos], np.float32)
+    fast = consult(model, [Sight(photo) for photo in photos], Device(), slice(-1, None))
+    assert np.abs([scores.classes for scores in fast] - np.asarray(ensemble(batch))).max() < 1e-3
+
+
+def test_mosqnet_has_about_the_papers_parameters():
+    assert build_network("mosqnet_sa").count_params() + 3 * 129 == pytest.approx(388_349, rel=0.01)
+
+
+def test_the_bundled_models_are_measured_and_small_enough():
+    sizes = [path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()]
+    assert max(sizes) < 50e6
+    assert sum(sizes) < 100e6
+    assert len(bundled_names()) == 6
+    assert all(Model.load(name).description.measured.photos > 100 for name in bundled_names())

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bitesurv.models.description import Description, Stage, Thresholds
+from bitesurv.models.heads import Scores, softmax
+from bitesurv.models.policy import decide, is_final
+
+FIRST = Stage(name="first", networks=(), combination="joint", max_novelty=1, final_from=0.95)
+FULL = Stage(name="full", networks=(), combination="joint", max_novelty=1)
+MODEL = Description(
+    name="test",
+    task="insect",
+    architecture="cascade",
+    classes=("aedes", "tick"),
+    species=(("aedes", "Aedes albopictus"), ("aedes", "Aedes japonicus"), ("aedes", None)),
+    stages=(FIRST, FULL),
+    thresholds=Thresholds(precision=0.9, certain_from=0.8, species_precision=0.9, species_from=0.7),
+    seed=0,
+    training_photos=0,
+    data_fingerprint="",
+)
+
+
+@pytest.mark.parametrize(
+    ("aedes", "species", "novelty", "expected", "final"),
+    [
+        (0.99, [0.1, 0.9, 0], 0.5, ("aedes", "Aedes japonicus", True, "species"), True),
+        (0.85, [0.9, 0.1, 0], 0.5, ("aedes", "Aedes albopictus", True, "species"), False),
+        (0.85, [0.8, 0.2, 0], 0.5, ("aedes", None, True, "confident"), False),
+        (0.99, [0, 0, 1], 0.5, ("aedes", None, True, "confident"), False),
+        (0.01, [1, 0, 0], 0.5, ("tick", None, True, "confident"), True),
+        (0.75, [1, 0, 0], 0.5, ("aedes", None, False, "low_confidence"), False),
+        (1.0, [1, 0, 0], 1.5, ("aedes", None, False, "unlike_training_photos"), False),
+    ],
+)
+def test_a_species_a_genus_or_uncertain(aedes, species, novelty, expected, final):
+    scores = Scores(FIRST, np.array([aedes, 1 - aedes]), np.array(species), novelty)
+    decision = decide(MODEL, scores)
+    assert (decision.label, decision.species, decision.certain, decision.rule) == expected
+    assert is_final(MODEL, scores) == final
+
+
+@given(st.lists(st.integers(-9, 9), min_size=5, max_size=5), st.sampled_from([0.5, 1.5]))
+def test_a_species_is_named_only_within_a_certain_genus(logits, novelty):
+    scores = Scores(FULL, softmax(np.array(logits[:2])), softmax(np.array(logits[2:])), novelty)
+    decision = decide(MODEL, scores)
+    assert is_final(MODEL, scores)
+    assert decision.species is None or (decision.certain and decision.label == "aedes")

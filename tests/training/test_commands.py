@@ -1,0 +1,143 @@
+"""A tiny model through `train`, `evaluate`, `export` and a night."""
+
+import re
+import shutil
+from datetime import datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from bitesurv.cli.main import app
+from bitesurv.errors import InputError
+from bitesurv.models.folder import Model
+from bitesurv.store.record import Store
+from bitesurv.store.tables import REVIEWS
+from bitesurv.training import fine_tuning
+from bitesurv.training.reviewed import reviewed_examples
+from tests.demo.nights import models
+from tests.nights import finish, outcomes, picture, start
+
+
+def bitesurv(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
+
+
+def class_folders(root, seeds):
+    for label in ("aedes", "tick"):
+        (root / label).mkdir(parents=True)
+        for seed in seeds:
+            picture(seed + 1000 * len(label), label=label).save(root / label / f"{seed}.JPG")
+    return root
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("training")
+    photos = class_folders(folder / "photos", range(40))
+    picture(5000, label="aedes").rotate(90).save(photos / "aedes" / "copy.jpg")
+    (photos / "tick" / "broken.jpg").write_bytes(b"")
+    class_folders(folder / "others", range(100, 112))
+    options = ("--architecture=mobilenet_v3_small", "--precision=0.8", "--cache", folder / "cache")
+    output = bitesurv("train", photos, "--out", folder / "tiny", *options)
+    assert "broken.jpg: the file is empty" in output
+    assert "80, after removing 1 copies" in output
+    return folder
+
+
+def test_the_model_is_measured_on_a_fifth_kept_out(work):
+    description = Model.load(work / "tiny").description
+    assert (description.task, description.classes) == ("insect", ("aedes", "tick"))
+    assert (description.training_photos, description.measured.photos) == (64, 16)
+    assert description.measured.accuracy >= 0.85
+
+
+def test_evaluation_compares_models_on_unseen_photos_only(work):
+    page, cache = work / "page.html", ("--cache", work / "cache")
+    compared = ("--model", work / "tiny", "--model", "mosqnet_sa", "--out", page, *cache)
+    bitesurv("evaluate", work / "others", *compared)
+    assert "Evaluation on 24 photos" in page.read_text()
+    assert "McNemar" in page.read_text()
+
+    output = bitesurv("evaluate", work / "photos", *compared)
+    assert int(re.search(r"Left out (\d+)", output)[1]) >= 64
+
+    (work / "turned/aedes").mkdir(parents=True)
+    for seed in range(12):
+        picture(seed + 5000, label="aedes").rotate(180).save(work / f"turned/aedes/{seed}.png")
+    with pytest.raises(InputError, match="no test"):
+        bitesurv("evaluate", work / "turned", *compared)
+
+
+def test_exports_agree_with_keras(work):
+    output = bitesurv("export", work / "tiny", "--check-on", work / "others", "--out", work / "out")
+    assert output.count("agrees with Keras on 100.0% of 24 photos") == 2
+    assert float(re.search(r"model.onnx: .* at most (\S+)", output)[1]) < 1e-3
+    assert (work / "out/model.tflite").stat().st_size < 0.4 * (
+        work / "out/model.onnx"
+    ).stat().st_size
+
+
+def test_a_night_uses_the_model_and_its_reviews_can_be_learnt_from(work):
+    (work / "settings.toml").write_text(f"[models]\ninsect = 'tiny'\ngate = '{models()['gate']}'")
+    finish(
+        start("run", work / "others", "--store", work / "store", "--config", work / "settings.toml")
+    )
+    rows = outcomes(work / "store", "file, label, model, submission_id")
+    assert {model.partition("@")[0] for _, _, model, _ in rows} == {"tiny"}
+    assert sum(file.startswith(label) for file, label, *_ in rows) >= 21
+
+    review = {
+        "action": "label",
+        "subject": "insect",
+        "label": "culex",
+        "reviewed_at": datetime.now(),
+    }
+    reviews = [review | {"review_id": row[3], "submission_id": row[3]} for row in rows[:3]]
+    Store.open(work / "store").commit({REVIEWS: REVIEWS.rows(reviews)})
+    assert [e.label for e in reviewed_examples(str(work / "store"), "insect")] == ["culex"] * 3
+    with pytest.raises(InputError, match=r"culex \(3\)"):
+        bitesurv(
+            "train", work / "store", work / "others", "--subject=insect", "--out", work / "new"
+        )
+
+
+def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
+    def train(name, cache):
+        options = ("--architecture=mobilenet_v3_small", "--epochs=2", "--cache", work / cache)
+        bitesurv("train", work / "others", "--out", work / name, *options)
+        return Model.load(work / name).network("mobilenet_v3_small").weights()
+
+    whole, epoch, epochs = train("whole", "first"), fine_tuning._train_epoch, []
+
+    def failing_once(*arguments):
+        epochs.append(arguments[-1])
+        if epochs == [0, 1]:
+            raise MemoryError
+        epoch(*arguments)
+
+    monkeypatch.setattr(fine_tuning, "_train_epoch", failing_once)
+    with pytest.raises(MemoryError):
+        train("resumed", "second")
+    resumed = train("resumed", "second")
+
+    assert epochs == [0, 1, 1]
+    assert all((whole[key] == resumed[key]).all() for key in whole)
+    published = Model.load(work / "tiny").network("mobilenet_v3_small").weights()
+    changed = {key for key in whole if (whole[key] != published[key]).any()}
+    assert "blocks.5.0.conv/kernel" in changed
+    assert not any(key.startswith(("conv_stem", "blocks.1")) or "bn" in key for key in changed)
+
+
+def test_wrong_data_is_refused_before_any_work(work, tmp_path):
+    few = shutil.copytree(work / "others", tmp_path / "few")
+    (few / "culex").mkdir()
+    (few / "culex/one.jpg").write_bytes(b"never read")
+    for data, message in (
+        (few, r"culex \(1\)"),
+        (few / "aedes", "one folder of photos a class"),
+        (tmp_path / "absent", "no folder or table"),
+    ):
+        with pytest.raises(InputError, match=message):
+            bitesurv("train", data, "--out", tmp_path / "model")
+    with pytest.raises(InputError, match="exists"):
+        bitesurv("train", work / "photos", "--out", work / "tiny")

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import precision_recall_fscore_support
+
+from bitesurv.models.heads import softmax
+from bitesurv.models.policy import Decision
+from bitesurv.training.calibration import NEVER, temperature, threshold
+from bitesurv.training.evaluation.page import comparisons
+from bitesurv.training.examples import Example
+from bitesurv.training.metrics import Answer, Results
+from bitesurv.training.splits import fold_numbers
+from bitesurv.training.stacking import fit_stack
+
+
+def results(truth, guesses, confidence=0.9):
+    return Results(
+        [
+            Answer(Example("", b"", true, ""), Decision(guess, None, confidence, True, ""), {}, "")
+            for true, guess in zip(truth, guesses, strict=True)
+        ]
+    )
+
+
+def test_the_temperature_undoes_overconfidence():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (5000, 4))
+    targets = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+    assert temperature(3 * logits, targets, np.ones(5000), softmax) == pytest.approx(3, rel=0.07)
+
+
+def test_a_threshold_keeps_its_precision_on_new_photos():
+    confidences = np.random.default_rng(0).uniform(0.5, 1, 4000)
+    right = np.random.default_rng(1).random(4000) < confidences
+    # Above 0.8, calibrated answers are right nine times in ten.
+    assert 0.79 < threshold(confidences, right, np.ones(4000), 0.9) < 0.85
+    assert threshold(confidences[:3], np.ones(3, bool), np.ones(3), 0.9) == NEVER
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))
+def test_per_class_figures_match_scikit_learns(pairs):
+    truth, guesses = zip(*pairs, strict=True)
+    expected = precision_recall_fscore_support(
+        truth, guesses, labels=sorted({*truth}), zero_division=0
+    )
+    assert pytest.approx(np.array(expected[:3])) == results(truth, guesses).per_class().T
+
+
+def test_calibration_error_is_the_gap_between_confidence_and_accuracy():
+    assert results("aaaa", "aaab", 0.95).measured("").calibration_error == pytest.approx(0.2)
+
+
+def test_mcnemars_p_is_multiplied_by_the_number_of_pairs():
+    good, bad = results("a" * 8, "a" * 8), results("a" * 8, "b" * 8)
+    found = comparisons({"good": good, "bad": bad, "same": good})
+    assert found[0] == ("good", "bad", 8, 0, pytest.approx(3 * 2 / 2**8))
+    assert found[1] == ("good", "same", 0, 0, 1)
+
+
+@given(st.lists(st.integers(1, 4), min_size=12, max_size=30), st.integers(0, 99))
+def test_no_group_is_split(sizes, seed):
+    examples = [
+        Example("", b"", "ab"[n % 2], str(n)) for n, size in enumerate(sizes) for _ in range(size)
+    ]
+    folds = fold_numbers(examples, seed)
+    assert len({(e.group, fold) for e, fold in zip(examples, folds, strict=True)}) == len(sizes)
+
+
+def test_the_stack_learns_which_member_to_trust():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=400)
+    members = np.eye(3)[np.stack([truth, *rng.integers(3, size=(2, 400))], axis=1)].reshape(400, 9)
+    hidden, output = fit_stack(members[:300], truth[:300], np.ones(300), 3, seed=0)
+    assert (output(hidden(members[300:]).clip(0)).argmax(axis=1) == truth[300:]).all()
