@@ -8,6 +8,7 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from bitesurv.errors import IncompleteError, InputError
@@ -59,12 +60,15 @@ class RayBackend:
         }
         on_terminate = signal.getsignal(signal.SIGTERM)
         try:
-            ray.init(
-                address or "local",
-                logging_level=logging.ERROR,
-                log_to_driver=False,
-                **({} if address else private),
-            )
+            # Even with the dashboard and usage reports off, Ray's API server would start, and ask
+            # the cloud metadata addresses where it is. No setting stops that.
+            with patch("ray._private.node.Node.start_api_server"):
+                ray.init(
+                    address or "local",
+                    logging_level=logging.ERROR,
+                    log_to_driver=False,
+                    **({} if address else private),
+                )
         except (ConnectionError, exceptions.RayError) as error:
             raise IncompleteError(f"Ray at {address or 'this machine'} failed: {error}") from error
         signal.signal(signal.SIGTERM, on_terminate)

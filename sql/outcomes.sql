@@ -1,9 +1,19 @@
 -- One row per current submission: what the night made of it, before any review.
 
-with newest_revisions as (
-    select * from record_submissions
-    qualify report_id is null
-        or revision = max(revision) over (partition by platform, report_id)
+-- Joins on a few columns take the place of windows, which would sort every column of every row.
+with revised_reports as (
+    select platform, report_id, max(revision) as newest
+    from record_submissions
+    where report_id is not null
+    group by platform, report_id
+    having min(revision) < newest
+),
+
+newest_revisions as not materialized (
+    select submissions.*
+    from record_submissions as submissions
+    left join revised_reports using (platform, report_id)
+    where newest is null or revision = newest
 ),
 
 -- Where each version of a report has an id of its own, the one received last holds.
@@ -15,25 +25,38 @@ superseded_versions as (
     qualify min(night) < max(min(night)) over (partition by platform, version_of)
 ),
 
--- A row without a file gives way once that photo turns up.
-standing as (
-    select * from newest_revisions
-    anti join superseded_versions using (platform, report_id)
-    qualify sha256 is not null
-        or count(sha256) over (partition by platform, report_id, file) = 0
+latest_versions as not materialized (
+    select * from newest_revisions anti join superseded_versions using (platform, report_id)
 ),
 
-with_originals as (
+-- A row without a file gives way once that photo turns up.
+given_way as (
+    select lacking.submission_id
+    from latest_versions as lacking
+    semi join latest_versions as found
+        on found.sha256 is not null
+        and found.platform = lacking.platform
+        and found.file = lacking.file
+        and found.report_id is not distinct from lacking.report_id
+    where lacking.sha256 is null
+),
+
+with_originals as not materialized (
     select standing.*, coalesce(verdicts.kept_sha256, standing.sha256) as original
-    from standing
+    from latest_versions as standing
+    anti join given_way using (submission_id)
     left join record_verdicts as verdicts using (sha256)
+),
+
+shared_originals as (
+    select original from with_originals group by original having count(*) > 1
 ),
 
 -- The first submission of the original is kept. If all were superseded, a copy stands in.
 kept as (
     select original, submission_id, file
     from with_originals
-    where original is not null
+    semi join shared_originals using (original)
     qualify row_number() over (
         partition by original order by sha256 != original, night, file, submission_id
     ) = 1

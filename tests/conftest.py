@@ -1,8 +1,13 @@
 import os
+import shutil
+import uuid
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
+
+from tests.servers import BUCKET, ObjectServer
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -18,3 +23,18 @@ def test_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs real data: set BITESURV_TEST_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("needs SeaweedFS: put `weed` on the PATH")
+    server = ObjectServer(tmp_path_factory.mktemp("seaweedfs"))
+    with server, mock.patch.dict(os.environ, server.environment):
+        yield server
+
+
+@pytest.fixture
+def s3_bucket(s3_server):
+    """The address of an empty folder on a real object server."""
+    return f"s3://{BUCKET}/{uuid.uuid4().hex}"

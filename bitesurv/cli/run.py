@@ -77,6 +77,8 @@ def run_job(job: "Job") -> None:
         stdout.print(f"  {status:<11}{count:>10,}")
     for reason, count in tally.reasons.items():
         stdout.print(f"    {reason}: {count:,}")
+    if tally.rejected_with_label:
+        stdout.print(f"    {tally.rejected_with_label:,} of these count through an expert's label")
     for line in outcome.published.summary():
         stdout.print(line)
     stdout.print(f"Tables: {outcome.published.database}")

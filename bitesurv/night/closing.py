@@ -28,6 +28,8 @@ class Tally:
     new: int
     statuses: dict[str, int]
     reasons: dict[str, int]
+    rejected_with_label: int
+    """Rejected rows that still count, through an expert's label."""
 
     @property
     def total(self) -> int:
@@ -112,9 +114,12 @@ def _tally(store: Store, received: Received, verdicts: pa.Table) -> Tally:
         )
         database.register("tonight", received.rows.select(["submission_id"]))
         outcomes = resources.files("bitesurv.sql").joinpath("outcomes.sql").read_text()
+        database.execute(f"create table received as from ({outcomes}) natural semi join tonight")
         counts = database.execute(
-            f"select status, reason, count(*) as n from ({outcomes}) semi join tonight "
-            "using (submission_id) group by status, reason order by n desc, reason"
+            "select status, reason, count(*) as n from received group by all order by n desc, reason"
+        ).fetchall()
+        [(labelled,)] = database.execute(
+            "select count(expert_label) from received where status = 'rejected' and not absent"
         ).fetchall()
     statuses = {status: sum(n for of, _, n in counts if of == status) for status in STATUSES}
-    return Tally(received.new, statuses, {reason: n for _, reason, n in counts if reason})
+    return Tally(received.new, statuses, {reason: n for _, reason, n in counts if reason}, labelled)

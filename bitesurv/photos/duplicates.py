@@ -4,8 +4,8 @@ Photos are numbered by rank: of two that are the same, the lower number is kept.
 depends on that order alone, and never on the order in which checks finish.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,21 +51,24 @@ def nominate(settled: Hashes, new: Hashes) -> dict[int, list[Pair]]:
     """For each new photo in order, the few photos of earlier rank with the nearest hashes."""
     zooms = len(ZOOMS)
     index = HashIndex(np.concatenate([settled.ravel(), new[:, :zooms].ravel()]))
-    nominees = defaultdict(list)
+    nominees = {}
     for first in range(0, len(new), _LOOKUP_BATCH):
         queries = new[first : first + _LOOKUP_BATCH].ravel()
         query, position, distance = index.near(queries, MAX_DISTANCE)
-        photo = len(settled) + first + query // (ORIENTATIONS * zooms)
-        found = np.stack(
-            [photo, position // zooms, query // zooms % ORIENTATIONS, distance], axis=1
-        )
-        found = found[found[:, 1] < found[:, 0]]
-        found = found[np.lexsort(found.T[[2, 1, 3, 0]])]  # by photo, then nearest first
-        _, nearest = np.unique(found[:, 0] << 32 | found[:, 1], return_index=True)
-        found = found[np.sort(nearest)]
-        place = np.arange(len(found)) - np.searchsorted(found[:, 0], found[:, 0])
-        for row in found[place < _MAX_NOMINEES, :3].tolist():
-            nominees[row[0]].append(Pair(*row))
+        offset, earlier = query // (ORIENTATIONS * zooms), position // zooms
+        columns = np.stack([offset, distance, earlier, query // zooms % ORIENTATIONS])
+        limits = (_LOOKUP_BATCH, MAX_DISTANCE + 1, len(settled) + len(new), ORIENTATIONS)
+        # As one number a pair sorts fast: by photo, and then nearest first.
+        pairs = np.ravel_multi_index(columns[:, earlier < len(settled) + first + offset], limits)
+        offset, _, earlier, orientation = np.unravel_index(np.sort(pairs), limits)
+        for number, (start, end) in enumerate(pairwise(offset.searchsorted(range(limits[0] + 1)))):
+            photo, nearest = len(settled) + first + number, dict[int, int]()
+            for row in range(start, end):
+                nearest.setdefault(int(earlier[row]), int(orientation[row]))
+                if len(nearest) == _MAX_NOMINEES:
+                    break
+            if nearest:
+                nominees[photo] = [Pair(photo, *nominee) for nominee in nearest.items()]
     return nominees
 
 

@@ -3,7 +3,8 @@
 import faulthandler
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -39,11 +40,24 @@ def inspect_files(
     files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
 ) -> list[Inspected]:
     """Also writes each photo's working copy."""
-    return [_inspect(files, settings, timeout_s, source) for source in sources]
+    # Writing waits on a disk or a server, so it overlaps the next decode.
+    with ThreadPoolExecutor(4) as writers:
+        writes = []
+
+        def write(sha256: str, working_copy: bytes) -> None:
+            writes.append(writers.submit(files.write, working_copy_path(sha256), working_copy))
+
+        results = [_inspect(source, settings, timeout_s, write) for source in sources]
+    for each in writes:
+        each.result()
+    return results
 
 
 def _inspect(
-    files: Files, settings: PhotoSettings, timeout_s: float, source: PhotoSource
+    source: PhotoSource,
+    settings: PhotoSettings,
+    timeout_s: float,
+    write: Callable[[str, bytes], None],
 ) -> Inspected:
     try:
         data = source.read(settings.max_bytes)
@@ -58,7 +72,7 @@ def _inspect(
         row = {"rejection": error.reason.value, "rejection_detail": error.detail}
         row |= _capture_columns(error.capture)
     else:
-        files.write(working_copy_path(sha256), photo.working_copy)
+        write(sha256, photo.working_copy)
         picture = without_bars(photo.pixels)
         row = {"format": photo.format, "width": photo.width, "height": photo.height}
         row |= _capture_columns(photo.capture) | asdict(measure_quality(picture))

@@ -128,8 +128,13 @@ class S3Files:
             server.pipe_file(self.url(path), content)
 
     def create(self, path: str, content: bytes) -> None:
-        with self._server() as server:
-            server.pipe_file(self.url(path), content, mode="create")
+        try:
+            with self._server() as server:
+                server.pipe_file(self.url(path), content, mode="create")
+        except OSError as error:  # servers name a failed precondition in various ways
+            if self.exists(path):
+                raise FileExistsError(self.url(path)) from error
+            raise
 
     def upload(self, local: Path, path: str) -> None:
         with self._server() as server:

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+STORE ?= out
+BIN := $(VENV)/bin
+
+.PHONY: run test lint models
+
+run: $(VENV)/.run
+ifdef INPUT
+	$(BIN)/bitesurv run "$(INPUT)" --store "$(STORE)"
+else
+	$(BIN)/bitesurv demo --store "$(STORE)"
+endif
+
+test: $(VENV)/.test
+	$(BIN)/pytest
+
+lint: $(VENV)/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Remakes and measures the bundled models. It takes about two hours on two cores.
+models: $(VENV)/.test
+	$(BIN)/python -m bitesurv.training.bundling "$(BITESURV_TEST_DATA)/photos"
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[train,dev]"
+	touch $@ $(VENV)/.run

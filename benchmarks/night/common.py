@@ -1,0 +1,84 @@
+"""What the night's benchmarks share: real photos, and a timed night."""
+
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from bitesurv.intake import read_inputs
+from bitesurv.models.folder import Model
+from bitesurv.models.lineup import Lineup
+from bitesurv.night.context import Night
+from bitesurv.pipeline import record_night
+from bitesurv.settings import Settings
+from bitesurv.store.record import Store
+from bitesurv.training.examples import load_examples, read_labels
+from bitesurv.training.provenance import was_trained_on
+
+DATA = Path(os.environ.get("BITESURV_TEST_DATA", "../shared")).resolve()
+
+
+def tool(name, *arguments):
+    command = [sys.executable, DATA / "tools" / name, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def unseen_photos(name, count):
+    """One a group, of those that the default model never saw: it is surer of the others."""
+    rows = [r for r in read_labels(DATA / "photos" / name) if r.setting in (None, "citizen")]
+    rows = [row for row in rows if row.label != "unusable"]
+    examples, _ = load_examples(rows)
+    seen = was_trained_on(Model.load(name), examples)
+    groups = {
+        e.group: row.path for row, e, was in zip(rows, examples, seen, strict=True) if not was
+    }
+    return random.Random(0).sample(sorted(groups.values()), count)
+
+
+def phone_batch(folder, count=144):
+    """An even mix of insects and bites, as 12-megapixel JPEGs."""
+    if not folder.exists():
+        sets = (unseen_photos(name, count // 2) for name in ("insects", "bites"))
+        tool("make_phone_batch.py", folder, *(p for pair in zip(*sets, strict=True) for p in pair))
+    return folder
+
+
+def timed_night(inbox, store, pool, settings=None):
+    """Seconds from reading the input to the night's commit, and its tally."""
+    settings = settings or Settings()
+    night = Night(Store.open(store, create=True), settings, Lineup.load(settings.models), pool)
+    began = time.perf_counter()
+    tally = record_night(night, read_inputs([str(inbox)], None, settings.intake).submissions, {})
+    return time.perf_counter() - began, tally
+
+
+@dataclass
+class Peak:
+    gigabytes: float = 0
+
+
+@contextmanager
+def peak_memory():
+    """Of this process and all below it together, with shared pages counted once."""
+    peak, done = Peak(), threading.Event()
+
+    def watch():
+        while not done.wait(2):
+            total = 0
+            for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+                with suppress(psutil.Error):
+                    total += process.memory_full_info().pss
+            peak.gigabytes = max(peak.gigabytes, total / 1e9)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        done.set()

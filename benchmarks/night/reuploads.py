@@ -1,0 +1,59 @@
+"""Copies caught and distinct photos dropped: python -m benchmarks.night.reuploads WORK"""
+
+import csv
+import hashlib
+import random
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from benchmarks.night.common import DATA, timed_night, tool
+from bitesurv.settings import Settings
+from bitesurv.training.examples import read_labels
+from bitesurv.workers.pool import Pool
+from tests.demo.nights import models
+from tests.nights import outcomes
+
+HARD = {"crop", "screenshot", "caption"}
+
+
+def distinct_photos(count):
+    """Bites and citizens' insects, one a group, from the half that no threshold was set on."""
+    rows = read_labels(DATA / "photos/bites") + read_labels(DATA / "photos/insects")
+    rows = [row for row in rows if row.setting in (None, "citizen") and row.label != "unusable"]
+    untouched = (r for r in rows if hashlib.sha256(r.path.read_bytes()).hexdigest() >= "8")
+    groups = {row.group or row.path: row.path for row in untouched}
+    return random.Random(0).sample(sorted(groups.values()), count)
+
+
+def main(work, store):
+    if not work.exists():
+        tool("make_reuploads.py", work, *distinct_photos(1200))
+    # Dedup comes before the classifiers, so quick ones change nothing here.
+    settings = Settings(models=models() | {"gate": "gate"})
+    with Pool(None, settings.night.max_photos_without_ray) as pool:
+        timed_night(work / "photos", store, pool, settings)
+    rows = outcomes(store, "file, status, coalesce(duplicate_of, file)")
+    status, kept = ({row[0]: row[column] for row in rows} for column in (1, 2))
+    with (work / "truth.csv").open() as file:
+        truth = list(csv.DictReader(file))
+    caught = defaultdict(list)
+    for row in truth:
+        if row["edit"] != "original":
+            found = kept[row["file"]] == kept[row["original"]]
+            rejected = "rejected" in (status[row["file"]], status[row["original"]])
+            for name in (row["edit"], "all hard" if row["edit"] in HARD else "all common"):
+                caught[name].append((found, rejected))
+    for name, pairs in sorted(caught.items()):
+        found, rejected = map(sum, zip(*pairs, strict=True))
+        print(
+            f"{name}: {found} of {len(pairs)} caught; a gate rejected a photo of {rejected} pairs"
+        )
+    originals = [row["file"] for row in truth if row["edit"] == "original"]
+    print("distinct photos dropped as copies:", len(originals) - len({kept[f] for f in originals}))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]) / "reuploads", Path(folder))

@@ -1,0 +1,50 @@
+# Creates the RayJob each night, with no other right.
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: bitesurv
+spec:
+  schedule: "0 2 * * *"
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      template:
+        spec:
+          serviceAccountName: bitesurv-scheduler
+          restartPolicy: Never
+          containers:
+            - name: submit
+              image: kubectl:latest  # any image with kubectl, from a registry that you trust
+              command: [kubectl, create, --filename=/job/rayjob.yaml]
+              volumeMounts:
+                - {name: job, mountPath: /job}
+          volumes:
+            - name: job
+              configMap:
+                name: bitesurv-job
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: bitesurv-scheduler
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: bitesurv-scheduler
+rules:
+  - apiGroups: [ray.io]
+    resources: [rayjobs]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: bitesurv-scheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: bitesurv-scheduler
+subjects:
+  - kind: ServiceAccount
+    name: bitesurv-scheduler

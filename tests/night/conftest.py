@@ -1,0 +1,43 @@
+import pytest
+
+from bitesurv.intake import read_inputs
+from bitesurv.models.lineup import Lineup
+from bitesurv.night.context import Night
+from bitesurv.pipeline import record_night
+from bitesurv.settings import Settings
+from bitesurv.store.record import Store
+from bitesurv.workers.pool import Pool
+from tests.demo.nights import models
+
+
+@pytest.fixture(scope="session")
+def pool():
+    with Pool(None, max_photos_without_ray=10_000) as shared:
+        yield shared
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def inbox(tmp_path):
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def run(store, pool):
+    """A night up to its commit. It returns the tally, and how many photos each stage took."""
+
+    def night(*inputs, store=store, reclassify=False, submissions=(), **sections):
+        settings = Settings(**{"models": models()} | sections)
+        context = Night(
+            Store.open(store, create=True), settings, Lineup.load(settings.models), pool
+        )
+        read = read_inputs(list(map(str, inputs)), None, settings.intake).submissions
+        tally = record_night(context, [*read, *submissions], {}, reclassify)
+        return tally, {stage: count.total for stage, count in context.progress.stages.items()}
+
+    return night

@@ -1,0 +1,103 @@
+import io
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageEnhance, ImageOps
+
+from bitesurv.photos.duplicates import find_copies
+from bitesurv.photos.fingerprint import fingerprint
+from bitesurv.photos.framing import grey, without_bars
+from bitesurv.photos.hash_index import HashIndex
+from bitesurv.photos.pixel_check import is_copy
+from tests.nights import encoded, picture
+
+
+def captioned(image):
+    image = image.copy()
+    ImageDraw.Draw(image).text((6, 138), "14 August, garden", "red", font_size=11)
+    return image
+
+
+EDITS = {
+    "shrink": lambda image: image.resize((100, 100)),
+    "turn": lambda image: image.rotate(270),
+    "mirror": ImageOps.mirror,
+    "retouch": lambda image: ImageEnhance.Contrast(image).enhance(0.8),
+    "crop": lambda image: image.crop((6, 11, 150, 153)),
+    "screenshot": lambda image: ImageOps.expand(image, (0, 50), "white"),
+    "caption": captioned,
+}
+
+
+def copies_among(images):
+    saved = (Image.open(io.BytesIO(encoded(image, quality=70))) for image in images)
+    pictures = [without_bars(np.asarray(image)) for image in saved]
+    hashes = np.array([fingerprint(pixels) for pixels in pictures])
+
+    def check(pairs):
+        for pair in pairs:
+            yield pair, is_copy(grey(pictures[pair[0]]), grey(pictures[pair[1]]), pair.orientation)
+
+    return find_copies(hashes[:0, :2], {}, hashes, check)
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_an_edited_copy_points_at_its_original(edit):
+    originals = [picture(seed) for seed in range(8)]
+    assert copies_among([*originals, EDITS[edit](originals[3])]) == {8: 3}
+
+
+def test_another_insect_on_the_same_ground_is_no_copy():
+    images = [picture(0).resize((320, 320)) for _ in range(2)]
+    for seed, image in enumerate(images, start=1):
+        image.paste(picture(seed).resize((110, 110)), (105, 105))
+    assert copies_among(images) == {}
+
+
+def as_fingerprints(hashes):
+    return np.repeat(np.array(hashes, np.uint64)[:, None], 16, axis=1)
+
+
+@given(st.integers(0, 2**64 - 1), st.sets(st.integers(0, 63), max_size=7))
+def test_the_index_finds_every_hash_within_seven_bits(stored, flipped):
+    others = np.random.default_rng(0).integers(2**64, size=500, dtype=np.uint64)
+    index = HashIndex(np.append(others, np.uint64(stored)))
+    query = np.array([stored ^ sum(1 << bit for bit in flipped)], np.uint64)
+    _, positions, distances = index.near(query, 7)
+    assert (500, len(flipped)) in zip(positions.tolist(), distances.tolist(), strict=True)
+
+
+@given(st.lists(st.integers(0, 12), min_size=1, max_size=12), st.randoms())
+def test_a_copy_matches_its_kept_photo_whatever_order_checks_finish_in(places, shuffler):
+    hashes = as_fingerprints([(1 << place) - 1 for place in places])
+
+    def copies(reorder):
+        def check(pairs):
+            return [(p, abs(places[p.photo] - places[p.earlier]) <= 2) for p in reorder(pairs)]
+
+        return find_copies(hashes[:0, :2], {}, hashes, check)
+
+    found = copies(list)
+    assert found == copies(lambda pairs: shuffler.sample(pairs, len(pairs)))
+    for copy, kept in found.items():
+        assert kept < copy
+        assert kept not in found
+        assert abs(places[copy] - places[kept]) <= 2
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_a_crowd_costs_a_few_checks_a_photo(same):
+    rng, checked = random.Random(0), []
+    flips = (1 << rng.randrange(64) | 1 << rng.randrange(64) for _ in range(1000))
+    hashes = as_fingerprints([0x9E3779B97F4A7C15 ^ flip for flip in flips])
+
+    def check(pairs):
+        checked.extend(pairs)
+        return [(pair, same) for pair in pairs]
+
+    found = find_copies(hashes[:0, :2], {}, hashes, check)
+    assert len(checked) <= 4 * len(hashes)
+    assert found == (dict.fromkeys(range(1, 1000), 0) if same else {})

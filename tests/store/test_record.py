@@ -1,0 +1,80 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bitesurv.errors import IncompleteError, InputError
+from bitesurv.store.record import MANIFESTS, Store
+from bitesurv.store.table import RecordTable
+
+COUNTS = RecordTable("counts", pa.schema({"name": pa.string(), "count": pa.int64()}), ("name",))
+WHOLE = RecordTable("whole", COUNTS.schema, ())
+
+
+def rows(counts):
+    return COUNTS.rows({"name": name, "count": count} for name, count in counts.items())
+
+
+def held(store, table=COUNTS):
+    return sorted((row["name"], row["count"]) for row in store.read(table).to_pylist())
+
+
+@pytest.fixture(params=["disk", "s3"])
+def store(request, tmp_path):
+    on_s3 = request.param == "s3"
+    return Store.open(request.getfixturevalue("s3_bucket") if on_s3 else tmp_path, create=True)
+
+
+@given(st.lists(st.dictionaries(st.sampled_from("abcdefghijk"), st.integers(0, 9)), max_size=8))
+def test_the_record_holds_each_keys_last_row(tmp_path_factory, commits):
+    store, expected = Store.open(tmp_path_factory.mktemp("store"), create=True), {}
+    for counts in commits:
+        store.commit({COUNTS: rows(counts)})
+        expected |= counts
+    assert held(store) == sorted(expected.items())
+
+
+def test_writers_at_the_same_time_lose_no_row(store):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda n: store.commit({COUNTS: rows({f"{n:02}": n})}), range(16)))
+    assert held(store) == [(f"{n:02}", n) for n in range(16)]
+
+
+def test_many_commits_leave_few_files(tmp_path):
+    store = Store.open(tmp_path, create=True)
+    for number in range(100):
+        store.commit({COUNTS: rows({str(number): number})})
+    assert len(held(store)) == 100
+    assert len(list(tmp_path.rglob("*.parquet"))) <= 7
+
+
+def test_a_table_without_a_key_is_replaced_whole(store):
+    store.commit({WHOLE: rows({"a": 1, "b": 2})})
+    store.commit({WHOLE: rows({"c": 3})})
+    assert held(store, WHOLE) == [("c", 3)]
+    assert len(store.files.names("record/whole")) == 1
+
+
+def test_a_commit_on_an_outdated_reading_is_refused(store):
+    seen = store.snapshot().manifest
+    store.commit({COUNTS: rows({"a": 1})})
+    with pytest.raises(IncompleteError, match="counts"):
+        store.commit({WHOLE: rows({"b": 2})}, unchanged={COUNTS: seen})
+    assert held(store, WHOLE) == []
+
+
+def test_a_half_written_file_is_not_read(tmp_path):
+    store = Store.open(tmp_path, create=True)
+    store.commit({COUNTS: rows({"a": 1})})
+    (tmp_path / "record/counts/000000000003-left.parquet").write_bytes(b"PAR1")
+    assert held(store) == [("a", 1)]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    Store.open(tmp_path, create=True)
+    (tmp_path / MANIFESTS / "000000000002.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="newer"):
+        Store.open(tmp_path)
