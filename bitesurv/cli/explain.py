@@ -24,6 +24,9 @@ def explain(
     full_ensemble: Annotated[
         bool, typer.Option("--full-ensemble", help="Explain a cascade's last stage in any case.")
     ] = False,
+    plain_gradient: Annotated[
+        bool, typer.Option("--plain-gradient", help="Saliency without integration. It is noisier.")
+    ] = False,
     config: ConfigOption = None,
 ) -> None:
     """Draw Grad-CAM, saliency, LIME and KernelSHAP side by side for each photo."""
@@ -32,7 +35,7 @@ def explain(
     from bitesurv.settings import load_settings
 
     chosen = Model.load(model) if model else None
-    job = ExplainJob(load_settings(config), samples, chosen, label, full_ensemble)
+    job = ExplainJob(load_settings(config), samples, chosen, label, full_ensemble, plain_gradient)
     with stderr.status("Explaining. A photo takes from seconds to minutes."):
         for title, path in job.run(photos, out):
             stdout.print(f"{title}\n  {path}")

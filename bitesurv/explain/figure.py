@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -13,7 +12,8 @@ from bitesurv.photos.framing import grey
 _PANEL_INCHES = 3
 _CAPTIONS = {
     "Grad-CAM": "brighter parts speak more for it",
-    "Saliency": "brighter pixels change it most",
+    "Saliency": "brighter parts matter more",
+    "Plain gradient": "brighter pixels change it most",
     "LIME": "red speaks for it, blue against",
     "KernelSHAP": "red speaks for it, blue against",
 }
@@ -30,8 +30,6 @@ def draw_figure(question: Question, maps: dict[str, Floats], title: str, path: P
     for axes, (name, values) in zip(others, maps.items(), strict=True):
         axes.set(title=name, xlabel=_CAPTIONS[name])
         axes.imshow(grey(pixels), cmap="gray", vmin=0, vmax=255)
-        if name == "Saliency":  # single pixels vanish in print
-            values = cv2.GaussianBlur(values, (0, 0), max(pixels.shape) / 224)
         if name in ("LIME", "KernelSHAP"):
             limit = np.abs(values).max() + 1e-9
             axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, alpha=0.65)

@@ -30,6 +30,7 @@ class ExplainJob:
     """By default the night's: the classifier that the gate chooses, or the gate if it rejects."""
     label: str | None = None
     full_ensemble: bool = False
+    plain_gradient: bool = False
 
     def run(self, photos: Sequence[Path], folder: Path) -> Iterator[tuple[str, Path]]:
         """Each figure's title and path. A photo that can't be read is named before any work."""
@@ -43,7 +44,7 @@ class ExplainJob:
         for photo, copy, name in zip(photos, working_copies, _names(photos), strict=True):
             question = self.question(working_pixels(copy))
             title = f"{photo.name}: {_answer(question)}"
-            draw_figure(question, four_maps(question, self.samples), title, folder / name)
+            draw_figure(question, self.maps(question), title, folder / name)
             yield title, folder / name
 
     def question(self, pixels: Pixels) -> Question:
@@ -58,6 +59,22 @@ class ExplainJob:
         full = self.full_ensemble or self.settings.models.full_ensemble
         return Question.about(model, sight, device, self.label, full_ensemble=full)
 
+    def maps(self, question: Question) -> dict[str, Floats]:
+        # These two take half a minute to import.
+        from bitesurv.explain.saliency import plain_gradient, saliency
+        from bitesurv.explain.superpixels import Superpixels
+
+        superpixels = Superpixels.of(question, self.samples)
+        name, gradients = (
+            ("Plain gradient", plain_gradient) if self.plain_gradient else ("Saliency", saliency)
+        )
+        return {
+            "Grad-CAM": grad_cam(question),
+            name: gradients(question),
+            "LIME": superpixels.lime(),
+            "KernelSHAP": superpixels.kernel_shap(),
+        }
+
     def _working_copy(self, photo: Path) -> bytes:
         limit = self.settings.photos.max_bytes
         try:
@@ -68,19 +85,6 @@ class ExplainJob:
             raise InputError(f"Can't read {photo}: {error.strerror}.") from error
         except UnusableError as error:
             raise InputError(f"Can't use {photo}: {error.detail}.") from error
-
-
-def four_maps(question: Question, samples: int) -> dict[str, Floats]:
-    from bitesurv.explain.saliency import saliency  # these two take half a minute to import
-    from bitesurv.explain.superpixels import Superpixels
-
-    superpixels = Superpixels.of(question, samples)
-    return {
-        "Grad-CAM": grad_cam(question),
-        "Saliency": saliency(question),
-        "LIME": superpixels.lime(),
-        "KernelSHAP": superpixels.kernel_shap(),
-    }
 
 
 def _answer(question: Question) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -48,6 +49,11 @@ class Question:
     @property
     def class_number(self) -> int:
         return self.model.description.classes.index(self.label)
+
+    @cached_property
+    def plain_colour(self) -> Pixels:
+        """What stands for a part that is not there. Black would be a feature of its own."""
+        return np.asarray(np.median(self.sight.pixels, axis=(0, 1)), np.uint8)
 
     def feature_maps(self, sight: Sight) -> list[Floats]:
         """One for each network of the stage."""

@@ -35,9 +35,8 @@ class Superpixels:
         return int(self.patches.max()) + 1
 
     def evidence(self, shown: Floats) -> Floats:
-        """For each row of 0s and 1s. Hidden patches get the median colour: black is a feature."""
-        pixels = self.question.sight.pixels
-        plain = np.median(pixels, axis=(0, 1)).astype(np.uint8)
+        """For each row of 0s and 1s, which says which patches are left in the photo."""
+        pixels, plain = self.question.sight.pixels, self.question.plain_colour
         photos = (np.where(row[self.patches, None], pixels, plain) for row in shown.astype(bool))
         return self.question.evidence_in(photos)
 

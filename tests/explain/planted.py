@@ -15,9 +15,12 @@ SMALL, LARGE = "mobilenet_v3_small", "mobilenet_v3_large"
 
 
 def photo(seed, corner=None):
-    """A mottled ground, with a chequered patch at `corner`. Also the patch's mask."""
-    coarse = np.random.default_rng(seed).integers(70, 190, (9, 11, 3), np.uint8)
-    pixels = cv2.resize(coarse, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+    """A mosaic, so that edges alone give nothing away, with a chequered patch at `corner`."""
+    random = np.random.default_rng(seed)
+    pixels = np.full((HEIGHT, WIDTH, 3), 128, np.uint8)
+    for _ in range(40):
+        centre, colour = random.integers((WIDTH, HEIGHT)), random.integers(70, 190, 3)
+        cv2.circle(pixels, centre.tolist(), int(random.integers(10, 45)), colour.tolist(), -1)
     mask = np.zeros((HEIGHT, WIDTH), bool)
     if corner is not None:
         mask[corner[0] : corner[0] + PATCH, corner[1] : corner[1] + PATCH] = True

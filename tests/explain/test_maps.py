@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from bitesurv.cli.main import app
 from bitesurv.errors import InputError
 from bitesurv.explain.grad_cam import cell_values, grad_cam
-from bitesurv.explain.job import ExplainJob, four_maps
+from bitesurv.explain.job import ExplainJob
 from bitesurv.explain.overlay import overlay_png
 from bitesurv.explain.question import Question
 from bitesurv.models.network import Device
@@ -25,7 +25,8 @@ tf = pytest.importorskip("tensorflow")
 
 METHODS = ["Grad-CAM", "Saliency", "LIME", "KernelSHAP"]
 CORNERS = [(20, 170), (125, 30)]
-SAMPLES = 200
+SAMPLES = 320
+JOB = ExplainJob(Settings(), SAMPLES)
 
 
 def ask(model, pixels):
@@ -49,7 +50,7 @@ def cases(single):
     """Photos that the model was not fitted on: each one's question, patch and maps."""
     photos = [planted.photo(100 + number, corner) for number, corner in enumerate(CORNERS)]
     questions = [(ask(single, pixels), mask) for pixels, mask in photos]
-    return [(question, mask, four_maps(question, SAMPLES)) for question, mask in questions]
+    return [(question, mask, JOB.maps(question)) for question, mask in questions]
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def randomised(heads, cases, tmp_path_factory):
     shutil.copy(files.graph, folder)
     head = {planted.SMALL: tuple(map(shuffled, heads[planted.SMALL]))}
     model = planted.model(folder, head, "joint", own_networks=[planted.SMALL])
-    return four_maps(ask(model, cases[0][0].sight.pixels), SAMPLES)
+    return JOB.maps(ask(model, cases[0][0].sight.pixels))
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -90,11 +91,10 @@ def test_a_map_changes_with_randomised_weights(cases, randomised, method):
 def test_removing_a_maps_top_pixels_hurts_more_than_random_ones(cases, method):
     random = np.random.default_rng(0)
     for question, _, maps in cases:
-        pixels = question.sight.pixels
+        pixels, plain = question.sight.pixels, question.plain_colour
         top = maps[method] >= np.quantile(maps[method], 0.9)
         # The same shape at random places: scattered pixels would add a texture of their own.
         masks = [top, *(np.roll(top, random.integers(top.shape), (0, 1)) for _ in range(10))]
-        plain = np.median(pixels, axis=(0, 1)).astype(np.uint8)
         left = question.evidence_in(np.where(mask[..., None], plain, pixels) for mask in masks)
         by_top, *by_chance = question.evidence_in([pixels]) - left
         print(f"{by_top=:.2f} {np.mean(by_chance)=:.2f}")
@@ -126,7 +126,7 @@ def test_an_ensembles_grad_cam_is_the_one_from_keras_gradients(heads, tmp_path, 
     gradients = tape.gradient(evidence, maps)
     for ours, activations, gradient in zip(cell_values(question), maps, gradients, strict=True):
         theirs = activations[0].numpy() @ gradient[0].numpy().sum(axis=(0, 1))
-        assert ours == pytest.approx(theirs - theirs.mean(), abs=1e-3 * np.ptp(theirs))
+        assert ours == pytest.approx(theirs - theirs.mean(), abs=1e-3 * float(np.ptp(theirs)))
     assert mask.ravel()[grad_cam(question).argmax()]
 
 
@@ -150,6 +150,7 @@ def test_the_command_draws_a_figure_for_each_photo(single, tmp_path):
     for path, corner in zip(photos, (CORNERS[0], None), strict=True):
         Image.fromarray(planted.photo(100, corner)[0]).save(path)
     options = ["--model", str(single.folder), "--out", str(tmp_path / "out"), "--samples", "64"]
+    options.append("--plain-gradient")
     result = CliRunner().invoke(app, ["explain", *map(str, photos), *options])
     assert ".png: patched" in result.output, result.exception
     assert ".jpg: bare" in result.output
@@ -163,4 +164,4 @@ def test_an_unreadable_photo_is_named_before_any_work(tmp_path, content, cause):
         (tmp_path / "bad.jpg").write_bytes(content)
     photos = [tmp_path / "good.jpg", tmp_path / "bad.jpg"]
     with pytest.raises(InputError, match=f"bad.jpg: {cause}"):
-        next(ExplainJob(Settings(), SAMPLES).run(photos, tmp_path / "out"))
+        next(JOB.run(photos, tmp_path / "out"))

@@ -38,8 +38,8 @@ class Client(requests.Session):
 
 
 @contextmanager
-def serving(store=None, token=None, **limits):
-    settings = Settings(models=models(), server={"workers": 1} | limits)
+def serving(store=None, token=None, chosen=None, **limits):
+    settings = Settings(models=chosen or models(), server={"workers": 1} | limits)
     ready = threading.Event()
     app = create_app(settings, store, token, ready.set)
     server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1))

@@ -1,5 +1,6 @@
 import io
 import logging
+import shutil
 import tempfile
 
 import numpy as np
@@ -7,16 +8,32 @@ import pytest
 from PIL import Image
 
 from bitesurv.demo.drawings import DRAWERS, draw
+from bitesurv.night.progress import Progress
+from bitesurv.pipeline import Job, run_night
 from bitesurv.records.labels import LABELS
 from bitesurv.server.wording import WORDING
+from bitesurv.settings.models import ModelSettings
 from tests.demo.nights import drawing, night, query
-from tests.server.serving import blurred
+from tests.server.serving import blurred, serving
 
 
 def encoded(pixels, form="JPEG"):
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, form)
     return buffer.getvalue()
+
+
+def compare(client, folder, store):
+    """Holds each answer to the night's row. Returns their reasons."""
+    fields = ["reason", "status", "detail", "subject", "label", "species", "confidence"]
+    columns = ", ".join(["file", "models_version", *fields])
+    rows = query(store, f"select {columns} from photos where status != 'duplicate'")
+    for file, version, *expected in rows:
+        answer = client.classify((folder / file).read_bytes()).json()
+        assert [answer[field] for field in fields] == pytest.approx(expected, abs=1e-5), file
+        assert answer["model_version"] == version
+        assert answer["advice"] or answer["status"] == "classified"
+    return [row[2] for row in rows]
 
 
 def test_the_answer_is_the_nights(client, tmp_path):
@@ -34,16 +51,20 @@ def test_the_answer_is_the_nights(client, tmp_path):
         (tmp_path / "in" / name).write_bytes(content)
     night(tmp_path / "out", tmp_path / "in")
 
-    fields = ["status", "reason", "detail", "subject", "label", "species", "confidence"]
-    rows = query(tmp_path / "out", f"select file, models_version, {','.join(fields)} from photos")
-    assert len(rows) == len(photos)
-    for file, version, *expected in rows:
-        answer = client.classify(photos[file]).json()
-        assert [answer[field] for field in fields] == pytest.approx(expected, abs=1e-5), file
-        assert answer["model_version"] == version
-        assert answer["advice"] or answer["status"] == "classified"
-    reasons = {row[3] for row in rows}
-    assert reasons >= {None, "blurred", "too_small", "badly_exposed", "corrupt", "irrelevant"}
+    reasons = compare(client, tmp_path / "in", tmp_path / "out")
+    assert len(reasons) == len(photos)
+    assert set(reasons) >= {None, "blurred", "too_small", "badly_exposed", "corrupt", "irrelevant"}
+
+
+def test_the_answer_is_the_nights_on_real_photos(test_data, tmp_path):
+    (tmp_path / "in").mkdir()
+    for kind in ("insects", "bites", "everyday", "cameras"):
+        paths = sorted(p for p in (test_data / "photos" / kind).rglob("*.*") if p.suffix != ".csv")
+        for path in paths[:: len(paths) // 10][:10]:
+            shutil.copy(path, tmp_path / "in" / f"{kind}-{path.name}")
+    run_night(Job([str(tmp_path / "in")], str(tmp_path / "out")), Progress())
+    with serving(chosen=ModelSettings()) as client:
+        assert len(compare(client, tmp_path / "in", tmp_path / "out")) >= 35
 
 
 def test_a_result_informs_and_is_no_diagnosis(client):

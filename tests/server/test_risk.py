@@ -1,5 +1,11 @@
-import pytest
+from datetime import UTC, datetime
 
+import pytest
+from hypothesis import given as for_all
+from hypothesis import settings
+from hypothesis import strategies as st
+
+from bitesurv.records.labels import LABELS
 from tests.demo.nights import drawing
 from tests.surveillance.stores import MONDAY, reports, week
 
@@ -103,3 +109,29 @@ def test_a_wrong_value_is_named(client, fault, cause):
     response = client.post("/risk-assessment", json=body)
     assert response.status_code == 422
     assert cause in response.json()["detail"]
+
+
+SIGHTINGS = st.fixed_dictionaries(
+    {
+        "label": st.sampled_from(LABELS["insect"]),
+        "latitude": st.floats(-90, 90, allow_subnormal=False).filter(bool) | st.just(5.5),
+        "longitude": st.floats(-180, 180, allow_subnormal=False) | st.just(10.5),
+        "observed_at": st.datetimes(
+            datetime(1990, 1, 1), datetime(2025, 1, 1), timezones=st.sampled_from([None, UTC])
+        ).map(datetime.isoformat),
+    },
+    optional={
+        "status": st.just("uncertain"),
+        "labelled_by": st.just("expert"),
+        "reporter": st.text(max_size=3),
+        "uncertainty_m": st.integers(0, 10**9),
+    },
+)
+
+
+@settings(max_examples=4)
+@for_all(st.lists(SIGHTINGS, min_size=25, max_size=40))
+def test_every_sighting_is_counted_or_left_off(shared, sightings):
+    assessment = assess(shared[0], *sightings)
+    counted = sum(row["reports"] for row in assessment["risk"] if row["disease"] == "dengue")
+    assert counted + sum(assessment["left_off"].values()) == len(sightings)
