@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from bitesurv.cli.common import ConfigOption, stderr, stdout
+from bitesurv.cli.models import require_tensorflow
 
 
 def explain(
@@ -34,6 +35,7 @@ def explain(
     from bitesurv.models.folder import Model
     from bitesurv.settings import load_settings
 
+    require_tensorflow()
     chosen = Model.load(model) if model else None
     job = ExplainJob(load_settings(config), samples, chosen, label, full_ensemble, plain_gradient)
     with stderr.status("Explaining. A photo takes from seconds to minutes."):

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from bitesurv.errors import InputError
@@ -34,8 +33,6 @@ class ExplainJob:
 
     def run(self, photos: Sequence[Path], folder: Path) -> Iterator[tuple[str, Path]]:
         """Each figure's title and path. A photo that can't be read is named before any work."""
-        if not all(map(find_spec, ("tensorflow", "shap", "skimage"))):
-            raise InputError('`bitesurv explain` needs the extra: pip install "bitesurv[train]".')
         working_copies = [self._working_copy(photo) for photo in photos]
         try:
             folder.mkdir(parents=True, exist_ok=True)

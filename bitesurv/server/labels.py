@@ -8,6 +8,8 @@ def checked_label(
     subject: Subject | None, label: str | None, species: str | None
 ) -> tuple[Subject, str, str | None]:
     """Fills in what the rest implies, or raises `ValueError`. A bare `tick` is the animal."""
+    if label and (named := identify(label)):  # "Aedes", "tick bite" and "Ae. aegypti" are clear
+        subject, label, species = subject or named.subject, named.label, species or named.species
     if species:
         found = identify(species)
         if not found or not found.species:

@@ -33,11 +33,9 @@ def problem(error: HTTPException) -> JSONResponse:
 def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        faults = (
-            f"{'.'.join(map(str, fault['loc'][1:] or fault['loc']))}: {fault['msg']}"
-            for fault in error.errors()[:_FAULTS_NAMED]
+        return problem(
+            HTTPException(422, "; ".join(map(_in_words, error.errors()[:_FAULTS_NAMED])))
         )
-        return problem(HTTPException(422, "; ".join(faults).replace("Value error, ", "")))
 
     @app.exception_handler(InputError)
     async def wrong(_: Request, error: InputError) -> JSONResponse:
@@ -47,4 +45,11 @@ def explain_failures(app: FastAPI) -> None:
     @app.exception_handler(OSError)
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         cause = getattr(error, "strerror", None) or error
-        return problem(HTTPException(503, f"The store can't be used just now: {cause}"))
+        return problem(HTTPException(503, f"That can't be done just now: {cause}"))
+
+
+def _in_words(fault: dict[str, Any]) -> str:
+    place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
+    if fault["type"] == "json_invalid":
+        return f"The body is not JSON at character {place}: {fault['ctx']['error']}"
+    return f"{place}: {fault['msg'].removeprefix('Value error, ')}"

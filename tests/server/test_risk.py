@@ -111,6 +111,18 @@ def test_a_wrong_value_is_named(client, fault, cause):
     assert cause in response.json()["detail"]
 
 
+def test_a_label_may_be_typed_as_people_do(client, programme):
+    typed = [HERE | {"label": label} for label in (" Aedes.", "Ae. aegypti", "Tick bite")]
+    assessment = assess(client, *typed)
+    assert (dengue(assessment)["reports"], assessment["left_off"]) == (2, {"bite": 1})
+
+
+def test_broken_json_is_named(client):
+    headers = {"Content-Type": "application/json"}
+    response = client.post("/risk-assessment", data='{"a": 1,}', headers=headers)
+    assert "not JSON at character" in response.json()["detail"]
+
+
 SIGHTINGS = st.fixed_dictionaries(
     {
         "label": st.sampled_from(LABELS["insect"]),
