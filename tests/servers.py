@@ -17,6 +17,20 @@ import psutil
 BUCKET = "bitesurv"
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
 
+# `ray start` joins nodes only with every interface open. Ray's own test cluster keeps to loopback.
+KEEPER = """
+import json, os, sys
+from ray.cluster_utils import Cluster
+
+cluster = Cluster()
+for line in sys.stdin:
+    options, core = json.loads(line)
+    if core is not None:
+        os.sched_setaffinity(0, [core])
+    node = cluster.add_node(**options)
+    print("raylet", node.all_processes["raylet"][0].process.pid, flush=True)
+"""
+
 
 def free_ports(count):
     with ExitStack() as stack:
@@ -40,7 +54,8 @@ def kill_tree(process):
         for each in [root, *root.children(recursive=True)]:
             with suppress(psutil.NoSuchProcess):
                 each.kill()
-    process.wait()
+    if isinstance(process, subprocess.Popen):
+        process.wait()
 
 
 class ObjectServer:
@@ -135,40 +150,35 @@ class RayCluster:
             "OMP_NUM_THREADS": "1",
             "OPENCV_FOR_THREADS_NUM": "1",
         }
-        self._head_options = [
-            *("--head", f"--port={port}", "--num-cpus=0", f"--temp-dir={self.home}"),
-            *(f"--include-dashboard={dashboard}", f"--dashboard-port={dashboard_port}"),
-            *("--dashboard-host=127.0.0.1", "--ray-client-server-port=0", "--no-monitor"),
-        ]
-        self.processes = []
+        ports = {
+            "gcs_server_port": port,
+            "dashboard_port": dashboard_port,
+            "include_dashboard": dashboard,
+        }
+        self._head = ports | {"num_cpus": 0, "temp_dir": str(self.home), "no_monitor": True}
 
     def __enter__(self):
-        self._start(self._head_options)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-c", KEEPER], env=self.environment, **pipes
+        )
+        try:
+            self._start(self._head)
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
-        for process in reversed(self.processes):
-            kill_tree(process)
+        kill_tree(self._keeper)
         shutil.rmtree(self.home, ignore_errors=True)
 
-    def add_node(self, launcher=()):
-        return self._start([f"--address={self.address}", "--num-cpus=1"], launcher)
+    def add_node(self, core=None):
+        """Its raylet, from which its workers descend."""
+        return self._start({"num_cpus": 1}, core)
 
-    def _start(self, options, launcher=()):
-        shared = [
-            *("--block", "--node-ip-address=127.0.0.1", "--object-store-memory=100000000"),
-            *("--min-worker-port=0", "--max-worker-port=0", "--disable-usage-stats"),
-            f"--dashboard-agent-listen-port={free_ports(1)[0]}",
-        ]
-        log = self.home / f"node-{len(self.processes)}.log"
-        with log.open("w") as file:
-            command = [*launcher, *RAY, "start", *options, *shared]
-            environment = self.environment | {"PYTHONUNBUFFERED": "1"}
-            process = subprocess.Popen(command, env=environment, stdout=file, stderr=file)
-        self.processes.append(process)
-        wait_until(lambda: "runtime started" in log.read_text() or process.poll() is not None)
-        if process.poll() is not None:
-            failure = log.read_text()
-            self.__exit__()
-            raise RuntimeError(failure)
-        return process
+    def _start(self, options, core=None):
+        options |= {"object_store_memory": 10**8, "dashboard_agent_listen_port": free_ports(1)[0]}
+        print(json.dumps([options, core]), file=self._keeper.stdin, flush=True)
+        started = next(line for line in self._keeper.stdout if line.startswith("raylet"))
+        return psutil.Process(int(started.split()[1]))

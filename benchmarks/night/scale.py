@@ -104,7 +104,7 @@ def nodes(work, scratch):
     with RayCluster() as cluster:
         os.environ.update(cluster.environment)
         for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], start=1):
-            cluster.add_node(launcher=["taskset", "--cpu-list", str(core)])
+            cluster.add_node(core)
             with Pool(cluster.address, 0) as pool:
                 seconds, tally = warmed(pool, work, scratch)(inbox, f"on-{count}")
             print(f"{count} one-core nodes: {tally.total / seconds:.1f} photos a second")

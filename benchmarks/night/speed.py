@@ -1,6 +1,11 @@
-"""Phone photos a second, beside the plain pipeline: python -m benchmarks.night.speed WORK"""
+"""Phone photos a second, beside the plain pipeline: python -m benchmarks.night.speed WORK
 
+With IMAGEDEDUP_PYTHON set to a Python that has imagededup, that is timed too.
+"""
+
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,11 +18,23 @@ from bitesurv.store.record import Store
 from bitesurv.workers.pool import Pool
 from tests.nights import finish, outcomes, start
 
+IMAGEDEDUP = """
+import sys, time
+from imagededup.methods import PHash
+began = time.perf_counter()
+print(len(PHash(verbose=False).encode_images(sys.argv[1])) / (time.perf_counter() - began))
+"""
+
 
 def main(work, scratch):
     photos = phone_batch(work / "phone")
     plain = float(tool("plain_pipeline.py", photos).split()[-1])
     print(f"plain pipeline: {plain:.2f} photos a second")
+    if python := os.environ.get("IMAGEDEDUP_PYTHON"):
+        hashing = subprocess.run(
+            [python, "-c", IMAGEDEDUP, photos], check=True, capture_output=True
+        )
+        print(f"imagededup, hashing only: {float(hashing.stdout.split()[-1]):.2f} photos a second")
 
     few = scratch / "few"
     few.mkdir()

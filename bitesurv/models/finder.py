@@ -27,7 +27,7 @@ class Spot:
         frame = np.array(pixels.shape[:2])
         side = max(round(margin * self.size * np.sqrt(frame.prod())), _MIN_SIDE)
         side = min(side, *frame)
-        top, left = (self.centre * frame - side / 2).clip(0, frame - side).astype(int)
+        top, left = (frame * self.centre - side / 2).clip(0, frame - side).astype(int)
         return pixels[top : top + side, left : left + side]
 
 

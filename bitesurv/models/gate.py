@@ -64,6 +64,8 @@ class Gate:
         return "insect" if scores.classes[_INSECT] >= scores.classes[_SKIN] else "skin"
 
     def _spots(self, sights: Sequence[Sight]) -> list[Spot]:
+        if not sights:
+            return []
         network = self.model.description.stages[0].networks[0]
-        maps = feature_maps(self.model, sights, self.device, network) if sights else []
+        maps = feature_maps(self.model, sights, self.device, network)
         return [spot(self.model, feature_map) for feature_map in maps]

@@ -36,7 +36,7 @@ def score(model: Model, stage: Stage, features: Mapping[str, Floats]) -> list[Sc
     by_network = [features[network] for network in stage.networks]
     joined = np.hstack(by_network)
     classes = softmax(class_logits(model, stage, by_network) / stage.temperature)
-    species = np.empty((len(joined), 0))
+    species: Floats = np.empty((len(joined), 0))
     if model.description.species:
         logits = dense(model, f"{stage.name}.species", joined) / stage.species_temperature
         species = within_classes(logits, [label for label, _ in model.description.species])

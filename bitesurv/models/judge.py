@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from bitesurv.errors import IncompleteError
 from bitesurv.models.folder import Model
 from bitesurv.models.gate import Gate, Gated
 from bitesurv.models.heads import Scores
@@ -92,7 +93,7 @@ def load_judge(settings: ModelSettings, device: Device, version: str | None = No
     """Once a process. A worker is given the `version` that the driver saw, and must agree."""
     lineup = Lineup.load(settings)
     if version not in (None, lineup.version):
-        raise RuntimeError("A worker's models differ from the driver's. Install the same on all.")
+        raise IncompleteError("A worker has other models than the driver. Give all the same.")
     return Judge(lineup, device)
 
 

@@ -54,7 +54,8 @@ def commit_night(
     reference: Mapping[RecordTable, pa.Table],
     began_from: Manifest,
 ) -> Tally:
-    tally = _tally(night.store, received, verdicts)
+    standing = _with_stored(night.store, VERDICTS, received.rows["sha256"], verdicts)
+    tally = _tally(night.store, received, standing)
     run = {
         "run_id": arrival.run_id,
         "night": arrival.night,
@@ -73,7 +74,7 @@ def commit_night(
             **reference,
             SUBMISSIONS: received.changed,
             VERDICTS: verdicts,
-            EXPIRING: _expiring(night.store, verdicts),
+            EXPIRING: _expiring(night.store, standing),
             OPINIONS: OPINIONS.rows([]),
             RUNS: RUNS.rows([run]),
         },
@@ -95,26 +96,29 @@ def _expiring(store: Store, verdicts: pa.Table) -> pa.Table:
     return newest_rows([rejected.append_column("rejected_at", dates), earlier], EXPIRING.key)
 
 
+def _with_stored(
+    store: Store, table: RecordTable, shas: pa.ChunkedArray, tonight: pa.Table
+) -> pa.Table:
+    among = ("sha256", shas.drop_null().unique().to_pylist())
+    return newest_rows([store.read(table, table.schema.names, among=among), tonight], table.key)
+
+
 def _tally(store: Store, received: Received, verdicts: pa.Table) -> Tally:
     """The tables' own rule, on no more of the record than tonight's photos touch."""
-
-    def with_stored(table: RecordTable, shas: pa.ChunkedArray, tonight: pa.Table) -> pa.Table:
-        among = ("sha256", shas.drop_null().unique().to_pylist())
-        stored = store.read(table, table.schema.names, among=among)
-        return newest_rows([stored, tonight], table.key)
-
-    verdicts = with_stored(VERDICTS, received.rows["sha256"], verdicts)
-    verdicts = with_stored(VERDICTS, verdicts["kept_sha256"], verdicts)
+    verdicts = _with_stored(store, VERDICTS, verdicts["kept_sha256"], verdicts)
+    relations = {
+        "record_verdicts": verdicts.append_column(COMMIT, pa.nulls(len(verdicts))),
+        "record_submissions": _with_stored(store, SUBMISSIONS, verdicts["sha256"], received.rows),
+        "tonight": received.rows.select(["submission_id"]),
+    }
     with connect() as database:
-        database.register(
-            "record_verdicts", verdicts.append_column(COMMIT, pa.nulls(len(verdicts)))
-        )
-        database.register(
-            "record_submissions", with_stored(SUBMISSIONS, verdicts["sha256"], received.rows)
-        )
-        database.register("tonight", received.rows.select(["submission_id"]))
+        for name, rows in relations.items():
+            database.register(name, rows)
         outcomes = resources.files("bitesurv.sql").joinpath("outcomes.sql").read_text()
-        database.execute(f"create table received as from ({outcomes}) natural semi join tonight")
+        database.execute(
+            "create table received as select status, reason, expert_label, absent "
+            f"from ({outcomes}) semi join tonight using (submission_id)"
+        )
         counts = database.execute(
             "select status, reason, count(*) as n from received group by all order by n desc, reason"
         ).fetchall()

@@ -123,7 +123,7 @@ def _shrunk(image: Image.Image) -> Image.Image:
     size = _fitted(image.size, WORKING_SIDE)
     if image.mode.startswith("I"):
         levels = cv2.resize(np.asarray(image, np.uint16), size, interpolation=cv2.INTER_AREA)
-        return Image.fromarray((levels >> 8).astype(np.uint8))
+        return Image.fromarray((levels // 256).astype(np.uint8))
     if image.has_transparency_data:
         small = (image if image.mode == "RGBA" else image.convert("RGBA")).resize(size)
         return Image.alpha_composite(Image.new("RGBA", size, "white"), small).convert("RGB")

@@ -63,8 +63,9 @@ def _align(fixed: Plane, moving: Plane, warp: Plane, smoothing: int) -> float:
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 3e-4)
     margin = len(fixed) // 6
     warp[:, 2] += warp[:, 1] * margin
+    no_mask = np.empty(0, np.uint8)
     correlation, found = cv2.findTransformECC(
-        fixed[margin:-margin], moving, warp, cv2.MOTION_AFFINE, criteria, None, smoothing
+        fixed[margin:-margin], moving, warp, cv2.MOTION_AFFINE, criteria, no_mask, smoothing
     )
     warp[:] = found
     warp[:, 2] -= warp[:, 1] * margin

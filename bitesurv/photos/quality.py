@@ -32,7 +32,9 @@ def measure_quality(pixels: Pixels) -> Quality:
     scale = _SCALE / np.sqrt(levels.size)
     size = [int(np.clip(side * scale, 32, 1024)) for side in levels.shape[::-1]]
     method = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    image = np.asarray(cv2.resize(levels.astype(np.float32), size, interpolation=method))
+    image = np.asarray(
+        cv2.resize(levels.astype(np.float32), size, interpolation=method), np.float32
+    )
     shadows, highlights = np.percentile(image, [0.1, 99]).tolist()
     # Dim light and dark skin have smaller differences in grey, and are no less sharp for that.
     image *= max(1, _FULL_BRIGHTNESS / max(highlights, 50))

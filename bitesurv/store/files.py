@@ -44,6 +44,8 @@ class Files(Protocol):
 def open_files(location: str | Path) -> Files:
     scheme, _ = fsspec.core.split_protocol(str(location))
     if scheme is None:
+        if any(path.is_file() for path in (Path(location), *Path(location).parents)):
+            raise InputError(f"A store is a folder, and {location} is a file or inside one.")
         return DiskFiles(Path(location).resolve())
     if scheme == "s3":
         return S3Files(str(location).rstrip("/"))

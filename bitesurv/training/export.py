@@ -8,6 +8,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import onnx
+import onnxruntime
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer, recipe
@@ -15,7 +16,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.folder import DESCRIPTION, Model
-from bitesurv.models.network import onnxruntime, squared
+from bitesurv.models.network import squared
 from bitesurv.records.photo import Pixels
 from bitesurv.training.keras_model import keras_model
 from bitesurv.training.onnx_ensemble import onnx_ensemble

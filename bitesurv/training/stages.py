@@ -84,7 +84,8 @@ def _head(
 
 
 def _combined_members(stage: Stage, rows: Rows, recipe: Recipe) -> tuple[Arrays, Floats]:
-    arrays, members = {}, []
+    arrays: Arrays = {}
+    members = []
     for name in stage.networks:
         head, logits = _head(rows, Reduced.of(rows, [name]), rows.labels, len(rows.classes), recipe)
         arrays |= head.arrays(name)

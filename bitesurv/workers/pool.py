@@ -35,8 +35,10 @@ class Pool:
         self.close()
 
     def close(self) -> None:
-        for backend in filter(None, (self._ray, self._processes)):
-            backend.close()
+        if self._ray:
+            self._ray.close()
+        if self._processes:
+            self._processes.close()
         self._ray = self._processes = None
 
     def expect(self, photos: int) -> None:

@@ -35,7 +35,7 @@ class ProcessBackend:
 
     def close(self) -> None:
         self._dispatch.shutdown(wait=False, cancel_futures=True)
-        for executor in self._all:
+        for executor in list(self._all):
             for process in list((executor._processes or {}).values()):
                 process.kill()  # Python 3.14 has `kill_workers` for this
             executor.shutdown()
@@ -45,6 +45,7 @@ class ProcessBackend:
         try:
             return executor.submit(work, batch).result()
         except BrokenProcessPool:
+            self._all.remove(executor)
             executor = self._new_executor()
             raise
         finally:

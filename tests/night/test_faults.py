@@ -177,8 +177,7 @@ def test_a_night_on_s3_outlasts_its_server_going_away(night, s3_server, s3_bucke
 @pytest.fixture(scope="module")
 def cluster():
     with RayCluster(dashboard=True) as running:
-        running.add_node()
-        running.add_node()
+        running.nodes = [running.add_node(), running.add_node()]
         yield running
 
 
@@ -200,8 +199,8 @@ def test_a_night_on_a_cluster_outlives_a_lost_node(night, cluster, store):
     inbox, settings, expected = night
     arguments = ("run", inbox, "--store", store, "--config", settings, "--address", cluster.address)
     process = start(*arguments, env=cluster.environment)
-    node = cluster.processes[-1]
-    family = psutil.Process(node.pid).children
+    node = cluster.nodes[-1]
+    family = node.children
     wait_until(lambda: any(each.name().startswith("ray::_call") for each in family(recursive=True)))
     kill_tree(node)
     finish(process)

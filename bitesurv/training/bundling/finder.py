@@ -55,7 +55,7 @@ def _frames(
     crops: Sequence[Example], grounds: Sequence[Example], rng: np.random.Generator
 ) -> Iterator[tuple[Pixels, Scene | None]]:
     for _ in range(_SCENES):
-        crop, ground = (pool[rng.integers(len(pool))].pixels for pool in (crops, grounds))
+        crop, ground = (pool[int(rng.integers(len(pool)))].pixels for pool in (crops, grounds))
         size, kind = float(np.exp(rng.uniform(*np.log(_SIZES)))), rng.random()
         if kind < 0.55:
             made = scene(crop, grounds, size, rng)

@@ -29,7 +29,7 @@ def scene(
     side = round(size * np.sqrt(height * width))
     patch = squared(subject, side).astype(np.float32)
     rim = np.median(np.concatenate([patch[0], patch[-1], patch[:, 0], patch[:, -1]]), axis=0) + 1
-    ground, kind = grounds[rng.integers(len(grounds))].pixels, rng.random()
+    ground, kind = grounds[int(rng.integers(len(grounds)))].pixels, rng.random()
     frame = cv2.resize(detail(ground, rng) if kind < 0.6 else ground, (width, height))
     frame = frame.astype(np.float32)
     if kind < 0.25:
