@@ -5,7 +5,7 @@ export function nameOf(choices, { subject, label, species }) {
 }
 
 /** For a button under the heading "Insect" or "Bite". */
-export const shortened = (name) => name.replace(/(?<!Other) (mosquito|bite)$/, "");
+export const shortened = (name) => name.replace(/(?<!Other) (mosquito|bite)$| seen$/, "");
 
 const decidedBy = ({ reviewer, reviewed_at }) => `${reviewer}, ${reviewed_at.slice(0, 16).replace("T", " ")} UTC`;
 
