@@ -120,7 +120,7 @@ def _tally(store: Store, received: Received, verdicts: pa.Table) -> Tally:
             f"from ({outcomes}) semi join tonight using (submission_id)"
         )
         counts = database.execute(
-            "select status, reason, count(*) as n from received group by all order by n desc, reason"
+            "select status, reason, count(*) n from received group by all order by n desc, reason"
         ).fetchall()
         [(labelled,)] = database.execute(
             "select count(expert_label) from received where status = 'rejected' and not absent"

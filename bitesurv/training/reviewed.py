@@ -28,7 +28,7 @@ def reviewed_examples(location: str, subject: str) -> list[Example]:
         store.load(database, [SUBMISSIONS, VERDICTS, REVIEWS])
         for relation in ("outcomes", "reviewed"):
             query = resources.files("bitesurv.sql").joinpath(f"{relation}.sql").read_text()
-            database.execute(f"create view {relation} as {query}")
+            database.execute(f"create table {relation} as {query}")
         rows = database.execute(_LABELLED, [subject]).fetchall()
     return [
         Example(sha256, store.files.read(path), label, group, species, "reviewed", "citizen")

@@ -41,7 +41,7 @@ def test_dinov2_gives_its_authors_features():
 def test_the_fast_path_gives_kerass_probabilities(name):
     model = Model.load(name)
     ensemble = keras_model(model)
-    photos = [np.asarray(picture(0)), np.asarray(picture(1, "skin", "flea"))]
+    photos = [np.asarray(picture(0)), np.asarray(picture(1, "skin", "mosquito"))]
     batch = np.array([squared(photo, ensemble.input_shape[1]) for photo in photos], np.float32)
     fast = consult(model, [Sight(photo) for photo in photos], Device(), slice(-1, None))
     assert np.abs([scores.classes for scores in fast] - np.asarray(ensemble(batch))).max() < 1e-3

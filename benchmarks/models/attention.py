@@ -1,6 +1,6 @@
 """Whether the bundled models lean on the known shortcuts in their training photos.
 
-    python benchmarks/shortcuts.py [bites] [insects] [skin_conditions]
+    python -m benchmarks.models.attention [bites] [insects] [skin_conditions]
 
 Each probe adds or removes a shortcut in 20 photos of $BITESURV_TEST_DATA. It prints the mean
 probability of the label that the shortcut goes with, and how much of that label's Grad-CAM lies
