@@ -24,7 +24,9 @@ def show(title, results):
 
 
 def on_unseen_folds(name, corpus, caches, stages=slice(None)):
-    return pooled_results(list(trials(name, PLANS[name], corpus, caches)), caches, stages)
+    return pooled_results(
+        list(trials(name, PLANS[name], corpus, caches)), caches.as_in_the_night, stages
+    )
 
 
 def by_source(results):

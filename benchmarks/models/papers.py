@@ -40,7 +40,7 @@ def ablations(corpus, caches):
 
 
 def comparison_networks(corpus, caches):
-    for name in (*TRIO, "mobilenet_v2", "resnet50", "vgg16"):
+    for name in (*TRIO, "mobilenet_v2", "resnet50"):
         measured(f"{name}_plain", replace(RECIPES[name], views=views(1)), corpus, caches)
 
 

@@ -87,7 +87,7 @@ def evaluate(
         list(loaded.values()), read_examples(data, subject, _intake(config), stderr.print)
     )
     stderr.print(f"Left out {test.trained_on:,} photos that a model trained on.")
-    caches = _caches(cache)
+    caches = _caches(cache).as_in_the_night
     results = {name: answer(model, test.examples, caches) for name, model in loaded.items()}
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(render(results, test), encoding="utf-8")

@@ -94,7 +94,7 @@ def load_judge(settings: ModelSettings, device: Device, version: str | None = No
     lineup = Lineup.load(settings)
     if version not in (None, lineup.version):
         raise IncompleteError("A worker has other models than the driver. Give all the same.")
-    return Judge(lineup, device)
+    return Judge(lineup, replace(device, int8=settings.int8))
 
 
 def _classified(gated: Opinion, subject: Subject, model: Model, scores: Scores) -> Opinion:

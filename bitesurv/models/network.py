@@ -10,6 +10,7 @@ import onnx
 from onnx import numpy_helper
 
 from bitesurv.models.arrays import Floats
+from bitesurv.models.int8 import with_int8_layers
 from bitesurv.models.network_files import NetworkFiles
 from bitesurv.records.photo import Pixels
 
@@ -25,6 +26,11 @@ _CUDA = "CUDAExecutionProvider"
 class Device:
     threads: int = 1
     gpu: bool = False
+    int8: bool = False
+
+    def rounds(self, files: NetworkFiles) -> bool:
+        """Whether this network's dense layers run on 8-bit integers."""
+        return self.int8 and not self.gpu and files.architecture.startswith("dinov2")
 
 
 def gpu_runtime_installed() -> bool:
@@ -55,7 +61,10 @@ class Network:
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.set_denormal_as_zero", "1")  # 10x on DenseNet
-        graph = with_weights(onnx.load(files.graph, load_external_data=False), files.weights())
+        graph, weights = onnx.load(files.graph, load_external_data=False), files.weights()
+        if device.rounds(files):
+            graph = with_int8_layers(graph, weights)
+        graph = with_weights(graph, weights)
         providers = [_CUDA] * device.gpu + ["CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(graph.SerializeToString(), options, providers)
         self._side = files.side

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from bitesurv.models.network_files import NetworkFiles
 from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import without_bars
 from bitesurv.records.photo import Pixels
+from bitesurv.settings.models import ModelSettings
 from bitesurv.training import augmentation
 
 _CHUNK = 64
@@ -39,7 +40,7 @@ def numbered_view(sha256: str, working_copy: bytes, number: int) -> View:
 
 class FeatureCache:
     def __init__(self, folder: Path, files: NetworkFiles, device: Device) -> None:
-        name = files.architecture
+        name = files.architecture + "-int8" * device.rounds(files)
         if files.own_weights:
             name += "-" + hashlib.sha256(files.own_weights.read_bytes()).hexdigest()[:16]
         self._folder, self._files, self._device = folder / name, files, device
@@ -76,6 +77,11 @@ class FeatureCaches(dict[NetworkFiles, FeatureCache]):
     def __init__(self, folder: Path, device: Device) -> None:
         super().__init__()
         self.folder, self.device = folder, device
+
+    @cached_property
+    def as_in_the_night(self) -> "FeatureCaches":
+        """Models learn from exact features, and are measured on those that the night computes."""
+        return FeatureCaches(self.folder, replace(self.device, int8=ModelSettings().int8))
 
     def __missing__(self, files: NetworkFiles) -> FeatureCache:
         self[files] = FeatureCache(self.folder / "features", files, self.device)

@@ -73,7 +73,7 @@ def train(
     learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
     kept_out = [example for example, fold in zip(examples, folds, strict=True) if not fold]
     model = fit_model(recipe, learnt, folder, caches)
-    results = answer(model, one_a_group(like_users_photos(kept_out)), caches)
+    results = answer(model, one_a_group(like_users_photos(kept_out)), caches.as_in_the_night)
     measured = results.measured("a fifth of the groups, kept out of training; one photo a group")
     model = replace(model, description=model.description.model_copy(update={"measured": measured}))
     model.save()

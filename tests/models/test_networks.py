@@ -8,6 +8,7 @@ from bitesurv.models.folder import Model, bundled_names
 from bitesurv.models.network import Device, Network, squared
 from bitesurv.models.network_files import NetworkFiles
 from bitesurv.models.sight import Sight, consult
+from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.keras_model import keras_model
 from tests.nights import picture
 
@@ -45,6 +46,19 @@ def test_the_fast_path_gives_kerass_probabilities(name):
     batch = np.array([squared(photo, ensemble.input_shape[1]) for photo in photos], np.float32)
     fast = consult(model, [Sight(photo) for photo in photos], Device(), slice(-1, None))
     assert np.abs([scores.classes for scores in fast] - np.asarray(ensemble(batch))).max() < 1e-3
+
+
+def test_eight_bits_stay_near_the_exact_probabilities(test_data):
+    model = Model.load("insects")
+    rows = read_labels(test_data / "photos/insects")
+    photos = [example.pixels for example in load_examples(rows[::400])[0]]
+    exact, rounded = (
+        np.array([s.classes for s in consult(model, list(map(Sight, photos)), device, slice(1, 2))])
+        for device in (Device(), Device(int8=True))
+    )
+    differences = np.abs(exact - rounded).max(axis=1)
+    assert 0 < differences.mean() < 0.02
+    assert differences.max() < 0.1
 
 
 def test_mosqnet_has_about_the_papers_parameters():

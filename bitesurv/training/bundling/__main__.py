@@ -31,7 +31,7 @@ def bundle_networks() -> None:
 def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
     plan = PLANS[name]
     made = list(trials(name, plan, corpus, caches, reuse=False))
-    results = pooled_results(made, caches).where(plan.tested)
+    results = pooled_results(made, caches.as_in_the_night).where(plan.tested)
     measured = results.measured(
         "grouped folds that played no part in any choice; one photo a group"
     )
