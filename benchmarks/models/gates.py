@@ -80,7 +80,7 @@ def whole_frames(corpus, caches):
         corpus.bites + [e for e in corpus.everyday if e.label == "other"], [KEPT_OUT]
     )
     for finds in (False, True):
-        judge = load_judge(ModelSettings(find_insects=finds), caches.device)
+        judge = load_judge(ModelSettings(find_insects=finds, int8=False), caches.device)
         for size in (0.15, 0.3):
             rng = np.random.default_rng(0)
             frames = [as_uploaded(scene(e.pixels, grounds, size, rng).pixels) for e in crops]

@@ -58,13 +58,4 @@ def random_split(corpus, caches):
         show(name, results)
 
 
-def fine_tuned(corpus, caches):
-    """On two test folds, beside the frozen networks on the same."""
-    for epochs in (0, 3):
-        recipe = replace(RECIPES["efficientnet_b0"], epochs=epochs)
-        plan = replace(STACKED, recipe=recipe, test_folds=((8, 9),))
-        made = list(trials(f"efficientnet_b0_{epochs}", plan, corpus, caches))
-        show(f"{epochs} epochs", pooled_results(made, caches))
-
-
-STUDIES = [ablations, comparison_networks, random_split, fine_tuned]
+STUDIES = [ablations, comparison_networks, random_split]

@@ -38,7 +38,7 @@ class ModelSettings(Section):
     """Sends every photo through the last, costliest stage, even where the first is sure."""
 
     int8: bool = True
-    """Runs DINOv2 on 8-bit integers on a CPU: a third faster, and as often right."""
+    """Runs DINOv2 on 8-bit integers on a CPU: a third faster, for about half a point at most."""
 
     irrelevant_from: float = Field(default=0.5, gt=0)
     """The gate's probability at which a photo is rejected. Above 1, none is."""
