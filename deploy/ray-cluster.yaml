@@ -1,6 +1,7 @@
 # Machines of your own, for `ray up deploy/ray-cluster.yaml`. Each needs Docker and the image.
 # First make the token: (umask 077; openssl rand -hex 32 > ~/.ray/auth_token)
 cluster_name: bitesurv
+auth_mode: token  # `ray up` gives it to every node
 
 provider:
   type: local
@@ -10,9 +11,6 @@ provider:
 auth:
   ssh_user: bitesurv
 
-min_workers: 2
-max_workers: 2
-
 docker:
   image: bitesurv:latest
   container_name: bitesurv
@@ -20,15 +18,12 @@ docker:
   run_options:
     - --env-file=/etc/bitesurv/secrets.env  # AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and the like
 
-file_mounts:
-  ~/.ray/auth_token: ~/.ray/auth_token
-
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1
+    ray start --head --port=6379 --dashboard-host=127.0.0.1
     --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop
-  - RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -24,12 +24,12 @@ def distinct_photos(count):
     rows = [row for row in rows if row.setting in (None, "citizen") and row.label != "unusable"]
     untouched = (r for r in rows if hashlib.sha256(r.path.read_bytes()).hexdigest() >= "8")
     groups = {row.group or row.path: row.path for row in untouched}
-    return random.Random(0).sample(sorted(groups.values()), count)
+    return random.Random(1).sample(sorted(groups.values()), count)
 
 
 def main(work, store):
     if not work.exists():
-        tool("make_reuploads.py", work, *distinct_photos(1200))
+        tool("make_reuploads.py", work, *distinct_photos(1200), "--seed=1")
     # Dedup comes before the classifiers, so quick ones change nothing here.
     settings = Settings(models=models() | {"gate": "gate"})
     with Pool(None, settings.night.max_photos_without_ray) as pool:

@@ -14,18 +14,25 @@ def grey(pixels: Pixels) -> Pixels:
     return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
-def without_bars(pixels: Pixels) -> Pixels:
+def without_bars(pixels: Pixels, *, straight_only: bool = False) -> Pixels:
+    """Also cuts the plain margin around a subject, unless `straight_only`.
+
+    Where such a margin ends shifts with every edit, so copies are compared with it left on.
+    """
     levels = grey(pixels)
-    rows = _between_bars(levels)
-    return pixels[rows, _between_bars(levels[rows].T)]
+    rows = _between_bars(levels, straight_only)
+    return pixels[rows, _between_bars(levels[rows].T, straight_only)]
 
 
-def _between_bars(lines: Pixels) -> slice:
+def _between_bars(lines: Pixels, straight_only: bool) -> slice:
     whole = slice(0, len(lines))
     if not _flat(lines[[0, -1]]).all():
         return whole
     picture = np.flatnonzero(~_flat(lines))
     if len(picture) < max(_LEAST_SHARE * len(lines), 8):
+        return whole
+    steps = np.abs(lines[picture[[4, -5]]].astype(int) - lines[[0, -1]])
+    if straight_only and (steps > _RIPPLE).mean(axis=1).max() < 0.5:
         return whole
     return slice(picture[0] + 1, picture[-1])  # the outermost lines are blends with the bar
 

@@ -13,7 +13,7 @@ _COARSE, _FINE = 40, 128
 _MIN_COARSE_CORRELATION = 0.85
 _MAX_SHEAR = 0.012  # editors crop and scale; a second shot is also turned a little
 _MIN_OVERLAP = 0.5
-_MIN_MIDDLE_AGREEMENT = 0.88  # copies score over 0.9, and other specimens on one stage under 0.5
+_MIN_MIDDLE_AGREEMENT = 0.82  # copies score over 0.85, and other specimens on one stage under 0.5
 _MIN_AGREEING_AREA = 0.8  # leaves room for a caption
 _NOISE = 1.0  # grey levels of fine structure that recompression alone explains
 

@@ -73,9 +73,9 @@ def _inspect(
         row |= _capture_columns(error.capture)
     else:
         write(sha256, photo.working_copy)
-        picture = without_bars(photo.pixels)
         row = {"format": photo.format, "width": photo.width, "height": photo.height}
-        row |= _capture_columns(photo.capture) | asdict(measure_quality(picture))
+        row |= _capture_columns(photo.capture) | asdict(measure_quality(without_bars(photo.pixels)))
+        picture = without_bars(photo.pixels, straight_only=True)
         row["fingerprint"] = fingerprint(picture).astype("<u8").tobytes()
     return Inspected(Content(sha256), {"sha256": sha256, **row})
 
@@ -103,6 +103,7 @@ def compare_working_copies(
 
     @lru_cache(maxsize=8)
     def picture(sha256: str) -> Pixels:
-        return grey(without_bars(working_pixels(files.read(working_copy_path(sha256)))))
+        pixels = working_pixels(files.read(working_copy_path(sha256)))
+        return grey(without_bars(pixels, straight_only=True))
 
     return [is_copy(picture(first), picture(second), turn) for first, second, turn in pairs]

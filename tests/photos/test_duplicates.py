@@ -34,7 +34,7 @@ EDITS = {
 
 def copies_among(images):
     saved = (Image.open(io.BytesIO(encoded(image, quality=70))) for image in images)
-    pictures = [without_bars(np.asarray(image)) for image in saved]
+    pictures = [without_bars(np.asarray(image), straight_only=True) for image in saved]
     hashes = np.array([fingerprint(pixels) for pixels in pictures])
 
     def check(pairs):
@@ -48,6 +48,14 @@ def copies_among(images):
 def test_an_edited_copy_points_at_its_original(edit):
     originals = [picture(seed) for seed in range(8)]
     assert copies_among([*originals, EDITS[edit](originals[3])]) == {8: 3}
+
+
+def test_a_subject_on_a_white_ground_keeps_its_margin_in_every_copy():
+    image = Image.new("RGB", (256, 256), "white")
+    disc = Image.new("L", (160, 160))
+    ImageDraw.Draw(disc).ellipse((0, 0, 159, 159), 255)
+    image.paste(picture(0), (20, 70), disc)
+    assert copies_among([image, ImageEnhance.Brightness(image).enhance(0.9)]) == {1: 0}
 
 
 def test_another_insect_on_the_same_ground_is_no_copy():
