@@ -1,6 +1,7 @@
 """`bitesurv run`."""
 
 import signal
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -63,11 +64,20 @@ def run_job(job: "Job") -> None:
     from bitesurv.cli.progress import TerminalProgress
     from bitesurv.pipeline import run_night
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's stop is a Ctrl-C
+    stopped = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    for ctrl_c_or_scheduler in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ctrl_c_or_scheduler, stop)
     with TerminalProgress() as progress:
         try:
             outcome = run_night(job, progress)
-        except KeyboardInterrupt:
+        except BaseException:  # DuckDB and others turn an interrupt into errors of their own
+            if not stopped.is_set():
+                raise
             raise IncompleteError(
                 f"Stopped. Left to do: {progress.left}. Run the same command again to carry on."
             ) from None

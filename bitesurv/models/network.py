@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,6 +22,10 @@ import onnxruntime
 onnxruntime.disable_telemetry_events()
 
 _CUDA = "CUDAExecutionProvider"
+
+# The runtime makes its thread flush tiny numbers to zero for good. On the caller's thread, that
+# would turn SciPy's tail probabilities to zero, and raise false alerts.
+_THREAD = ThreadPoolExecutor(1, "inference")
 
 
 @dataclass(frozen=True)
@@ -54,31 +60,39 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.
     return graph
 
 
-class Network:
-    def __init__(self, files: NetworkFiles, device: Device) -> None:
+class Session:
+    """An ONNX graph from `pixels` to one output."""
+
+    def __init__(self, graph: bytes, device: Device) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = device.threads
         options.log_severity_level = 3
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.set_denormal_as_zero", "1")  # 10x on DenseNet
-        graph, weights = onnx.load(files.graph, load_external_data=False), files.weights()
-        if device.rounds(files):
-            graph = with_int8_layers(graph, weights)
-        graph = with_weights(graph, weights)
         providers = [_CUDA] * device.gpu + ["CPUExecutionProvider"]
-        self._session = onnxruntime.InferenceSession(graph.SerializeToString(), options, providers)
-        self._side = files.side
+        self._session = _THREAD.submit(
+            onnxruntime.InferenceSession, graph, options, providers
+        ).result()
         # On a CPU one photo's maps stay in cache, and its result can't depend on its batch.
         self._batch_size = 128 if device.gpu else 1
 
+    def __call__(self, photos: Pixels) -> Floats:
+        def run(first: int) -> Any:
+            return self._session.run(None, {"pixels": photos[first : first + self._batch_size]})[0]
+
+        return np.concatenate(list(_THREAD.map(run, range(0, len(photos), self._batch_size))))
+
+
+class Network:
+    def __init__(self, files: NetworkFiles, device: Device) -> None:
+        graph, weights = onnx.load(files.graph, load_external_data=False), files.weights()
+        if device.rounds(files):
+            graph = with_int8_layers(graph, weights)
+        self._session = Session(with_weights(graph, weights).SerializeToString(), device)
+        self._side = files.side
+
     def feature_maps(self, photos: Sequence[Pixels]) -> Floats:
-        batch = np.stack([squared(pixels, self._side) for pixels in photos])
-        return np.concatenate(
-            [
-                self._session.run(None, {"pixels": batch[first : first + self._batch_size]})[0]
-                for first in range(0, len(batch), self._batch_size)
-            ]
-        )
+        return self._session(np.stack([squared(pixels, self._side) for pixels in photos]))
 
     def features(self, photos: Sequence[Pixels]) -> Floats:
         return pooled(self.feature_maps(photos))

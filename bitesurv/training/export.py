@@ -8,7 +8,6 @@ from pathlib import Path
 import keras
 import numpy as np
 import onnx
-import onnxruntime
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer, recipe
@@ -16,7 +15,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.folder import DESCRIPTION, Model
-from bitesurv.models.network import squared
+from bitesurv.models.network import Device, Session, squared
 from bitesurv.records.photo import Pixels
 from bitesurv.training.keras_model import keras_model
 from bitesurv.training.onnx_ensemble import onnx_ensemble
@@ -50,7 +49,7 @@ def export(model: Model, photos: Sequence[Pixels], folder: Path) -> list[Exporte
     onnx.save(onnx_ensemble(model), onnx_file)
     lite_file.write_bytes(_quantised(_tflite(ensemble)))
     return [
-        checked(onnx_file, _run_onnx(onnx_file, batch)),
+        checked(onnx_file, Session(onnx_file.read_bytes(), Device())(batch)),
         checked(lite_file, _run_tflite(lite_file, batch)),
     ]
 
@@ -69,13 +68,6 @@ def _quantised(in_float: bytes) -> bytes:
         source.write_bytes(in_float)
         result = quantizer.Quantizer(str(source), recipe.weight_only_wi8_afp32()).quantize()
         return bytes(result.quantized_model)
-
-
-def _run_onnx(path: Path, batch: Pixels) -> Floats:
-    options = onnxruntime.SessionOptions()
-    options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    return np.concatenate([session.run(None, {"pixels": photo[None]})[0] for photo in batch])
 
 
 def _run_tflite(path: Path, batch: Pixels) -> Floats:

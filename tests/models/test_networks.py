@@ -61,6 +61,11 @@ def test_eight_bits_stay_near_the_exact_probabilities(test_data):
     assert differences.max() < 0.1
 
 
+def test_running_a_network_leaves_the_callers_arithmetic_alone():
+    Network(NetworkFiles("mobilenet_v3_small"), Device()).features([np.asarray(picture(0))])
+    assert np.float64(1e-300) * 1e-10 * 1e10 > 0
+
+
 def test_mosqnet_has_about_the_papers_parameters():
     assert build_network("mosqnet_sa").count_params() + 3 * 129 == pytest.approx(388_349, rel=0.01)
 

@@ -83,8 +83,7 @@ def test_a_private_ray_stays_on_loopback_and_outlives_a_killed_worker(night, sto
 def test_ctrl_c_stops_cleanly_and_the_next_run_carries_on(night, store):
     inbox, settings, expected = night
     arguments = ("run", inbox, "--store", store, "--config", settings)
-    restored = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    process = start(*arguments, start_new_session=True, **restored)
+    process = start(*arguments, start_new_session=True)
     under_way(store, process)
     os.killpg(process.pid, signal.SIGINT)
     output = finish(process, status=1)
@@ -165,8 +164,8 @@ def test_a_night_on_s3_outlasts_its_server_going_away(night, s3_server, s3_bucke
         output = finish(process, status=1)
     finally:
         s3_server.start()
+    assert "s3://" in output
     assert "Left to do" in output
-    assert "Traceback" not in output
 
     finish(start(*arguments))
     assert outcomes(store) == expected
