@@ -106,4 +106,11 @@ def compare_working_copies(
         pixels = working_pixels(files.read(working_copy_path(sha256)))
         return grey(without_bars(pixels, straight_only=True))
 
-    return [is_copy(picture(first), picture(second), turn) for first, second, turn in pairs]
+    def same(photo: str, earlier: str, turn: int | None) -> bool:
+        try:
+            kept = picture(earlier)
+        except FileNotFoundError:  # one lost working copy must not stop every later night
+            return False
+        return is_copy(picture(photo), kept, turn)
+
+    return [same(*pair) for pair in pairs]

@@ -78,6 +78,15 @@ def test_a_rejected_photo_is_never_the_kept_one(run, inbox, store):
     assert outcomes(store, "reason, duplicate_of") == [("too_small", None), (None, None)]
 
 
+def test_a_lost_working_copy_does_not_stop_later_nights(run, inbox, store):
+    picture(1).save(inbox / "first.png")
+    run(inbox)
+    next(store.glob("working/*/*")).unlink()
+    picture(1).save(inbox / "second.jpg")
+    run(inbox)
+    assert outcomes(store, "subject") == [("insect",)] * 2
+
+
 def test_a_photo_that_turns_up_replaces_its_missing_row(run, inbox, store):
     rows = table(inbox, "late.jpg,41.4,2.1,2019-08-01,r1,")
     run(rows)
