@@ -14,7 +14,7 @@ from bitesurv.intake import read_inputs
 from bitesurv.intake.downloads import download
 from bitesurv.models.lineup import Lineup
 from bitesurv.night import pending
-from bitesurv.night.closing import Tally, commit_night, next_arrival, now
+from bitesurv.night.closing import Tally, commit_night, next_arrival
 from bitesurv.night.context import Night
 from bitesurv.night.inspection import survey
 from bitesurv.night.progress import Progress
@@ -22,6 +22,7 @@ from bitesurv.night.screening import inspect_and_screen
 from bitesurv.night.submissions import receive
 from bitesurv.night.verdicts import decide
 from bitesurv.publish import Published, publish
+from bitesurv.records.clock import utc_now
 from bitesurv.records.photo import Reason
 from bitesurv.records.submission import Submission
 from bitesurv.settings import Settings
@@ -71,7 +72,7 @@ def run_night(job: Job, progress: Progress) -> Outcome:
                 night = Night(store, settings, lineup, pool, progress)
                 tally = record_night(night, intake.submissions, reference, job.reclassify)
             published = publish(store)
-            expire_working_copies(store, now(), settings.store.keep_rejected_days)
+            expire_working_copies(store, utc_now(), settings.store.keep_rejected_days)
             sweep(store)
             deliver_alerts(store, settings)
     except OSError as error:

@@ -4,13 +4,13 @@ import io
 import json
 import subprocess
 import sys
-from importlib import resources
 
 import numpy as np
 from PIL import Image
 
 from bitesurv.demo.drawings import draw
 from bitesurv.store.record import Store
+from bitesurv.store.relations import relation_sql
 from bitesurv.store.snapshot import connect
 from bitesurv.store.tables import SUBMISSIONS, VERDICTS
 from tests.demo.nights import models
@@ -67,5 +67,5 @@ def outcomes(store, columns="* exclude (run_id, received_at, night)"):
     """The record's rows, with nothing that says when they were made."""
     with connect() as database:
         Store.open(store).load(database, [SUBMISSIONS, VERDICTS])
-        query = resources.files("bitesurv.sql").joinpath("outcomes.sql").read_text()
+        query = relation_sql("outcomes")
         return database.execute(f"select {columns} from ({query}) order by file, sha256").fetchall()

@@ -4,16 +4,17 @@ import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib import metadata, resources
+from importlib import metadata
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.night.context import Night
 from bitesurv.night.submissions import Arrival, Received
+from bitesurv.records.clock import utc_now
 from bitesurv.store.manifest import Manifest
 from bitesurv.store.record import Store
+from bitesurv.store.relations import relation_sql
 from bitesurv.store.snapshot import connect, newest_rows
 from bitesurv.store.table import COMMIT, RecordTable
 from bitesurv.store.tables import EXPIRING, OPINIONS, RUNS, SUBMISSIONS, VERDICTS
@@ -36,13 +37,9 @@ class Tally:
         return sum(self.statuses.values())
 
 
-def now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)
-
-
 def next_arrival(store: Store) -> Arrival:
     last = pc.max(store.read(RUNS, ["night"])["night"]).as_py() or 0
-    started = now()
+    started = utc_now()
     return Arrival(last + 1, f"{started:%Y%m%dT%H%M%S}-{secrets.token_hex(3)}", started)
 
 
@@ -60,7 +57,7 @@ def commit_night(
         "run_id": arrival.run_id,
         "night": arrival.night,
         "started_at": arrival.received_at,
-        "finished_at": now(),
+        "finished_at": utc_now(),
         "submissions": tally.total,
         "new_submissions": tally.new,
         **tally.statuses,
@@ -88,7 +85,7 @@ def _expiring(store: Store, verdicts: pa.Table) -> pa.Table:
     """A photo that is accepted now keeps its working copy. One rejected again keeps its date."""
     is_rejected = pc.field("status") == "rejected"
     rejected = verdicts.filter(is_rejected).select(["sha256"])
-    dates = pa.repeat(pa.scalar(now(), pa.timestamp("us")), len(rejected))
+    dates = pa.repeat(pa.scalar(utc_now(), pa.timestamp("us")), len(rejected))
     earlier = store.read(EXPIRING, EXPIRING.schema.names)
     earlier = earlier.filter(
         ~pc.field("sha256").isin(verdicts.filter(~is_rejected)["sha256"].unique())
@@ -114,7 +111,7 @@ def _tally(store: Store, received: Received, verdicts: pa.Table) -> Tally:
     with connect() as database:
         for name, rows in relations.items():
             database.register(name, rows)
-        outcomes = resources.files("bitesurv.sql").joinpath("outcomes.sql").read_text()
+        outcomes = relation_sql("outcomes")
         database.execute(
             "create table received as select status, reason, expert_label, absent "
             f"from ({outcomes}) semi join tonight using (submission_id)"

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bitesurv.records.clock import utc_now
 from bitesurv.settings import Settings
 from bitesurv.store.manifest import Manifest
 from bitesurv.store.record import Store
@@ -71,7 +72,7 @@ def build_alerts(workspace: Workspace) -> pa.Table:
     settings = workspace.settings.alerts
     newest = workspace.value("select max(period_start) from periods")
     current_from = (newest or date.today()) - timedelta(weeks=settings.current_weeks)
-    now = datetime.now(UTC).replace(tzinfo=None)
+    now = utc_now()
     ledger = Ledger(timedelta(weeks=settings.quiet_weeks), current_from, now)
     recorded = workspace.table("from record_alert_events").select(ALERT_EVENTS.schema.names)
     events = ALERT_EVENTS.rows(ledger.new_events(find_signals(workspace), recorded.to_pylist()))

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 from bitesurv.errors import IncompleteError
+from bitesurv.records.clock import utc_now
 from bitesurv.settings import Settings
 from bitesurv.settings.alerts import AlertSettings
 from bitesurv.store.manifest import Manifest
@@ -48,7 +49,7 @@ def _claim_next(store: Store, channel: str, skipping: list[str]) -> Event | None
     while True:
         with Workspace() as workspace:
             seen = store.load(workspace.database, ALERTING)
-            workspace.set(channel=channel, claimed_after=_now() - CLAIM_LASTS)
+            workspace.set(channel=channel, claimed_after=utc_now() - CLAIM_LASTS)
             waiting = workspace.rows(Relation.named("undelivered").text)
         event = next((row for row in waiting if row["alert_id"] not in skipping), None)
         if event is None:
@@ -63,7 +64,7 @@ def _claim_next(store: Store, channel: str, skipping: list[str]) -> Event | None
 def _record(
     store: Store, event: Event, channel: str, state: str, seen: Manifest | None = None
 ) -> None:
-    row = event | {"channel": channel, "state": state, "changed_at": _now()}
+    row = event | {"channel": channel, "state": state, "changed_at": utc_now()}
     store.commit({DELIVERIES: DELIVERIES.rows([row])}, unchanged={DELIVERIES: seen} if seen else {})
 
 
@@ -86,7 +87,3 @@ def _notice(event: Event) -> Notice:
         "period_start": event["period_start"] and event["period_start"].isoformat(),
         "text": text,
     }
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -4,7 +4,6 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from importlib.resources import files
 from typing import Any, Self
 
 import pyarrow as pa
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from bitesurv.records.labels import LABELS
 from bitesurv.settings import Settings
+from bitesurv.store.relations import relation_sql
 from bitesurv.store.snapshot import connect
 from bitesurv.surveillance.periods import Calendar
 
@@ -27,7 +27,7 @@ class Relation:
 
     @classmethod
     def named(cls, name: str) -> Self:
-        return cls(name, (files("bitesurv.sql") / f"{name}.sql").read_text(encoding="utf-8"))
+        return cls(name, relation_sql(name))
 
     @property
     def comment(self) -> str:

@@ -1,9 +1,9 @@
 """A store's reviewed photos, as examples to learn from."""
 
-from importlib import resources
 from pathlib import Path
 
 from bitesurv.store.record import MANIFESTS, Store
+from bitesurv.store.relations import relation_sql
 from bitesurv.store.snapshot import connect
 from bitesurv.store.tables import REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.store.working_copies import working_copy_path
@@ -27,7 +27,7 @@ def reviewed_examples(location: str, subject: str) -> list[Example]:
     with connect() as database:
         store.load(database, [SUBMISSIONS, VERDICTS, REVIEWS])
         for relation in ("outcomes", "reviewed"):
-            query = resources.files("bitesurv.sql").joinpath(f"{relation}.sql").read_text()
+            query = relation_sql(relation)
             database.execute(f"create table {relation} as {query}")
         rows = database.execute(_LABELLED, [subject]).fetchall()
     return [

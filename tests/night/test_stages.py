@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, ImageFilter
 
 from bitesurv.errors import InputError
-from bitesurv.night.closing import now
 from bitesurv.photos import tasks
+from bitesurv.records.clock import utc_now
 from bitesurv.records.submission import Submission
 from bitesurv.store.record import Store
 from bitesurv.store.upkeep import expire_working_copies
@@ -149,7 +149,7 @@ def test_only_rejected_photos_working_copies_expire(run, inbox, store):
     run(inbox)
     shas = dict(outcomes(store, "file, sha256"))
     for days, left in ((89, set(shas.values())), (91, {shas["good.jpg"]})):
-        expire_working_copies(Store.open(store), now() + timedelta(days), keep_days=90)
+        expire_working_copies(Store.open(store), utc_now() + timedelta(days), keep_days=90)
         assert {path.stem for path in store.glob("working/*/*")} == left
     run(reclassify=True, photos={"min_detail": 0, "min_sharpness": 0})
     assert outcomes(store, "reason") == [("blurred",), (None,)]

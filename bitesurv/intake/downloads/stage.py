@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from functools import partial
 
 from bitesurv.intake.downloads.attempts import Failed
@@ -14,6 +14,7 @@ from bitesurv.intake.downloads.cache import (
     download_path,
 )
 from bitesurv.intake.downloads.leftovers import leftovers
+from bitesurv.records.clock import utc_now
 from bitesurv.records.photo import Reason
 from bitesurv.records.submission import Submission
 from bitesurv.records.workers import Workers
@@ -37,7 +38,7 @@ def download(
     After them come the rows of earlier nights whose unreachable photo was settled tonight.
     """
     rules = settings.downloads
-    earlier = leftovers(store, since=_now() - timedelta(days=rules.retry_days))
+    earlier = leftovers(store, since=utc_now() - timedelta(days=rules.retry_days))
     if earlier:
         tonight = {(row.platform, row.report_id, row.file) for row in submissions}
         earlier = [r for r in earlier if (r.platform, r.report_id, r.file) not in tonight]
@@ -95,7 +96,7 @@ def _fetch(
 def _remembered_refusals(
     urls: Collection[str], store: Store, settings: DownloadSettings
 ) -> dict[str, Failed]:
-    since, rules = _now() - timedelta(days=settings.remember_refusals_days), _rules(settings)
+    since, rules = utc_now() - timedelta(days=settings.remember_refusals_days), _rules(settings)
     return {
         row["url"]: Failed(Reason(row["reason"]), row["detail"])
         for row in store.read(REFUSED_DOWNLOADS, among=("url", list(urls))).to_pylist()
@@ -104,7 +105,7 @@ def _remembered_refusals(
 
 
 def _remember_refusals(failed: dict[str, Failed], store: Store, settings: DownloadSettings) -> None:
-    shared = {"rules": _rules(settings), "refused_at": _now()}
+    shared = {"rules": _rules(settings), "refused_at": utc_now()}
     rows = [
         {"url": url, "reason": failure.reason.value, "detail": failure.detail, **shared}
         for url, failure in failed.items()
@@ -120,7 +121,3 @@ def _rules(settings: DownloadSettings) -> str:
         include={"allowed_hosts", "mirrors", "max_bytes", "max_redirects"}
     )
     return hashlib.sha256(rules.encode()).hexdigest()[:16]
-
-
-def _now() -> datetime:
-    return datetime.now(UTC).replace(tzinfo=None)

@@ -1,7 +1,6 @@
 """Reviewers' decisions, appended to the record. None takes the night's lock or is overwritten."""
 
 import uuid
-from datetime import UTC, datetime
 from typing import Annotated, Literal, Self
 
 import pyarrow as pa
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 from pydantic import StringConstraints, model_validator
 from starlette.exceptions import HTTPException
 
+from bitesurv.records.clock import utc_now
 from bitesurv.records.labels import Subject
 from bitesurv.server.classify import Described
 from bitesurv.server.labels import checked_label
@@ -83,7 +83,7 @@ def undo(store: Store, request: Undo) -> Recorded:
 def _append(store: Store, row: dict[str, object]) -> Recorded:
     row = row | {
         "review_id": uuid.uuid4().hex,
-        "reviewed_at": datetime.now(UTC).replace(tzinfo=None),
+        "reviewed_at": utc_now(),
     }
     store.commit({REVIEWS: REVIEWS.rows([row])})
     return Recorded.model_validate(row)

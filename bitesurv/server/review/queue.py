@@ -1,6 +1,6 @@
 """What a reviewer sees next: the published tables, less what has been decided since."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +8,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from bitesurv.query import published_tables
+from bitesurv.records.clock import utc_now
 from bitesurv.records.labels import LABELS, Subject
 from bitesurv.server.classify import Described, Guess
 from bitesurv.server.review.decisions import Recorded, Text, standing
@@ -74,7 +75,7 @@ class Queue(Described):
 
 
 def next_photos(store: Store, settings: Settings, wanted: Wanted) -> Queue:
-    now = datetime.now(UTC).replace(tzinfo=None)
+    now = utc_now()
     parameters = settings.server.model_dump(
         include={"audit_share", "min_audit_sample", "audit_every"}
     ) | {

@@ -1,9 +1,9 @@
 """Recording that someone has seen an alert."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from bitesurv.errors import InputError
+from bitesurv.records.clock import utc_now
 from bitesurv.store.record import Store
 from bitesurv.surveillance.schemas import ACKNOWLEDGEMENTS, ALERT_EVENTS
 
@@ -15,7 +15,7 @@ def acknowledge(store: Store, alert_ids: Sequence[str], by: str, note: str | Non
         raise InputError(
             f"There is no alert {unknown[0]!r}. `bitesurv alerts list` shows their ids."
         )
-    now = datetime.now(UTC).replace(tzinfo=None)
+    now = utc_now()
     shared = {"acknowledged_by": by, "note": note, "acknowledged_at": now}
     rows = ACKNOWLEDGEMENTS.rows({"alert_id": alert_id, **shared} for alert_id in alert_ids)
     store.commit({ACKNOWLEDGEMENTS: rows})
