@@ -10,8 +10,8 @@ from bitesurv.models.gate import Gate, Gated
 from bitesurv.models.heads import Scores
 from bitesurv.models.lineup import Lineup
 from bitesurv.models.network import Device
-from bitesurv.models.policy import decide, is_final, species_probabilities
-from bitesurv.models.sight import Sight, consult
+from bitesurv.models.policy import decide, species_probabilities
+from bitesurv.models.sight import consult
 from bitesurv.photos.framing import without_bars
 from bitesurv.records.labels import Subject
 from bitesurv.records.opinion import Opinion, Prediction
@@ -24,25 +24,20 @@ class Judge:
     lineup: Lineup
     device: Device
 
-    def opinions(self, photos: Sequence[Pixels], *, first_only: bool = False) -> list[Opinion]:
-        """A `first_only` opinion costs no more than the gate, and may not be final."""
+    def opinions(self, photos: Sequence[Pixels]) -> list[Opinion]:
         gated = self.gate(photos)
         opinions = [self._gate_opinion(photo) for photo in gated]
+        stages = slice(-1 if self.lineup.settings.full_ensemble else 0, None)
         for subject, model in self.lineup.classifiers.items():
             chosen = [number for number, photo in enumerate(gated) if photo.subject == subject]
-            stages = self._stages(model, first_only)
-            if not model.description.stages[stages]:
-                continue
             sights = [gated[number].sight for number in chosen]
             all_scores = consult(model, sights, self.device, stages)
             for number, scores in zip(chosen, all_scores, strict=True):
                 opinions[number] = _classified(opinions[number], subject, model, scores)
-            if subject == "skin":
-                with_conditions = self._conditions(
-                    [opinions[n] for n in chosen], sights, first_only
-                )
-                for number, opinion in zip(chosen, with_conditions, strict=True):
-                    opinions[number] = opinion
+            if subject == "skin" and (conditions := self.lineup.skin_conditions):
+                all_scores = consult(conditions, sights, self.device)
+                for number, scores in zip(chosen, all_scores, strict=True):
+                    opinions[number] = _with_conditions(opinions[number], conditions, scores)
         return opinions
 
     def gate(self, photos: Sequence[Pixels]) -> list[Gated]:
@@ -60,32 +55,8 @@ class Judge:
             certain=False,
             rule="gate",
             model=prediction.model,
-            final=photo.subject is None,
             predictions=(prediction,),
         )
-
-    def _stages(self, model: Model, first_only: bool) -> slice:
-        stages = model.description.stages
-        start = len(stages) - 1 if self.lineup.settings.full_ensemble else 0
-        if not first_only:
-            return slice(start, None)
-        free = {model.network(name) for name in stages[start].networks} <= {
-            *self.lineup.gate.networks
-        }
-        return slice(start, start + free)
-
-    def _conditions(
-        self, opinions: list[Opinion], sights: list[Sight], first_only: bool
-    ) -> list[Opinion]:
-        model = self.lineup.skin_conditions
-        if model is None:
-            return opinions
-        if first_only:
-            return [replace(opinion, final=False) for opinion in opinions]
-        return [
-            replace(o, predictions=(*o.predictions, _prediction("skin_conditions", model, scores)))
-            for o, scores in zip(opinions, consult(model, sights, self.device), strict=True)
-        ]
 
 
 @lru_cache(maxsize=2)
@@ -113,9 +84,13 @@ def _classified(gated: Opinion, subject: Subject, model: Model, scores: Scores) 
         certain=decision.certain,
         rule=decision.rule,
         model=f"{name}@{model.version}",
-        final=is_final(description, scores),
         predictions=tuple(predictions),
     )
+
+
+def _with_conditions(opinion: Opinion, model: Model, scores: Scores) -> Opinion:
+    conditions = _prediction("skin_conditions", model, scores)
+    return replace(opinion, predictions=(*opinion.predictions, conditions))
 
 
 def _prediction(name: str, model: Model, scores: Scores) -> Prediction:

@@ -18,20 +18,17 @@ def judge_working_copies(
     shas: Sequence[str],
     *,
     gpu: bool,
-    first_only: bool,
 ) -> list[dict[str, object]]:
     """Rows of the `opinions` table."""
     judge = load_judge(settings, Device(gpu=gpu and gpu_runtime_installed()), version)
     photos = [working_pixels(files.read(working_copy_path(sha256))) for sha256 in shas]
     rows = []
-    for sha256, opinion in zip(shas, judge.opinions(photos, first_only=first_only), strict=True):
+    for sha256, opinion in zip(shas, judge.opinions(photos), strict=True):
         predictions = [
             {"model": prediction.model, "class": name, "probability": probability}
             for prediction in opinion.predictions
             for name, probability in prediction.probabilities.items()
         ]
-        rows.append(
-            asdict(opinion)
-            | {"sha256": sha256, "models_version": version, "predictions": predictions}
-        )
+        key = {"sha256": sha256, "models_version": version}
+        rows.append(asdict(opinion) | key | {"final": True, "predictions": predictions})
     return rows

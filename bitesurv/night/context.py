@@ -22,5 +22,5 @@ class Night:
     progress: Progress = field(default_factory=Progress)
 
     def batches(self, items: Iterable[Item], count: int) -> Iterator[list[Item]]:
-        """Smaller on a small night, so that every worker gets some."""
-        return batched(items, min(self.settings.night.batch_size, 1 + count // 8))
+        """Smaller on a small night, so that no worker is left with a long last one."""
+        return batched(items, min(self.settings.night.batch_size, 1 + count // 32))

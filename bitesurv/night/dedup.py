@@ -55,10 +55,21 @@ def upright_hashes(fingerprint: bytes) -> bytes:
 
 
 def _as_hashes(column: pa.ChunkedArray, width: int) -> Hashes:
-    return np.frombuffer(b"".join(column.to_pylist()), "<u8").reshape(-1, width)
+    if not len(column):
+        return np.empty((0, width), np.uint64)
+    packed = column.cast(pa.binary(8 * width)).combine_chunks()
+    hashes = np.frombuffer(
+        packed.buffers()[1], "<u8", len(packed) * width, packed.offset * 8 * width
+    )
+    return hashes.reshape(-1, width)
 
 
 def _earlier_copies(earlier: pa.Table) -> dict[int, int]:
-    kept = pc.index_in(earlier["kept_sha256"], earlier["sha256"].combine_chunks())
-    copies = pc.indices_nonzero(kept.is_valid()) if len(kept) else pa.array([])
-    return dict(zip(copies.to_pylist(), kept.drop_null().to_pylist(), strict=True))
+    """Each one's position, and its kept photo's. Only the few that have copies are indexed."""
+    rows = earlier.select(["sha256", "kept_sha256"]).append_column("at", pa.arange(0, len(earlier)))
+    copies = rows.filter(pc.field("kept_sha256").is_valid())
+    kept = rows.filter(pc.field("sha256").isin(copies["kept_sha256"].unique()))
+    pairs = copies.join(
+        kept.select(["sha256", "at"]), "kept_sha256", "sha256", "inner", "", "_kept"
+    )
+    return dict(zip(pairs["at"].to_pylist(), pairs["at_kept"].to_pylist(), strict=True))

@@ -1,10 +1,11 @@
-"""The two stages of inference: the gate with a first opinion, and later the full ensembles."""
+"""The stage of inference: the gate and the classifier, in one pass that shares their networks."""
 
 from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bitesurv.models.network import gpu_runtime_installed
 from bitesurv.models.tasks import judge_working_copies
@@ -13,12 +14,11 @@ from bitesurv.night.context import Night
 from bitesurv.store.tables import OPINIONS
 from bitesurv.workers.pool import batched
 
+STAGE = "Judging photos"
 _GPU_BATCH = 256
 
 
-def judge(
-    night: Night, shas: Iterable[str], count: int, checkpoints: Checkpoints, *, first_only: bool
-) -> None:
+def judge(night: Night, shas: Iterable[str], count: int, checkpoints: Checkpoints) -> None:
     """Adds an opinion of each photo. They may still be arriving from an earlier stage."""
     waiting = iter(shas)
     if (first := next(waiting, None)) is None:
@@ -31,22 +31,19 @@ def judge(
         night.settings.models,
         night.lineup.version,
         gpu=gpu,
-        first_only=first_only,
     )
-    stage = "Gating photos" if first_only else "Asking the ensembles"
-    night.progress.begin(stage, count)
-    # The ensembles are slow enough that large batches would leave a worker idle at the end.
-    size = count if first_only else count // 8
-    batches = batched(waiting, _GPU_BATCH) if gpu else night.batches(waiting, size)
+    night.progress.begin(STAGE, count)
+    batches = batched(waiting, _GPU_BATCH) if gpu else night.batches(waiting, count)
     judged = 0
     for batch, opinions in night.pool.map(work, batches, gpu=gpu):
         checkpoints.add({OPINIONS: opinions})
-        night.progress.advance(stage, len(batch))
+        night.progress.advance(STAGE, len(batch))
         judged += len(batch)
-    night.progress.advance(stage, count - judged)  # those that never reached the gate
+    night.progress.advance(STAGE, count - judged)  # those that never reached the gate
 
 
 def opinions_so_far(night: Night) -> pa.Table:
     """Those of tonight's models, from this run and from any that was cut short."""
     version = ("models_version", [night.lineup.version])
-    return night.store.read(OPINIONS, OPINIONS.schema.names, among=version)
+    opinions = night.store.read(OPINIONS, OPINIONS.schema.names, among=version)
+    return opinions.filter(pc.field("final"))

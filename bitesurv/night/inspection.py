@@ -39,7 +39,7 @@ def survey(night: Night, sources: Iterable[PhotoSource]) -> Survey:
 
 
 def inspect(night: Night, files: Survey, checkpoints: Checkpoints) -> Iterator[dict[str, object]]:
-    """Completes the survey, and yields each inspection as it arrives."""
+    """Completes the survey, and yields the inspection of each new photo as it arrives."""
     settings = night.settings
     work = partial(
         inspect_files, night.store.files, settings.photos, settings.night.decode_timeout_s
@@ -57,7 +57,7 @@ def inspect(night: Night, files: Survey, checkpoints: Checkpoints) -> Iterator[d
         ]
         checkpoints.add({KNOWN_FILES: known, INSPECTIONS: inspections})
         night.progress.advance(STAGE, len(sources))
-        yield from inspections
+        yield from (result.inspection for result in results if result.inspection and result.is_new)
 
 
 def _stamps(night: Night, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:

@@ -1,11 +1,8 @@
-"""From files to gated photos. Inference starts while later files are still being decoded."""
+"""From files to opinions. Inference starts while later files are still being decoded."""
 
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from typing import Any
-
-import pyarrow as pa
 
 from bitesurv.night.checkpoints import Checkpoints
 from bitesurv.night.context import Night
@@ -14,20 +11,18 @@ from bitesurv.night.inspection import Survey, inspect
 from bitesurv.photos.quality import Quality, check_quality
 from bitesurv.records.photo import Reason, UnusableError
 from bitesurv.settings.photos import PhotoSettings
-from bitesurv.store.tables import VERDICTS
 
 
 def inspect_and_screen(night: Night, files: Survey) -> None:
-    """Completes the survey, and gets a first opinion of each photo that was never judged."""
+    """Completes the survey, and gets an opinion of each photo that is new to the store."""
     if not files.unread:
         return
     seen = set(opinions_so_far(night)["sha256"].to_pylist())
-    with_verdict = night.store.read(VERDICTS, ["sha256"])["sha256"].sort().combine_chunks()
 
     def unjudged(inspections: Iterable[Mapping[str, Any]]) -> Iterator[str]:
         for row in inspections:
             sha256 = row["sha256"]
-            if sha256 in seen or _holds(with_verdict, sha256):
+            if sha256 in seen:
                 continue
             seen.add(sha256)
             if not defect(row, night.settings.photos):
@@ -36,7 +31,7 @@ def inspect_and_screen(night: Night, files: Survey) -> None:
     night.pool.expect(len(files.unread))
     with Checkpoints(night.store, night.settings.night.commit_every_s) as checkpoints:
         photos = unjudged(inspect(night, files, checkpoints))
-        judge(night, photos, len(files.unread), checkpoints, first_only=True)
+        judge(night, photos, len(files.unread), checkpoints)
 
 
 def defect(inspection: Mapping[str, Any], settings: PhotoSettings) -> UnusableError | None:
@@ -49,9 +44,3 @@ def defect(inspection: Mapping[str, Any], settings: PhotoSettings) -> UnusableEr
     except UnusableError as error:
         return error.with_traceback(None)
     return None
-
-
-def _holds(ordered: pa.Array, value: str) -> bool:
-    """A million strings take a tenth of the memory in Arrow that they would in a set."""
-    place = bisect_left(ordered, value, key=lambda scalar: scalar.as_py())
-    return place < len(ordered) and bool(ordered[place].as_py() == value)

@@ -1,4 +1,4 @@
-"""Gate, dedup and classify: the verdict on each content that has none, or is to get a new one."""
+"""Gates, opinions and dedup: the verdict on each content that has none, or is to get a new one."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,19 +36,14 @@ def decide(night: Night, submissions: pa.Table) -> pa.Table:
     }
     sound = [sha256 for sha256 in shas if sha256 not in defects]
 
-    opinions = opinions_so_far(night)
-    screened = set(opinions["sha256"].to_pylist())
-    opinions = _with_opinions(night, opinions, [s for s in sound if s not in screened], True)
-    relevant = in_order(opinions, "sha256", sound).filter(pc.field("subject").is_valid())
+    opinions = _opinions(night, sound)
+    relevant = opinions.filter(pc.field("subject").is_valid())
 
     accepted = in_order(photos, "sha256", relevant["sha256"].to_pylist())
     night.pool.expect(len(accepted))
     kept = kept_photos(night, accepted, photos["sha256"])
 
-    unsure = relevant.filter(~pc.field("final"))["sha256"].to_pylist()
-    opinions = _with_opinions(night, opinions, [s for s in unsure if s not in kept], False)
-
-    opinion_rows = each_row(in_order(opinions, "sha256", sound))
+    opinion_rows = each_row(opinions)
     verdicts = (
         {"sha256": photo["sha256"], "models_version": night.lineup.version}
         | (
@@ -74,13 +69,15 @@ def _ranked(night: Night, submissions: pa.Table) -> pa.Table:
     return photos.take(pc.sort_indices(ranks, [*order, ("sha256", "ascending")]))
 
 
-def _with_opinions(
-    night: Night, opinions: pa.Table, shas: Sequence[str], first_only: bool
-) -> pa.Table:
-    night.pool.expect(len(shas))
+def _opinions(night: Night, shas: Sequence[str]) -> pa.Table:
+    """One for each, in order. Screening has given most, unless photos are being judged again."""
+    known = opinions_so_far(night)
+    screened = set(known["sha256"].to_pylist())
+    lacking = [sha256 for sha256 in shas if sha256 not in screened]
+    night.pool.expect(len(lacking))
     with Checkpoints(night.store, night.settings.night.commit_every_s) as checkpoints:
-        judge(night, shas, len(shas), checkpoints, first_only=first_only)
-    return newest_rows([opinions, checkpoints.saved(OPINIONS)], ["sha256"])
+        judge(night, lacking, len(lacking), checkpoints)
+    return in_order(pa.concat_tables([known, checkpoints.saved(OPINIONS)]), "sha256", shas)
 
 
 def _rejected(error: UnusableError) -> dict[str, Any]:

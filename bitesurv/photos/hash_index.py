@@ -19,23 +19,26 @@ _OWN_WINDOW, _NEAR_WINDOW = 48, 6  # the most that is read of its own bucket, an
 
 class HashIndex:
     def __init__(self, hashes: Hashes) -> None:
-        self._tables = []
+        self._hashes, self._tables = hashes, []
+        # Each key ends in its position: numbers sort many times faster than they can be ranked.
+        self._position_mask = np.uint64((1 << len(hashes).bit_length()) - 1)
+        positions = np.arange(len(hashes), dtype=np.uint64)
         for block in range(_BLOCKS):
             # Sorted with the block first, a bucket is a range, and its likeliest hashes adjoin.
-            keys = _rotated(hashes, block)
-            order = np.argsort(keys, kind="stable")
-            sizes = np.bincount((keys >> _REST).astype(np.int64), minlength=1 << _BITS)
-            self._tables.append((keys[order], np.append(0, np.cumsum(sizes)), order))
+            keys = np.sort(_rotated(hashes, block) & ~self._position_mask | positions)
+            starts = keys.searchsorted(np.arange(1 << _BITS, dtype=np.uint64) << _REST)
+            self._tables.append((keys, np.append(starts, len(keys))))
 
     def near(self, queries: Hashes, max_distance: int) -> tuple[Positions, Positions, Positions]:
         """The query, the indexed hash and the distance of each pair found. Pairs may repeat."""
         found = []
-        for block, (keys, starts, order) in enumerate(self._tables):
-            rotated = _rotated(queries, block)
+        for block, (keys, starts) in enumerate(self._tables):
+            rotated = _rotated(queries, block) & ~self._position_mask
             query, slot = _bucket_mates(keys, starts, rotated)
-            distance = np.bitwise_count(keys[slot] ^ rotated[query])
+            position = (keys[slot] & self._position_mask).astype(np.int64)
+            distance = np.bitwise_count(self._hashes[position] ^ queries[query])
             close = distance <= max_distance
-            found.append(np.stack([query[close], order[slot[close]], distance[close]]))
+            found.append(np.stack([query[close], position[close], distance[close]]))
         query, position, distance = np.concatenate(found, axis=1)
         return query, position, distance
 

@@ -3,10 +3,10 @@
 import faulthandler
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
 from bitesurv.photos.decode import UndecodableError, decode_photo, working_pixels
@@ -34,37 +34,40 @@ class Inspected:
     content: Content
     inspection: dict[str, object] | None = None
     """A row of the `inspections` table."""
+    is_new: bool = False
+    """The store had no working copy of it. Asking that costs the same in a store of any size."""
 
 
 def inspect_files(
     files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
 ) -> list[Inspected]:
     """Also writes each photo's working copy."""
+
+    def keep(inspected: Inspected, working_copy: bytes | None) -> Inspected:
+        if working_copy is None:
+            return inspected
+        path = working_copy_path(str(inspected.content.sha256))
+        is_new = not files.exists(path)
+        files.write(path, working_copy)
+        return replace(inspected, is_new=is_new)
+
     # Writing waits on a disk or a server, so it overlaps the next decode.
     with ThreadPoolExecutor(4) as writers:
-        writes = []
-
-        def write(sha256: str, working_copy: bytes) -> None:
-            writes.append(writers.submit(files.write, working_copy_path(sha256), working_copy))
-
-        results = [_inspect(source, settings, timeout_s, write) for source in sources]
-    for each in writes:
-        each.result()
-    return results
+        kept = [writers.submit(keep, *_inspect(source, settings, timeout_s)) for source in sources]
+    return [each.result() for each in kept]
 
 
 def _inspect(
-    source: PhotoSource,
-    settings: PhotoSettings,
-    timeout_s: float,
-    write: Callable[[str, bytes], None],
-) -> Inspected:
+    source: PhotoSource, settings: PhotoSettings, timeout_s: float
+) -> tuple[Inspected, bytes | None]:
+    """With the working copy, if the photo decodes."""
     try:
         data = source.read(settings.max_bytes)
     except UnusableError as error:
-        return Inspected(Content(None, error.reason, error.detail))
+        return Inspected(Content(None, error.reason, error.detail)), None
     sha256 = hashlib.sha256(data).hexdigest()
     row: dict[str, object]
+    working_copy = None
     try:
         with _dying_after(timeout_s):
             photo = decode_photo(data, settings)
@@ -72,12 +75,12 @@ def _inspect(
         row = {"rejection": error.reason.value, "rejection_detail": error.detail}
         row |= _capture_columns(error.capture)
     else:
-        write(sha256, photo.working_copy)
+        working_copy = photo.working_copy
         row = {"format": photo.format, "width": photo.width, "height": photo.height}
         row |= _capture_columns(photo.capture) | asdict(measure_quality(without_bars(photo.pixels)))
         picture = without_bars(photo.pixels, straight_only=True)
         row["fingerprint"] = fingerprint(picture).astype("<u8").tobytes()
-    return Inspected(Content(sha256), {"sha256": sha256, **row})
+    return Inspected(Content(sha256), {"sha256": sha256, **row}), working_copy
 
 
 def _capture_columns(capture: Capture) -> dict[str, object]:

@@ -26,6 +26,4 @@ class Opinion:
     """Which rule of the policy decided."""
     model: str
     """Which model decided, as `name@version`."""
-    final: bool
-    """False while a costlier model has yet to look at the photo."""
     predictions: tuple[Prediction, ...]

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +17,7 @@ from bitesurv.errors import InputError
 SCRATCH = "scratch"
 
 
-class Files(Protocol):
+class Files(Hashable, Protocol):
     """Paths are relative to the store, with `/`."""
 
     def url(self, path: str = "") -> str: ...

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import duckdb
 import pyarrow as pa
@@ -12,6 +13,8 @@ import pyarrow.parquet as pq
 from bitesurv.store.files import DiskFiles, Files
 from bitesurv.store.manifest import Manifest, Part
 from bitesurv.store.table import COMMIT, RecordTable
+
+_PREFIX_BYTES = 10  # of a digest in hexadecimal, which few others then share
 
 
 def connect(database: str = ":memory:", *, read_only: bool = False) -> duckdb.DuckDBPyConnection:
@@ -37,21 +40,40 @@ class Snapshot:
         """The current rows, or those `among` a column's values. That column must never change."""
         wanted = list(columns or table.stored_schema.names)
         needed = list(dict.fromkeys([*wanted, *table.key, COMMIT]))
-        where = pc.field(among[0]).isin(pa.array(among[1], pa.string())) if among else None
-        parts = [
-            pq.read_table(
-                self._open(part), columns=needed, filters=where, schema=table.stored_schema
-            )
-            for part in self.manifest.parts(table.name)
-        ]
+        parts, where = list(self.manifest.parts(table.name)), None
+        if among:
+            column, values = among[0], pa.array(among[1], pa.string())
+            parts = [part for part in parts if _may_hold(self.files, part, column, values)]
+            where = pc.field(column).isin(values)
         if not parts:
             return table.stored_schema.empty_table().select(wanted)
-        return newest_rows(parts, table.key).select(wanted)
+        options = {"columns": needed, "filters": where, "schema": table.stored_schema}
+        rows = [pq.read_table(_open(self.files, part), **options) for part in parts]
+        return newest_rows(rows, table.key).select(wanted)
 
-    def _open(self, part: Part) -> str | io.BytesIO:
-        if isinstance(self.files, DiskFiles):
-            return self.files.url(part.path)
-        return io.BytesIO(self.files.read(part.path))
+
+def _open(files: Files, part: Part) -> str | io.BytesIO:
+    if isinstance(files, DiskFiles):
+        return files.url(part.path)
+    return io.BytesIO(files.read(part.path))
+
+
+def _may_hold(files: Files, part: Part, column: str, values: pa.Array) -> bool:
+    """A night looks its photos up many times, and most parts have none of them."""
+    if not len(values):
+        return False
+    if len(values) >= part.rows:  # asking would cost more than reading
+        return True
+    return bool(pc.any(pc.is_in(_prefixes_in(files, part, column), _prefixes(values))).as_py())
+
+
+@lru_cache(maxsize=256)
+def _prefixes_in(files: Files, part: Part, column: str) -> pa.ChunkedArray:
+    return _prefixes(pq.ParquetFile(_open(files, part)).read([column])[column])
+
+
+def _prefixes(values: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    return pc.binary_slice(values.cast(pa.binary()), 0, _PREFIX_BYTES)
 
 
 def newest_rows(parts: Sequence[pa.Table], key: Sequence[str]) -> pa.Table:

@@ -94,7 +94,7 @@ OPINIONS = RecordTable(
             "certain": pa.bool_(),
             "rule": TEXT,
             "model": TEXT,
-            "final": pa.bool_(),
+            "final": pa.bool_(),  # false only where a night of release 0.1.0 was cut short
             "predictions": PREDICTIONS,
         }
     ),

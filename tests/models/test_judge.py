@@ -48,17 +48,14 @@ def test_real_photos_reach_the_right_classifier(unseen):
         assert np.mean([photo.subject == subject for photo in gated]) >= 0.85
 
 
-def test_real_mosquitoes_are_named_and_a_final_first_opinion_stands(unseen):
+def test_real_mosquitoes_are_named_and_only_the_unsure_reach_the_ensemble(unseen):
     photos = [example.pixels for example in unseen["insect"]]
-    firsts, opinions = judge().opinions(photos, first_only=True), judge().opinions(photos)
+    opinions = judge().opinions(photos)
     assert (
         np.mean([o.label == e.label for o, e in zip(opinions, unseen["insect"], strict=True)]) > 0.8
     )
-    assert {first.final for first in firsts} == {True, False}
-    for first, opinion in zip(firsts, opinions, strict=True):
-        assert opinion.final
-        assert opinion.model.startswith("insects/first@" if first.final else "insects/full@")
-        assert opinion.label == first.label or not first.final
+    assert {o.model.partition("@")[0] for o in opinions} == {"insects/first", "insects/full"}
+    assert all(o.certain for o in opinions if o.model.startswith("insects/first"))
     thorough = judge(full_ensemble=True).opinions(photos[:4])
     assert all(opinion.model.startswith("insects/full@") for opinion in thorough)
 

@@ -1,3 +1,4 @@
+import hashlib
 import os
 import time
 from dataclasses import dataclass
@@ -7,10 +8,14 @@ import pytest
 from PIL import Image, ImageFilter
 
 from bitesurv.errors import InputError
+from bitesurv.models.lineup import Lineup
+from bitesurv.night import inference
 from bitesurv.photos import tasks
 from bitesurv.records.clock import utc_now
 from bitesurv.records.submission import Submission
+from bitesurv.settings.models import ModelSettings
 from bitesurv.store.record import Store
+from bitesurv.store.tables import OPINIONS
 from bitesurv.store.upkeep import expire_working_copies
 from tests.demo.nights import models
 from tests.nights import encoded, outcomes, picture, write_inbox
@@ -51,6 +56,28 @@ def test_a_repeated_night_reads_nothing_and_changes_nothing(run, inbox, store):
     tally, work = run(inbox)
     assert (tally.new, tally.total, sum(work.values())) == (0, len(before), 0)
     assert outcomes(store, "*") == before
+
+
+def test_known_bytes_under_a_new_name_are_not_judged_again(run, inbox, store):
+    picture(1).save(inbox / "a.jpg")
+    run(inbox)
+    (inbox / "b.jpg").write_bytes((inbox / "a.jpg").read_bytes())
+    _, work = run(inbox)
+    assert inference.STAGE not in work
+    assert outcomes(store, "duplicate_of") == [(None,), ("a.jpg",)]
+
+
+def test_an_unfinished_opinion_that_release_0_1_left_is_not_a_verdict(run, inbox, store):
+    picture(1).save(inbox / "a.jpg")
+    left = {
+        "sha256": hashlib.sha256((inbox / "a.jpg").read_bytes()).hexdigest(),
+        "models_version": Lineup.load(ModelSettings(**models())).version,
+        "subject": "skin",
+        "final": False,
+    }
+    Store.open(store, create=True).commit({OPINIONS: OPINIONS.rows([left])})
+    run(inbox)
+    assert outcomes(store, "subject, label") == [("insect", "aedes")]
 
 
 def test_the_kept_photo_is_the_earliest_nights_then_the_largest_then_the_first(run, inbox, store):
