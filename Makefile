@@ -20,7 +20,7 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Remakes and measures the bundled models. It takes about two hours on two cores.
+# Remakes and measures the bundled models. It takes about three hours on two cores.
 models: $(VENV)/.test
 	$(BIN)/python -m bitesurv.training.bundling "$(BITESURV_TEST_DATA)/photos"
 

@@ -91,19 +91,21 @@ def others(corpus, caches):
 
 def left_out_sources(corpus, caches):
     """Roboflow, Alberta, Dhaka and Ong's photos helped to choose the test of novelty."""
-    for name, sources in (
-        ("bites", ["khupatel", "roboflow"]),
-        ("insects", ["aicrowd_2023", "pise_pune", "alberta", "icddrb_dhaka"]),
+    for name, trainings in (
+        ("bites", [["khupatel"], ["roboflow"]]),
+        ("insects", [["aicrowd_2023", "pise_pune", "icddrb_dhaka"]]),  # one slow training for all
     ):
-        plan = PLANS[name]
-        for source in sources:
-            left_out = [e for e in plan.examples(corpus) if e.source == source]
-            groups = {example.group for example in left_out}
-            rest = [e for e in plan.examples(corpus) if e.group not in groups]
-            model = fit_model(plan.recipe, rest, caches.folder / name, caches)
-            show(f"{name} without {source}", answer(model, one_a_group(left_out), caches))
+        examples = PLANS[name].examples(corpus)
+        for sources in trainings:
+            groups = {example.group for example in examples if example.source in sources}
+            rest = [example for example in examples if example.group not in groups]
+            folder = caches.folder / "without" / sources[0] / name
+            model = fit_model(PLANS[name].recipe, rest, folder, caches)
+            for source in sources:
+                left_out = one_a_group([e for e in examples if e.source == source])
+                show(f"{name} without {source}", answer(model, left_out, caches.as_in_the_night))
         strangers = corpus.arthropods if name == "bites" else one_a_group(corpus.bites)[:100]
-        results = answer(model, [replace(e, label="") for e in strangers], caches)
+        results = answer(model, [replace(e, label="") for e in strangers], caches.as_in_the_night)
         print(
             f"{name}, shown the other subject:", Counter(a.decision.rule for a in results.answers)
         )

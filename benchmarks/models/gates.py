@@ -54,6 +54,7 @@ def gate(corpus, caches):
         gated = judge.gate(photos)
         rejected = [fails_quality(p) or not g.subject for p, g in zip(photos, gated, strict=True)]
         print(f"all gates as shipped, {len(photos)} {name}: {share(np.array(rejected))} rejected")
+        print("  subjects:", Counter(photo.subject for photo in gated))
 
 
 def blur(corpus, caches):
@@ -80,7 +81,7 @@ def whole_frames(corpus, caches):
         corpus.bites + [e for e in corpus.everyday if e.label == "other"], [KEPT_OUT]
     )
     for finds in (False, True):
-        judge = load_judge(ModelSettings(find_insects=finds, int8=False), caches.device)
+        judge = load_judge(ModelSettings(find_insects=finds), caches.device)
         for size in (0.15, 0.3):
             rng = np.random.default_rng(0)
             frames = [as_uploaded(scene(e.pixels, grounds, size, rng).pixels) for e in crops]

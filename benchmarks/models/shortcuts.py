@@ -15,8 +15,8 @@ def with_and_without(made, chosen, view_of, caches):
     before, after = Results([]), Results([])
     for trial in made:
         examples = [example for example in trial.unseen if chosen(example)]
-        before += answer(trial.model, examples, caches)
-        after += answer(trial.model, examples, caches, view_of=view_of)
+        before += answer(trial.model, examples, caches.as_in_the_night)
+        after += answer(trial.model, examples, caches.as_in_the_night, view_of=view_of)
     return before, after
 
 
@@ -46,7 +46,7 @@ def squareness(corpus, caches):
         return example.label != "ant" and max(shape := example.pixels.shape[:2]) > 1.25 * min(shape)
 
     made = list(trials("bites", PLANS["bites"], corpus, caches))
-    results = with_and_without(made[-3:], oblong, cropped("square", min, min), caches)
+    results = with_and_without(made, oblong, cropped("square", min, min), caches)
     report("other bites called ant when cut square", ["ant"], *results)
 
 
@@ -56,7 +56,7 @@ def crop_style(corpus, caches):
 
     made = list(trials("insects", PLANS["insects"], corpus, caches))
     tight = cropped("tight", lambda shape: 0.85 * shape[0], lambda shape: 0.65 * shape[1])
-    results = with_and_without(made[-2:], square_culex, tight, caches)
+    results = with_and_without(made, square_culex, tight, caches)
     report("Culex called Anopheles when cut tight and oblong", ["anopheles"], *results)
     for source in ("mosquito_alert", "aicrowd_2023"):
         results, _ = with_and_without(

@@ -50,6 +50,17 @@ def phone_batch(folder, count=144):
     return folder
 
 
+def many_phone_photos(work, count):
+    """Any insects and bites will do where one night is only compared with another."""
+    folder = work / f"phone-{count}"
+    if not folder.exists():
+        sets = [read_labels(DATA / "photos" / name) for name in ("insects", "bites")]
+        paths = [[row.path for row in rows if row.setting in (None, "citizen")] for rows in sets]
+        chosen = (path for each in paths for path in random.Random(0).sample(each, count // 2))
+        tool("make_phone_batch.py", folder, *chosen)
+    return folder
+
+
 def timed_night(inbox, store, pool, settings=None):
     """Seconds from reading the input to the night's commit, and its tally."""
     settings = settings or Settings()

@@ -1,13 +1,15 @@
 """How the night grows: python -m benchmarks.night.scale {photos,history,nodes,kills} WORK
 
 The photos are drawings, under the demo's small models. That leaves bookkeeping a larger share of
-the time than real photos would, so any part that grows too fast shows sooner.
+the time than real photos would, so any part that grows too fast shows sooner. `history` and `nodes`
+then do the same with phone photos, under the default models.
 """
 
 import argparse
 import os
 import random
 import shutil
+import subprocess
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -17,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.night.common import peak_memory, timed_night
+from benchmarks.night.common import many_phone_photos, peak_memory, timed_night
 from bitesurv.publish import publish
 from bitesurv.settings import Settings
 from bitesurv.store.record import Store
@@ -44,10 +46,16 @@ def drawings(work, count, first=0):
     return inbox
 
 
-def warmed(pool, work, scratch):
-    settings = Settings(models=models())
-    timed_night(drawings(work, 100, first=10**7), tempfile.mkdtemp(dir=scratch), pool, settings)
+def warmed(pool, work, scratch, *, phone=False):
+    """A night to time, on workers that have loaded their models."""
+    settings = Settings() if phone else Settings(models=models())
+    few = many_phone_photos(work, 40) if phone else drawings(work, 100, first=10**7)
+    timed_night(few, tempfile.mkdtemp(dir=scratch), pool, settings)
     return lambda inbox, store: timed_night(inbox, scratch / store, pool, settings)
+
+
+def workloads(work, drawn):
+    return {"drawings": drawings(work, drawn), "phone": many_phone_photos(work, 1000)}
 
 
 def photos(work, scratch):
@@ -62,16 +70,18 @@ def photos(work, scratch):
 
 
 def history(work, scratch):
-    inbox = drawings(work, 1000)
+    inboxes = workloads(work, 1000)
     with Pool(None, 0) as pool:
-        night = warmed(pool, work, scratch)
-        night(drawings(work, 1000, first=10**6), "full")
-        multiply(Store.open(scratch / "full"), 1_000_000)
-        for store in ("empty", "full"):
-            print(f"1,000 photos on the {store} store: {night(inbox, store)[0]:.1f} s")
+        warmed(pool, work, scratch)(drawings(work, 1000, first=10**6), "history")
+        multiply(Store.open(scratch / "history"), 1_000_000)
+        for kind, inbox in inboxes.items():
+            night = warmed(pool, work, scratch, phone=kind == "phone")
+            shutil.copytree(scratch / "history", scratch / f"full-{kind}", copy_function=os.link)
+            empty, full = (night(inbox, f"{store}-{kind}")[0] for store in ("empty", "full"))
+            print(f"{kind}: {empty:.1f} s on an empty store, {full:.1f} s on a million")
     for store in ("empty", "full"):
         began = time.perf_counter()
-        publish(Store.open(scratch / store))
+        publish(Store.open(scratch / f"{store}-phone"))
         print(f"publishing the {store} store: {time.perf_counter() - began:.1f} s")
 
 
@@ -100,14 +110,16 @@ def multiply(store, total, a_night=50_000):
 
 
 def nodes(work, scratch):
-    inbox = drawings(work, 3000)
+    inboxes = workloads(work, 3000)
     with RayCluster() as cluster:
         os.environ.update(cluster.environment)
         for count, core in enumerate(sorted(os.sched_getaffinity(0))[:2], start=1):
             cluster.add_node(core)
             with Pool(cluster.address, 0) as pool:
-                seconds, tally = warmed(pool, work, scratch)(inbox, f"on-{count}")
-            print(f"{count} one-core nodes: {tally.total / seconds:.1f} photos a second")
+                for kind, inbox in inboxes.items():
+                    night = warmed(pool, work, scratch, phone=kind == "phone")
+                    seconds, tally = night(inbox, f"{kind}-on-{count}")
+                    print(f"{kind}, {count} one-core nodes: {tally.total / seconds:.1f} a second")
 
 
 def kills(work, scratch):
@@ -117,11 +129,13 @@ def kills(work, scratch):
     seconds, expected = time.perf_counter() - began, outcomes(scratch / "undisturbed")
     rng, killed, nights = random.Random(0), 0, 0
     while killed < 20:
-        process = start(*arguments, "--store", scratch / "store")
+        # Not through a pipe, which Ray's two agents would hold for a minute after the kill.
+        process = start(*arguments, "--store", scratch / "store", stdout=subprocess.DEVNULL)
         time.sleep(rng.uniform(0.1, 0.8) * seconds)
         process.kill()
-        process.communicate()
+        process.wait()
         killed += process.returncode == -9
+        assert process.returncode in (0, -9)
         if process.returncode == 0 or killed % 4 == 0:
             finish(start(*arguments, "--store", scratch / "store"))
             assert outcomes(scratch / "store") == expected

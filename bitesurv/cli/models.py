@@ -33,7 +33,7 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     architecture: Annotated[
-        str, typer.Option(help="cascade, deepbitenet, mosqnet_sa, or one network's name.")
+        str, typer.Option(help="cascade, texture_cascade, deepbitenet, mosqnet_sa, or a network.")
     ] = "cascade",
     epochs: Annotated[
         int | None, typer.Option(min=0, help="Of training the networks; 0 leaves them frozen.")

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import confusion_matrix, f1_score
 
 from bitesurv.demo.drawings import DRAWERS, draw
 from bitesurv.models.arrays import Floats
@@ -15,7 +14,10 @@ from bitesurv.models.folder import Model
 from bitesurv.models.heads import softmax
 from bitesurv.models.network import Device, Network
 from bitesurv.models.network_files import NetworkFiles
+from bitesurv.models.policy import Decision
+from bitesurv.training.examples import Example
 from bitesurv.training.linear import Dense
+from bitesurv.training.metrics import Answer, Results
 
 TASKS: tuple[Task, ...] = ("gate", "insect", "skin")
 
@@ -72,23 +74,9 @@ def _fitted(folder: Path, task: Task, fitting: _Examples, measuring: _Examples, 
 
 
 def _measured(probabilities: Floats, examples: _Examples, classes: tuple[str, ...]) -> Measured:
-    best, confidence = np.array(classes)[probabilities.argmax(axis=1)], probabilities.max(axis=1)
-    right, certain = best == examples.answers, confidence >= _CERTAIN_FROM
-    answers = [*classes, "uncertain"]
-    counts = confusion_matrix(
-        examples.answers, np.where(certain, best, "uncertain"), labels=answers
-    )
-    gaps = np.bincount((confidence * 10).astype(int).clip(max=9), weights=confidence - right)
-    return Measured(
-        photos=len(best),
-        accuracy=right.mean(),
-        macro_f1=f1_score(examples.answers, best, average="macro"),
-        coverage=certain.mean(),
-        accuracy_when_certain=right[certain].mean(),
-        calibration_error=np.abs(gaps).sum() / len(best),
-        method="on drawings that played no part in fitting",
-        confusion={
-            label: dict(zip(answers, row, strict=True))
-            for label, row in zip(classes, counts.tolist(), strict=False)
-        },
-    )
+    answers = []
+    for truth, row in zip(examples.answers.tolist(), probabilities, strict=True):
+        sure = bool(row.max() >= _CERTAIN_FROM)
+        decision = Decision(classes[row.argmax()], None, float(row.max()), sure, rule="")
+        answers.append(Answer(Example("", b"", truth, group=""), decision, {}, _STAGE.name))
+    return Results(answers).measured("on drawings that played no part in fitting")

@@ -14,6 +14,8 @@ class Backbone:
     top: str
     """The first layer that fine-tuning changes."""
     side: int = 224
+    splits_at_top: bool = False
+    """Its features follow from the tokens that enter `top`, so those can be cached."""
 
     @property
     def bundled_weights(self) -> Path:
@@ -31,6 +33,7 @@ BACKBONES = {
         "facebook/dinov2-small",
         "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
         top="encoder.layer.9.norm1",
+        splits_at_top=True,
     ),
     "efficientnet_b0": Backbone(
         "timm/efficientnet_b0.ra_in1k",
@@ -71,3 +74,5 @@ BACKBONES = {
 }
 # Half the cost, for photos whose fine detail tells little. It shares the weights of the larger.
 BACKBONES["dinov2_small_154"] = replace(BACKBONES["dinov2_small"], side=154)
+# The same weights, read after the fourth block too: skin's texture is gone from the later ones.
+BACKBONES["dinov2_small_texture"] = replace(BACKBONES["dinov2_small"], splits_at_top=False)

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -23,6 +24,9 @@ def published_weights(name: str) -> dict[str, Floats]:
     weights = load_file(bundled) if bundled.exists() else halved(converted_checkpoint(name))
     if _POSITIONS in weights:
         weights[_POSITIONS] = _resized_positions(weights[_POSITIONS], backbone.side // 14)
+        # Any block may be read through the last one's normalisation.
+        for depth, kind in product(range(1, 12), ("gamma", "beta")):
+            weights[f"layernorm.{depth}/{kind}"] = weights[f"layernorm.12/{kind}"]
     return weights
 
 

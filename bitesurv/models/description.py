@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Since 2, a trained transformer's file may leave out the weights that are as published."""
 
 Task = Literal["gate", "insect", "skin", "skin_condition", "other"]
 Combination = Literal["joint", "average", "stack"]

@@ -10,6 +10,7 @@ from bitesurv.models.heads import dense
 from bitesurv.records.photo import Pixels
 
 _MIN_SIDE = 48
+_TILE = 0.6  # of each side, so that what one tile cuts through another holds whole
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Spot:
 
 def has_finder(gate: Model) -> bool:
     return "finder.presence.kernel" in gate.arrays
+
+
+def tiles(pixels: Pixels) -> list[Pixels]:
+    """One from each corner."""
+    rows, columns = (max(1, round(_TILE * side)) for side in pixels.shape[:2])
+    bands = pixels[:rows], pixels[-rows:]
+    return [tile for band in bands for tile in (band[:, :columns], band[:, -columns:])]
 
 
 def spot(gate: Model, feature_map: Floats) -> Spot:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bitesurv.models.finder import Spot, has_finder, spot
+from bitesurv.models.finder import Spot, has_finder, spot, tiles
 from bitesurv.models.folder import Model
 from bitesurv.models.heads import Scores
 from bitesurv.models.network import Device
@@ -38,18 +38,25 @@ class Gate:
         gated = self._gated(photos)
         if not (self.settings.find_insects and has_finder(self.model)):
             return gated
-        spots = self._spots([photo.sight for photo in gated])
-        wide = {
-            number: Sight(found.crop(photos[number], _WIDE))
-            for number, (photo, found) in enumerate(zip(gated, spots, strict=True))
-            if found.evidence >= (_WORTH_A_ZOOM if photo.subject == "insect" else _WORTH_A_LOOK)
-        }
-        again = zip(wide.values(), self._spots(list(wide.values())), strict=True)
-        close_ups = self._gated([found.crop(sight.pixels, _TIGHT) for sight, found in again])
-        for number, close_up in zip(wide, close_ups, strict=True):
-            if close_up.scores.classes[_INSECT] >= _SURE_INSECT:
-                gated[number] = close_up
-        return gated
+        return [self._looked_at_closely(photo) for photo in gated]
+
+    def _looked_at_closely(self, photo: Gated) -> Gated:
+        worth = _WORTH_A_ZOOM if photo.subject == "insect" else _WORTH_A_LOOK
+        close_up = self._close_up([photo.sight], worth)
+        if close_up is None and photo.subject is None:
+            # It would be rejected, so it is worth a search: in a tile, an insect is twice as large.
+            close_up = self._close_up(list(map(Sight, tiles(photo.sight.pixels))), _WORTH_A_LOOK)
+        return close_up or photo
+
+    def _close_up(self, sights: Sequence[Sight], worth: float) -> Gated | None:
+        """Of the likeliest spot in any of the sights, if it shows an insect."""
+        spots = zip(sights, self._spots(sights), strict=True)
+        sight, found = max(spots, key=lambda pair: pair[1].evidence)
+        if found.evidence < worth:
+            return None
+        wide = Sight(found.crop(sight.pixels, _WIDE))
+        [close_up] = self._gated([self._spots([wide])[0].crop(wide.pixels, _TIGHT)])
+        return close_up if close_up.scores.classes[_INSECT] >= _SURE_INSECT else None
 
     def _gated(self, photos: Sequence[Pixels]) -> list[Gated]:
         sights = [Sight(pixels) for pixels in photos]
@@ -64,8 +71,6 @@ class Gate:
         return "insect" if scores.classes[_INSECT] >= scores.classes[_SKIN] else "skin"
 
     def _spots(self, sights: Sequence[Sight]) -> list[Spot]:
-        if not sights:
-            return []
         network = self.model.description.stages[0].networks[0]
         maps = feature_maps(self.model, sights, self.device, network)
         return [spot(self.model, feature_map) for feature_map in maps]

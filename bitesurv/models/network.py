@@ -36,7 +36,7 @@ class Device:
 
     def rounds(self, files: NetworkFiles) -> bool:
         """Whether this network's dense layers run on 8-bit integers."""
-        return self.int8 and not self.gpu and files.architecture.startswith("dinov2")
+        return self.int8 and not self.gpu and files.is_transformer
 
 
 def gpu_runtime_installed() -> bool:
@@ -60,8 +60,15 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.
     return graph
 
 
+def runnable_graph(files: NetworkFiles, device: Device) -> onnx.ModelProto:
+    graph, weights = onnx.load(files.graph, load_external_data=False), files.weights()
+    return with_weights(
+        with_int8_layers(graph, weights) if device.rounds(files) else graph, weights
+    )
+
+
 class Session:
-    """An ONNX graph from `pixels` to one output."""
+    """An ONNX graph from one input to one output."""
 
     def __init__(self, graph: bytes, device: Device) -> None:
         options = onnxruntime.SessionOptions()
@@ -76,19 +83,18 @@ class Session:
         # On a CPU one photo's maps stay in cache, and its result can't depend on its batch.
         self._batch_size = 128 if device.gpu else 1
 
-    def __call__(self, photos: Pixels) -> Floats:
+    def __call__(self, photos: Pixels | Floats) -> Floats:
+        name = self._session.get_inputs()[0].name
+
         def run(first: int) -> Any:
-            return self._session.run(None, {"pixels": photos[first : first + self._batch_size]})[0]
+            return self._session.run(None, {name: photos[first : first + self._batch_size]})[0]
 
         return np.concatenate(list(_THREAD.map(run, range(0, len(photos), self._batch_size))))
 
 
 class Network:
     def __init__(self, files: NetworkFiles, device: Device) -> None:
-        graph, weights = onnx.load(files.graph, load_external_data=False), files.weights()
-        if device.rounds(files):
-            graph = with_int8_layers(graph, weights)
-        self._session = Session(with_weights(graph, weights).SerializeToString(), device)
+        self._session = Session(runnable_graph(files, device).SerializeToString(), device)
         self._side = files.side
 
     def feature_maps(self, photos: Sequence[Pixels]) -> Floats:

@@ -21,12 +21,18 @@ class NetworkFiles:
         return BACKBONES[self.architecture].side
 
     @property
+    def is_transformer(self) -> bool:
+        return self.architecture.startswith("dinov2")
+
+    @property
     def graph(self) -> Path:
         if self.own_weights:
             return self.own_weights.with_suffix(".onnx")
         return BUNDLED / "networks" / f"{self.architecture}.onnx"
 
     def weights(self) -> dict[str, Floats]:
-        if self.own_weights:
-            return load_file(self.own_weights)
-        return published_weights(self.architecture)
+        if not self.own_weights:
+            return published_weights(self.architecture)
+        # A transformer's file may hold only the blocks that were trained.
+        rest = published_weights(self.architecture) if self.is_transformer else {}
+        return rest | load_file(self.own_weights)

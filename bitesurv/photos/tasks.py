@@ -1,11 +1,8 @@
 """A worker's part of inspection, with one read and one decode a file, and of dedup."""
 
-import faulthandler
 import hashlib
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 
@@ -14,6 +11,7 @@ from bitesurv.photos.fingerprint import fingerprint
 from bitesurv.photos.framing import grey, without_bars
 from bitesurv.photos.pixel_check import is_copy
 from bitesurv.photos.quality import measure_quality
+from bitesurv.photos.watchdog import dying_after
 from bitesurv.records.photo import Capture, PhotoSource, Pixels, Reason, UnusableError
 from bitesurv.settings.photos import PhotoSettings
 from bitesurv.store.files import Files
@@ -69,7 +67,7 @@ def _inspect(
     row: dict[str, object]
     working_copy = None
     try:
-        with _dying_after(timeout_s):
+        with dying_after(timeout_s):
             photo = decode_photo(data, settings)
     except UndecodableError as error:
         row = {"rejection": error.reason.value, "rejection_detail": error.detail}
@@ -86,17 +84,6 @@ def _inspect(
 def _capture_columns(capture: Capture) -> dict[str, object]:
     taken_at = capture.taken_at.isoformat() if capture.taken_at else None
     return {"latitude": capture.latitude, "longitude": capture.longitude, "taken_at": taken_at}
-
-
-@contextmanager
-def _dying_after(seconds: float) -> Iterator[None]:
-    """Nothing can interrupt a decoder that hangs in C, so the worker ends, as if it had crashed."""
-    with open(os.devnull, "w") as nowhere:
-        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-        try:
-            yield
-        finally:
-            faulthandler.cancel_dump_traceback_later()
 
 
 def compare_working_copies(

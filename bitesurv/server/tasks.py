@@ -1,6 +1,5 @@
 """A worker's part: the night's steps for one photo, and its heat map."""
 
-import signal
 import time
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from bitesurv.models.sight import Sight, feature_maps
 from bitesurv.photos.decode import Photo, decode_photo, working_pixels
 from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
+from bitesurv.photos.watchdog import dying_after
 from bitesurv.records.labels import Subject
 from bitesurv.records.opinion import Opinion
 from bitesurv.records.photo import Reason, UnusableError
@@ -69,14 +69,10 @@ class Examiner:
     def _decoded(self, content: bytes) -> Photo:
         photos, server = self.settings.photos, self.settings.server
         limit = min(photos.max_full_decode_pixels, server.max_full_decode_pixels)
-        # Nothing can interrupt a decoder that hangs in C. An unhandled alarm ends the process.
-        signal.setitimer(signal.ITIMER_REAL, server.decode_timeout_s)
-        try:
+        with dying_after(server.decode_timeout_s):
             return decode_photo(
                 content, photos.model_copy(update={"max_full_decode_pixels": limit})
             )
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
 
     def _opinion(self, photo: Photo) -> Opinion:
         quality = measure_quality(without_bars(photo.pixels))

@@ -37,8 +37,12 @@ def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     if rng.random() < 0.2:
         noise = rng.normal(0, rng.uniform(2, 6), varied.shape)
         varied = (varied + noise).clip(0, 255).astype(np.uint8)
+    return recompressed(varied, rng)
+
+
+def recompressed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     buffer = io.BytesIO()
-    Image.fromarray(varied).save(buffer, "JPEG", quality=int(rng.integers(60, 96)))
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=int(rng.integers(60, 96)))
     return np.asarray(Image.open(buffer))
 
 

@@ -9,6 +9,8 @@ from bitesurv.models.arrays import Flags, Floats, Integers
 
 NEVER = 1.01
 
+_MOST_TIMES_THE_ERROR = 5
+
 
 def temperature(
     logits: Floats, targets: Integers, weights: Floats, normalise: Callable[[Floats], Floats]
@@ -21,15 +23,20 @@ def temperature(
     return float(np.exp(minimize_scalar(loss, bounds=(-1.2, 2.5)).x))
 
 
-def threshold(confidences: Floats, right: Flags, weights: Floats, precision: float) -> float:
-    """The lowest confidence above which answers reach the precision, by one standard error."""
+def threshold(
+    confidences: Floats, right: Flags, weights: Floats, precision: float, margin: float = 1
+) -> float:
+    """The lowest confidence above which answers reach the precision, by some standard errors."""
     order = np.argsort(-confidences, kind="stable")
     count = np.cumsum(weights[order])
     share = np.cumsum((weights * right)[order]) / count
-    wilson = share + 0.5 / count - np.sqrt((share * (1 - share)).clip(0) / count + 0.25 / count**2)
-    reached = np.flatnonzero(wilson / (1 + 1 / count) >= precision)
-    # An answer that is more likely wrong than right is never certain.
-    return max(0.5, float(confidences[order[reached[-1]]])) if len(reached) else NEVER
+    prior = margin**2 / count
+    spread = np.sqrt(prior * (share * (1 - share)).clip(0) + prior**2 / 4)
+    reached = np.flatnonzero((share + prior / 2 - spread) / (1 + prior) >= precision)  # Wilson's
+    # Sure answers must not carry doubtful ones: none may be far likelier wrong than is promised,
+    # or likelier wrong than right. This also bounds what a lucky sample can do.
+    least = max(0.5, 1 - _MOST_TIMES_THE_ERROR * (1 - precision))
+    return max(least, float(confidences[order[reached[-1]]])) if len(reached) else NEVER
 
 
 def exit_threshold(confidences: Floats, regrets: Floats, budget: float) -> float:

@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bitesurv.models.catalogue import BACKBONES
 from bitesurv.models.description import GATE_CLASSES, Description, Stage, Task, Thresholds
 from bitesurv.models.folder import Model
 from bitesurv.models.heads import Scores
@@ -20,9 +22,10 @@ from bitesurv.training.examples import Example
 from bitesurv.training.feature_cache import FeatureCaches
 from bitesurv.training.provenance import provenance
 from bitesurv.training.recipes import Recipe
-from bitesurv.training.rows import UNKNOWN, Rows
+from bitesurv.training.rows import UNKNOWN, Features, Rows
 from bitesurv.training.splits import fold_numbers
 from bitesurv.training.stages import FittedStage, fit_stage
+from bitesurv.training.tokens import TokenCache
 
 
 def fit_model(
@@ -30,20 +33,17 @@ def fit_model(
 ) -> Model:
     """Trained networks are written to the folder at once. The rest waits for `Model.save`."""
     folds = fold_numbers(examples, recipe.seed)
-    files = {name: NetworkFiles(name) for name in recipe.networks}
-    if recipe.epochs:
-        from bitesurv.training.fine_tuning import fine_tune
-
-        files = {name: fine_tune(name, recipe, examples, folds, folder, caches) for name in files}
-    rows = Rows.of(recipe, examples, folds, lambda name, views: caches[files[name]].features(views))
-    fitted = [fit_stage(stage, rows, recipe) for stage in recipe.stages]
+    learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
+    features = {name: _features(name, recipe, learnt, folder, caches) for name in recipe.networks}
+    rows = Rows.of(recipe, examples, folds, features)
+    fitted = [fit_stage(stage, rows.for_stage(stage, recipe), recipe) for stage in recipe.stages]
     description = Description(
         name=folder.resolve().name,
         task=_task(rows.classes),
         architecture=recipe.architecture,
         classes=rows.classes,
         species=rows.species,
-        own_networks=tuple(recipe.networks) if recipe.epochs else (),
+        own_networks=tuple(recipe.trained),
         stages=tuple(each.stage for each in fitted),
         thresholds=Thresholds(
             precision=recipe.precision,
@@ -55,13 +55,29 @@ def fit_model(
         training_photos=len(examples),
         data_fingerprint=data_fingerprint(examples),
     )
-    description = _with_thresholds(description, fitted[-1].out_of_fold, rows)
+    description = _with_thresholds(description, fitted[-1].out_of_fold, rows, recipe)
     early = (_with_exit(description, each, fitted[-1], rows, recipe) for each in fitted[:-1])
     description = description.model_copy(update={"stages": (*early, fitted[-1].stage)})
     # Early answers are a little less often right, so the thresholds are set again with them.
-    description = _with_thresholds(description, _cascaded(description, fitted), rows)
+    description = _with_thresholds(description, _cascaded(description, fitted), rows, recipe)
     arrays: dict[str, NDArray[Any]] = {k: a for each in fitted for k, a in each.arrays.items()}
     return Model(folder, description, arrays | provenance(examples))
+
+
+def _features(
+    name: str, recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
+) -> Features:
+    """Trains the network first, if the recipe says so."""
+    if name not in recipe.trained:
+        return caches[NetworkFiles(name)].features
+    if BACKBONES[name].splits_at_top:
+        from bitesurv.training.token_tuning import tune_top_blocks
+
+        tokens = TokenCache(name, caches)
+        return partial(tokens.features, tune_top_blocks(name, recipe, learnt, folder, tokens))
+    from bitesurv.training.fine_tuning import fine_tune
+
+    return caches[fine_tune(name, recipe, learnt, folder, caches)].features
 
 
 def data_fingerprint(examples: Sequence[Example]) -> str:
@@ -96,16 +112,19 @@ def _cascaded(model: Description, fitted: Sequence[FittedStage]) -> list[Scores]
     return [next(s for s in photo if is_final(model, s)) for photo in zip(*by_stage, strict=True)]
 
 
-def _certain_from(answers: Sequence[Scores], rows: Rows, precision: float) -> float:
+def _certain_from(answers: Sequence[Scores], rows: Rows, recipe: Recipe) -> float:
     familiar = np.array([scores.familiar for scores in answers])
     probabilities = np.array([scores.classes for scores in answers])
     right = probabilities.argmax(axis=1) == rows.labels[rows.judged]
     weights = rows.judged_weights[familiar]
-    return threshold(probabilities.max(axis=1)[familiar], right[familiar], weights, precision)
+    confidences = probabilities.max(axis=1)[familiar]
+    return threshold(confidences, right[familiar], weights, recipe.precision, recipe.margin)
 
 
-def _with_thresholds(model: Description, answers: Sequence[Scores], rows: Rows) -> Description:
-    certain_from = _certain_from(answers, rows, model.thresholds.precision)
+def _with_thresholds(
+    model: Description, answers: Sequence[Scores], rows: Rows, recipe: Recipe
+) -> Description:
+    certain_from = _certain_from(answers, rows, recipe)
     found = {"certain_from": certain_from, "species_from": _species_from(model, answers, rows)}
     return model.model_copy(update={"thresholds": model.thresholds.model_copy(update=found)})
 

@@ -13,6 +13,8 @@ from bitesurv.models.arrays import Floats, Integers
 
 _DIMENSIONS = 384
 _LESSER = 0.5
+# An early class token varies so little that rounding shows in it, so the later ones count more.
+_EMPHASES = {"dinov2_small_texture": [_LESSER, _LESSER, 0.7, _LESSER, 1, _LESSER]}
 _ABSENT = -30.0  # the logit of a class that the rows lack
 
 
@@ -39,7 +41,7 @@ def emphasis(by_network: Mapping[str, Floats]) -> Floats:
     parts = []
     for position, (name, features) in enumerate(by_network.items()):
         width = features.shape[1]
-        pattern = [1, _LESSER, 1, _LESSER] if name.startswith("dinov2") else [1]
+        pattern = _EMPHASES.get(name, [1, _LESSER] * 2 if name.startswith("dinov2") else [1])
         part = np.repeat(pattern, width // len(pattern))
         parts.append(part / np.linalg.norm(part) * (_LESSER if position else 1))
     return np.concatenate(parts)

@@ -28,6 +28,8 @@ class Recipe:
     stages: tuple[Stage, ...]
     epochs: int = 0
     """Of training the networks themselves. With none they stay as published."""
+    frozen: tuple[str, ...] = ()
+    """Networks that stay as published whatever the epochs."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
     """What the heads learn from. The first is the photo as it is."""
     penalty: float = 0.08
@@ -36,6 +38,8 @@ class Recipe:
     """From 0, where each photo weighs the same, to 1, where each class does."""
     precision: float = 0.9
     """The share of certain answers that must be right."""
+    margin: float = 1
+    """The standard errors by which they must be so on photos outside training."""
     species_precision: float = 0.9
     familiar_share: float = 0.985
     """The share of photos like the training ones that is to count as familiar."""
@@ -47,18 +51,27 @@ class Recipe:
     def networks(self) -> list[str]:
         return list(dict.fromkeys(name for stage in self.stages for name in stage.networks))
 
+    @property
+    def trained(self) -> list[str]:
+        return [name for name in self.networks if self.epochs and name not in self.frozen]
+
 
 def joint(name: str, *networks: str) -> Stage:
     return Stage(name=name, networks=networks, combination="joint")
 
 
+def _cascade(architecture: str, large: str) -> Recipe:
+    small = "mobilenet_v3_large"  # frozen, so that it shares the gate's pass
+    return Recipe(
+        architecture, (joint("first", small), joint("full", large, small)), frozen=(small,)
+    )
+
+
 _TRIO = ("densenet121", "efficientnet_b0", "mobilenet_v3_small")
 
 RECIPES = {name: Recipe(name, (joint("full", name),)) for name in BACKBONES} | {
-    "cascade": Recipe(
-        "cascade",
-        (joint("first", "mobilenet_v3_large"), joint("full", "dinov2_small", "mobilenet_v3_large")),
-    ),
+    "cascade": _cascade("cascade", "dinov2_small"),
+    "texture_cascade": _cascade("texture_cascade", "dinov2_small_texture"),
     "deepbitenet": Recipe(
         "deepbitenet", (Stage(name="full", networks=_TRIO, combination="stack"),), epochs=10
     ),

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from bitesurv.errors import InputError
+from bitesurv.models import gate
 from bitesurv.models.catalogue import BUNDLED
 from bitesurv.models.folder import Model
 from bitesurv.models.judge import load_judge
@@ -70,6 +71,23 @@ def test_a_small_insect_in_a_whole_frame_is_found(unseen):
     assert with_finder >= max(0.7, without + 0.2)
 
 
+def test_tiles_find_insects_that_the_whole_frame_hides(unseen, monkeypatch):
+    rng = np.random.default_rng(0)
+    frames = [scene(e.pixels, unseen[None], 0.12, rng).pixels for e in unseen["insect"] * 2]
+
+    def found():
+        return sum(photo.subject == "insect" for photo in judge().gate(frames))
+
+    with_tiles = found()
+    monkeypatch.setattr(gate, "tiles", lambda pixels: [pixels])
+    assert with_tiles > found()
+
+
+def test_a_folder_of_format_version_1_loads_with_the_version_that_it_had():
+    model = Model.load(BUNDLED / "mosqnet_sa")
+    assert (model.description.format_version, model.version) == (1, "d0e7413b")
+
+
 def test_static_is_unlike_the_training_photos():
     static = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
     [opinion] = judge(irrelevant_from=2).opinions([static])
@@ -96,7 +114,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 2}, "newer"), ({"own_networks": ["dinov2_small"]}, "damaged")],
+    [({"format_version": 3}, "newer"), ({"own_networks": ["mobilenet_v3_large"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
     folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")

@@ -38,7 +38,7 @@ def test_dinov2_gives_its_authors_features():
     )
 
 
-@pytest.mark.parametrize("name", ["gate", "insects", "deepbitenet", "mosqnet_sa"])
+@pytest.mark.parametrize("name", ["gate", "insects", "bites", "deepbitenet", "mosqnet_sa"])
 def test_the_fast_path_gives_kerass_probabilities(name):
     model = Model.load(name)
     ensemble = keras_model(model)

@@ -37,6 +37,20 @@ def test_the_record_holds_each_keys_last_row(tmp_path_factory, commits):
     assert held(store) == sorted(expected.items())
 
 
+NAMES = st.builds(
+    str.__add__, st.sampled_from(["", "é", "one long prefix"]), st.text("ab", max_size=3)
+)
+
+
+@given(st.lists(st.dictionaries(NAMES, st.integers(0, 9)), max_size=5), st.lists(NAMES, max_size=3))
+def test_a_look_up_finds_what_a_whole_reading_does(tmp_path_factory, commits, names):
+    store = Store.open(tmp_path_factory.mktemp("store"), create=True)
+    for counts in commits:
+        store.commit({COUNTS: rows(counts)})
+    expected = [row for row in store.read(COUNTS).to_pylist() if row["name"] in names]
+    assert store.read(COUNTS, among=("name", names)).to_pylist() == expected
+
+
 def test_writers_at_the_same_time_lose_no_row(store):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(lambda n: store.commit({COUNTS: rows({f"{n:02}": n})}), range(16)))

@@ -4,16 +4,21 @@ import re
 import shutil
 from datetime import datetime
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from bitesurv.cli.main import app
 from bitesurv.errors import InputError
 from bitesurv.models.folder import Model
+from bitesurv.models.network import Device
+from bitesurv.models.network_files import NetworkFiles
 from bitesurv.store.record import Store
 from bitesurv.store.tables import REVIEWS
-from bitesurv.training import fine_tuning
+from bitesurv.training import epochs as training_epochs
+from bitesurv.training.feature_cache import FeatureCaches, View
 from bitesurv.training.reviewed import reviewed_examples
+from bitesurv.training.tokens import TokenCache
 from tests.demo.nights import models
 from tests.nights import finish, outcomes, picture, start
 
@@ -107,7 +112,7 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
         bitesurv("train", work / "others", "--out", work / name, *options)
         return Model.load(work / name).network("mobilenet_v3_small").weights()
 
-    whole, epoch, epochs = train("whole", "first"), fine_tuning._train_epoch, []
+    whole, epoch, epochs = train("whole", "first"), training_epochs._train_epoch, []
 
     def failing_once(*arguments):
         epochs.append(arguments[-1])
@@ -115,7 +120,7 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
             raise MemoryError
         epoch(*arguments)
 
-    monkeypatch.setattr(fine_tuning, "_train_epoch", failing_once)
+    monkeypatch.setattr(training_epochs, "_train_epoch", failing_once)
     with pytest.raises(MemoryError):
         train("resumed", "second")
     resumed = train("resumed", "second")
@@ -126,6 +131,25 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
     changed = {key for key in whole if (whole[key] != published[key]).any()}
     assert "blocks.5.0.conv/kernel" in changed
     assert not any(key.startswith(("conv_stem", "blocks.1")) or "bn" in key for key in changed)
+
+
+def test_a_tuned_cascade_keeps_only_its_top_blocks_and_shares_the_gates_pass(work):
+    bitesurv("train", work / "others", "--out", work / "tuned", "--epochs=1", "--cache", work / "c")
+    model = Model.load(work / "tuned")
+    assert model.network("mobilenet_v3_large") in Model.load("gate").networks
+    assert model.description.measured.accuracy >= 0.75
+
+    files, published = model.network("dinov2_small"), NetworkFiles("dinov2_small").weights()
+    changed = {key for key, array in files.weights().items() if (array != published[key]).any()}
+    assert {key.split(".")[2] for key in changed if key.startswith("encoder")} == {"9", "10", "11"}
+    assert files.own_weights.stat().st_size < 11e6
+
+    # What training computes from cached tokens is what the night computes from pixels.
+    caches = FeatureCaches(work / "c", Device())
+    view = View("drawn", lambda: np.asarray(picture(0)))
+    from_tokens = TokenCache("dinov2_small", caches).features(files, [view])
+    from_pixels = caches.as_in_the_night[files].features([view])
+    assert np.linalg.norm(from_tokens - from_pixels) < 0.06 * np.linalg.norm(from_pixels)
 
 
 def test_wrong_data_is_refused_before_any_work(work, tmp_path):

@@ -36,6 +36,15 @@ def test_a_threshold_keeps_its_precision_on_new_photos():
     # Above 0.8, calibrated answers are right nine times in ten.
     assert 0.79 < threshold(confidences, right, np.ones(4000), 0.9) < 0.85
     assert threshold(confidences[:3], np.ones(3, bool), np.ones(3), 0.9) == NEVER
+    assert threshold(confidences, right, np.ones(4000), 0.9, margin=3) > threshold(
+        confidences, right, np.ones(4000), 0.9, margin=0
+    )
+
+
+@pytest.mark.parametrize(("precision", "least"), [(0.97, 0.85), (0.9, 0.5), (0.6, 0.5)])
+def test_a_lucky_sample_makes_no_doubtful_answer_certain(precision, least):
+    confidences, right = np.linspace(0.3, 1, 400), np.ones(400, bool)
+    assert threshold(confidences, right, np.ones(400), precision) == pytest.approx(least)
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abcd")), min_size=1))

@@ -1,6 +1,7 @@
 """Keras networks by name, and their weights as named arrays."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import keras
 
@@ -13,6 +14,7 @@ _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "densenet121": classic.densenet121,
     "dinov2_small": dinov2.dinov2_small,
     "dinov2_small_154": dinov2.dinov2_small,
+    "dinov2_small_texture": partial(dinov2.dinov2_small, early=(4, 9)),
     "efficientnet_b0": mobile.efficientnet_b0,
     "efficientnet_v2_m": mobile.efficientnet_v2_m,
     "mobilenet_v2": mobile.mobilenet_v2,

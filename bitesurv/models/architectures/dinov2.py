@@ -7,7 +7,7 @@ from keras import layers, ops
 from bitesurv.models.architectures.blocks import Tensor, standardised
 
 WIDTH, HEADS, DEPTH, PATCH = 384, 6, 12, 14
-_READ_AFTER = (9, 12)  # an earlier block keeps texture that the last one has abstracted away
+FROZEN_DEPTH = 9
 
 
 class PatchTokens(layers.Layer):  # type: ignore[misc]
@@ -46,15 +46,23 @@ class TokenGrid(layers.Layer):  # type: ignore[misc]
         return ops.reshape(paired, (-1, side, side, 2 * WIDTH))
 
 
-def dinov2_small(pixels: Tensor) -> Tensor:
+def dinov2_small(pixels: Tensor, early: tuple[int, ...] = (FROZEN_DEPTH,)) -> Tensor:
+    """Read after `early` blocks too, which keep what the last one has abstracted away."""
     embed = layers.Conv2D(WIDTH, PATCH, PATCH, name="embeddings.patch_embeddings.projection")
     x = PatchTokens(name="embeddings")(embed(standardised(pixels)))
     grids = []
     for depth in range(1, DEPTH + 1):
         x = _block(x, f"encoder.layer.{depth - 1}")
-        if depth in _READ_AFTER:
+        if depth in (*early, DEPTH):
             grids.append(TokenGrid()(_normalised(x, f"layernorm.{depth}")))
     return layers.Concatenate()(grids)
+
+
+def top_blocks(tokens: Tensor) -> Tensor:
+    """Those that fine-tuning changes, for any number of tokens."""
+    for depth in range(FROZEN_DEPTH, DEPTH):
+        tokens = _block(tokens, f"encoder.layer.{depth}")
+    return _normalised(tokens, f"layernorm.{DEPTH}")
 
 
 def _block(x: Tensor, name: str) -> Tensor:

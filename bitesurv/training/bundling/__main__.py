@@ -25,7 +25,8 @@ def bundle_networks() -> None:
     used = {name for plan in PLANS.values() for name in plan.recipe.networks}
     for name, backbone in BACKBONES.items():
         if backbone.repository and not NetworkFiles(name).graph.exists():
-            bundle_network(name, with_weights=name in used - _FETCHED_WHEN_USED)
+            ships = name in used - _FETCHED_WHEN_USED and not backbone.bundled_weights.exists()
+            bundle_network(name, with_weights=ships)
 
 
 def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:

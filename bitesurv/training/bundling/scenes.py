@@ -9,7 +9,10 @@ from PIL import Image, ImageDraw
 
 from bitesurv.models.network import squared
 from bitesurv.records.photo import Pixels
+from bitesurv.training.augmentation import recompressed
 from bitesurv.training.examples import Example
+
+_CLOSE_UP_SIDES = (40, 130)
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,25 @@ def detail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     side = max(16, int(min(pixels.shape[:2]) * rng.uniform(0.25, 0.6)))
     top, left = (rng.integers(length - side + 1) for length in pixels.shape[:2])
     return pixels[top : top + side, left : left + side]
+
+
+def from_afar(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """As the gate's close-up of a small part of a working copy: few pixels, loosely framed."""
+    side = round(np.exp(rng.uniform(*np.log(_CLOSE_UP_SIDES))))
+    margins = np.append(rng.integers(side // 6, size=(2, 2)), [[0, 0]], axis=0)
+    framed = np.pad(squared(pixels, side), margins, mode="edge") * rng.uniform(0.8, 1.2, 3)
+    return recompressed(framed.clip(0, 255).astype(np.uint8), rng)
+
+
+def recut(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """An oblong photo cut square, and a square one cut oblong: sources differ in how they crop."""
+    shape = np.array(pixels.shape[:2])
+    if shape.max() > 1.15 * shape.min():
+        size = np.full(2, shape.min())
+    else:
+        size = (shape * rng.permutation([rng.uniform(0.6, 0.8), rng.uniform(0.8, 1)])).astype(int)
+    top, left = ((shape - size) * rng.uniform(0.35, 0.65, 2)).astype(int)
+    return pixels[top : top + size[0], left : left + size[1]]
 
 
 def watermarked(pixels: Pixels) -> Pixels:
