@@ -44,14 +44,6 @@ def comparison_networks(corpus, caches):
         measured(f"{name}_plain", replace(RECIPES[name], views=views(1)), corpus, caches)
 
 
-def fine_tuned(corpus, caches):
-    """DeepBiteNet's two phases. Training is slow, so three test folds share one model."""
-    tuned = replace(STACKED.recipe, epochs=RECIPES["deepbitenet"].epochs)
-    for name, recipe in (("frozen_trio", STACKED.recipe), ("tuned_trio", tuned)):
-        plan = replace(STACKED, recipe=recipe, test_folds=((7, 8, 9),))
-        show(name, pooled_results(list(trials(name, plan, corpus, caches)), caches))
-
-
 def random_split(corpus, caches):
     """By file, with the copies left in, as the papers split."""
     files = load_examples(read_labels(DATA / "photos/bites"))[0]
@@ -66,4 +58,4 @@ def random_split(corpus, caches):
         show(name, results)
 
 
-STUDIES = [ablations, comparison_networks, fine_tuned, random_split]
+STUDIES = [ablations, comparison_networks, random_split]

@@ -141,6 +141,7 @@ def kills(work, scratch):
             assert outcomes(scratch / "store") == expected
             shutil.rmtree(scratch / "store")
             nights += 1
+            print(f"after {killed} kills, night {nights} has the undisturbed rows", flush=True)
     print(
         f"{killed} kills in {nights} nights of {len(expected)} rows: none lost, doubled or changed"
     )
