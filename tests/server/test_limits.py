@@ -1,6 +1,7 @@
 import asyncio
 import os
-import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -11,7 +12,6 @@ from http.client import HTTPConnection
 import psutil
 import pytest
 
-from bitesurv.server import tasks
 from bitesurv.server.workers import Workers
 from bitesurv.settings import Settings
 from tests.demo.nights import drawing
@@ -104,15 +104,17 @@ def test_work_that_kills_workers_fails_alone():
     assert asyncio.run(outcomes()) == 2
 
 
-def test_a_hanging_decoder_gets_the_alarm_that_ends_a_worker(monkeypatch):
-    def ring(*_):
-        raise SystemExit
+HANGING = """
+import time
+from bitesurv.server import tasks
+from bitesurv.settings import Settings
 
-    monkeypatch.setattr(tasks, "decode_photo", lambda *_: time.sleep(60))
-    examiner = tasks.Examiner(Settings(server={"decode_timeout_s": 0.01}), "", 1)
-    before = signal.signal(signal.SIGALRM, ring)
-    try:
-        with pytest.raises(SystemExit):
-            examiner.examine(b"")
-    finally:
-        signal.signal(signal.SIGALRM, before)
+tasks.decode_photo = lambda *_: print("decoding", flush=True) or time.sleep(60)
+tasks.Examiner(Settings(server={"decode_timeout_s": 0.5}), "", 1).examine(b"")
+"""
+
+
+def test_a_hanging_decoder_ends_its_worker():
+    worker = subprocess.run([sys.executable, "-c", HANGING], capture_output=True, text=True)
+    assert (worker.returncode, worker.stdout) == (1, "decoding\n")
+    assert "Traceback" not in worker.stderr
