@@ -59,7 +59,7 @@ def tune_top_blocks(
             [weights[photos] * (t[photos] != UNKNOWN) for t in targets],
         )
 
-    identity = [view.key for view in views], [each.tolist() for each in (*targets, weights)]
+    identity = name, [view.key for view in views], [each.tolist() for each in (*targets, weights)]
     follow(Course(classifier, len(views), batch, recipe.epochs, recipe.seed, identity), cache.root)
     return save_changes(published, named_variables(top), folder)
 
