@@ -1,8 +1,18 @@
 """What the models make of a photo."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bitesurv.taxonomy import Subject
+
+
+class Box(NamedTuple):
+    """Edges as shares of the upright photo's width and height, from its top left corner."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,3 +37,7 @@ class Prediction:
     model: str
     """Which model decided, as `name@version`."""
     predictions: tuple[Probabilities, ...]
+    box: Box | None = None
+    """Around the insect that was judged, if the detector found it."""
+    insects: int | None = None
+    """How many insects the photo shows. None unless its subject is an insect."""
