@@ -21,9 +21,13 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# Remakes and measures the bundled models. It takes about three hours on two cores.
+# Remakes and measures the bundled models, or those in NAMES. It takes about three core-hours.
+# Letting malloc keep its memory saves a tenth of that.
+models: export MALLOC_TRIM_THRESHOLD_ = 8000000000
+models: export MALLOC_MMAP_THRESHOLD_ = 2000000000
+models: export TF_CPP_MIN_LOG_LEVEL = 3
 models: $(VENV)/.test
-	$(BIN)/python -m bitesurv.training.bundling "$(BITESURV_TEST_DATA)/photos"
+	$(BIN)/python -m bitesurv.training.bundling "$(BITESURV_TEST_DATA)/photos" $(NAMES)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -92,6 +92,13 @@ BACKBONES = {
 BACKBONES["dinov2_small_154"] = replace(BACKBONES["dinov2_small"], side=154)
 # The same weights, read after the fourth block too: skin's texture is gone from the later ones.
 BACKBONES["dinov2_small_texture"] = replace(BACKBONES["dinov2_small"], splits_at_top=False)
+# Students, and the detector, train all but their first blocks, which cost much and change little.
+for _side in (160, 192):
+    BACKBONES[f"mobilenet_v3_large_{_side}"] = replace(
+        BACKBONES["mobilenet_v3_large"], side=_side, top="blocks.2.0.conv_pw"
+    )
+DETECTOR = "detector"
+BACKBONES[DETECTOR] = replace(BACKBONES["mobilenet_v3_small"], side=320, top="blocks.1.0.conv_pw")
 
 
 # The start of each graph's SHA-256, from when versions did not cover graphs. These graphs add
@@ -113,6 +120,7 @@ _RELEASED_GRAPHS = {
 }
 
 _POSITIONS = "embeddings/positions"
+_STEPS, _STEP = "/steps", "/step"
 _STATISTICS = {"running_mean": "moving_mean", "running_var": "moving_variance"}
 
 
@@ -137,6 +145,32 @@ def converted_checkpoint(name: str) -> dict[str, Floats]:
 def halved(weights: dict[str, Floats]) -> dict[str, Floats]:
     """In float16, except vectors: they take little room, and some variances would overflow."""
     return {key: w.astype(np.float16 if w.ndim > 1 else np.float32) for key, w in weights.items()}
+
+
+def as_changes(published: dict[str, Floats], trained: dict[str, Floats]) -> dict[str, Floats]:
+    """What training changed, with each large kernel's change in whole steps.
+
+    A step is a thirtieth of its channel's spread, about as fine as 8-bit weights. Most changes are
+    a few steps, so they compress to a fifth of float16.
+    """
+    changes: dict[str, Floats] = {}
+    for key, weights in trained.items():
+        if key in published and np.array_equal(weights, published[key]):
+            continue
+        if key not in published or weights.size < 2048 or weights.shape[-1] == 1:
+            changes |= halved({key: weights})
+            continue
+        change, others = weights - published[key], tuple(range(weights.ndim - 1))
+        step = np.maximum(weights.std(others) / 30, np.abs(change).max(others) / 127) + 1e-12
+        changes[key + _STEPS] = np.round(change / step).astype(np.int8)
+        changes[key + _STEP] = step.astype(np.float32)
+    return changes
+
+
+def _with_changes(published: dict[str, Floats], changes: dict[str, Floats]) -> dict[str, Floats]:
+    stepped = [key.removesuffix(_STEPS) for key in changes if key.endswith(_STEPS)]
+    moved = {k: published[k] + changes.pop(k + _STEPS) * changes.pop(k + _STEP) for k in stepped}
+    return published | changes | moved
 
 
 def _fetch(name: str) -> Path:
@@ -237,9 +271,10 @@ class NetworkFiles:
     def weights(self) -> dict[str, Floats]:
         if not self.own_weights:
             return published_weights(self.architecture)
-        # A transformer's file may hold only the blocks that were trained.
-        rest = published_weights(self.architecture) if self.is_transformer else {}
-        return rest | load_file(self.own_weights)
+        own = load_file(self.own_weights)
+        if not BACKBONES[self.architecture].bundled_weights.exists():
+            return own
+        return _with_changes(published_weights(self.architecture), own)
 
 
 def external_tensors(part: Any) -> Iterator[onnx.TensorProto]:

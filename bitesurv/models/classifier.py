@@ -75,7 +75,8 @@ def is_final(model: EnsembleDescription, scores: Scores) -> bool:
     if stage == model.stages[-1]:
         return True
     decision = decide(model, scores)
-    # Only the last stage may give up, on the label or on the species.
+    if stage.may_give_up:
+        return scores.familiar and decision.confidence >= stage.final_from
     complete = decision.species or not species_probabilities(model, scores, decision.label)
     return decision.certain and bool(complete) and decision.confidence >= stage.final_from
 

@@ -20,9 +20,9 @@ from bitesurv.models.backbones import BUNDLED
 
 MODEL_JSON = "model.json"
 
-ENSEMBLE_FORMAT = 2
+ENSEMBLE_FORMAT = 4
 ONNX_FORMAT: Final = 3
-"""The `format_version` that each form is written with. Three bundled ensembles still have 1."""
+"""The `format_version` that each form is written with. Ensembles of 1 and 2 load too."""
 
 Task = Literal["gate", "insect", "skin", "skin_condition", "other"]
 Combination = Literal["joint", "average", "stack"]
@@ -50,6 +50,8 @@ class Stage(Frozen):
     """A photo further than this from the training photos is unfamiliar."""
     final_from: float = 0
     """The confidence at which later stages are not asked."""
+    may_give_up: bool = Field(default=False, exclude_if=lambda value: not value)
+    """From that confidence, its answer stands even if it is uncertain or lacks a species."""
 
 
 class Thresholds(Frozen):

@@ -1,127 +1,94 @@
-"""The gate, which tells an insect from skin or neither, and its detector of small insects.
+"""Finds insects and ticks in a whole frame."""
 
-The detector is two linear heads on the feature map that the gate has already computed.
-"""
-
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
+import cv2
 import numpy as np
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.classifier import Classifier, Scores
-from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.backbones import BUNDLED, DETECTOR, NetworkFiles
+from bitesurv.models.network import Device, load_network
+from bitesurv.models.prediction import Box
 from bitesurv.photos.framing import Pixels
-from bitesurv.settings.night import ModelSettings
-from bitesurv.taxonomy import Subject
 
-_MIN_SIDE = 48
-_TILE = 0.6  # of each side, so that an insect on one tile's edge is whole in another
+_MARGIN = 1.2  # the training crops leave about this much around an insect
+_MIN_SIDE = 28
+_LEAST_SCORE = 0.2
+_MOST_DETECTIONS = 100
+_MAX_OVERLAP = 0.4  # of the smaller box; more, and both are of one insect
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Detection:
-    """The likeliest place for a small insect."""
-
-    log_odds: float
-    """The log odds that one is there."""
-    centre: tuple[float, float]
-    """Row and column, as shares of the frame."""
-    size: float
-    """Its side, as a share of the square root of the frame's area."""
-
-    def cut(self, pixels: Pixels, margin: float) -> Pixels:
-        frame = np.array(pixels.shape[:2])
-        side = max(round(margin * self.size * np.sqrt(frame.prod())), _MIN_SIDE)
-        side = min(side, *frame)
-        top, left = (frame * self.centre - side / 2).clip(0, frame - side).astype(int)
-        return pixels[top : top + side, left : left + side]
-
-
-def tiles(pixels: Pixels) -> list[Pixels]:
-    """Four overlapping parts of the photo, one from each corner."""
-    rows, columns = (max(1, round(_TILE * side)) for side in pixels.shape[:2])
-    bands = pixels[:rows], pixels[-rows:]
-    return [tile for band in bands for tile in (band[:, :columns], band[:, -columns:])]
-
-
-def detect(gate: Ensemble, feature_map: Floats) -> Detection:
-    """The detector's two heads are stored under the name `finder`."""
-    presence = gate.dense("finder.presence", feature_map)[..., 0]
-    best = np.unravel_index(presence.argmax(), presence.shape)
-    # Each cell next to the best votes for the centre and the size.
-    cells = np.indices(presence.shape).transpose(1, 2, 0)
-    near = np.abs(cells - best).max(axis=-1) <= 1
-    votes = gate.dense("finder.box", feature_map[near])
-    votes[:, :2] = (votes[:, :2] + cells[near] + 0.5) / len(presence)
-    weights = np.exp((presence[near] - presence[best]) / 2)
-    row, column, log_size = np.average(votes, axis=0, weights=weights).tolist()
-    return Detection(float(presence[best]), (row, column), float(np.exp(log_size)))
-
-
-_INSECT, _IRRELEVANT, _SKIN = range(3)
-
-# The detector's log odds that earn a close-up. A photo that already passes as an insect needs more.
-_MIN_LOG_ODDS, _MIN_LOG_ODDS_IF_INSECT = -1.5, 2.5
-_WIDE, _TIGHT = 2.4, 1.15  # margins of two cuts: the wide one only centres the tight one
-_SURE_INSECT = 0.95  # what a close-up needs, since it was picked for looking like one
+    box: Box
+    score: float
+    """From 0 to 1. It is highest for a clear, whole insect."""
 
 
 @dataclass(frozen=True)
-class GateResult:
-    crop: Crop
-    """The close-up if one was taken, or else the whole photo."""
-    scores: Scores
-    subject: Subject | None
+class Detector:
+    folder: Path = BUNDLED / DETECTOR
+
+    @property
+    def files(self) -> NetworkFiles:
+        return NetworkFiles(DETECTOR, self.folder / f"{DETECTOR}.safetensors")
+
+    @cached_property
+    def version(self) -> str:
+        return hashlib.sha256(self.files.changes()).hexdigest()[:8]
+
+    def detect(self, photos: Sequence[Pixels], device: Device) -> list[list[Detection]]:
+        """Each photo's detections, the clearest first."""
+        network = load_network(self.files, device, self.version)
+        return [detections(cells) for cells in network.feature_maps(photos)] if photos else []
 
 
-@dataclass(frozen=True)
-class Gate:
-    model: Classifier
-    settings: ModelSettings
-    device: Device
+def detections(cells: Floats) -> list[Detection]:
+    """One for each peak of the heat map.
 
-    def __call__(self, photos: Sequence[Pixels]) -> list[GateResult]:
-        gated = self._gated(photos)
-        model = self.model
-        has_detector = isinstance(model, Ensemble) and "finder.presence.kernel" in model.arrays
-        if not (self.settings.find_insects and has_detector):
-            return gated
-        return [self._with_close_up(photo) for photo in gated]
+    A cell holds the log odds that an insect's centre is near, the way to that centre in widths and
+    heights of its box, and the logarithms of those as shares of the frame.
+    """
+    heat = 1 / (1 + np.exp(-cells[..., 0].clip(-30, 30)))
+    peaks = (heat >= _LEAST_SCORE) & (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8)))
+    sizes = np.exp(cells[..., 3:].clip(-6, 1))
+    centres = cell_centres(len(cells)) + cells[..., 1:3] * sizes
+    edges = np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
+    found: list[Detection] = []
+    for row, column in np.argwhere(peaks)[np.argsort(-heat[peaks])][:_MOST_DETECTIONS]:
+        near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
+        voted = np.average(edges[near].reshape(-1, 4), axis=0, weights=heat[near].ravel() ** 3)
+        box = Box(*voted.clip(0, 1).round(4).tolist())
+        if area(box) and all(_overlap(box, other.box) <= _MAX_OVERLAP for other in found):
+            found.append(Detection(box, float(heat[row, column])))
+    return found
 
-    def _with_close_up(self, photo: GateResult) -> GateResult:
-        least = _MIN_LOG_ODDS_IF_INSECT if photo.subject == "insect" else _MIN_LOG_ODDS
-        close_up = self._close_up([photo.crop], least)
-        if close_up is None and photo.subject is None:
-            # It would be rejected, so it is worth a search: in a tile, an insect is twice as large.
-            close_up = self._close_up(list(map(Crop, tiles(photo.crop.pixels))), _MIN_LOG_ODDS)
-        return close_up or photo
 
-    def _close_up(self, crops: Sequence[Crop], least: float) -> GateResult | None:
-        """A close-up of the best detection in any crop, if the gate finds an insect in it."""
-        detections = zip(crops, self._detections(crops), strict=True)
-        crop, found = max(detections, key=lambda pair: pair[1].log_odds)
-        if found.log_odds < least:
-            return None
-        wide = Crop(found.cut(crop.pixels, _WIDE))
-        [close_up] = self._gated([self._detections([wide])[0].cut(wide.pixels, _TIGHT)])
-        return close_up if close_up.scores.classes[_INSECT] >= _SURE_INSECT else None
+def cell_centres(side: int) -> Floats:
+    """Each cell's place across and down, as shares of the frame."""
+    return np.asarray((np.indices((side, side))[::-1].transpose(1, 2, 0) + 0.5) / side)
 
-    def _gated(self, photos: Sequence[Pixels]) -> list[GateResult]:
-        crops = [Crop(pixels) for pixels in photos]
-        return [
-            GateResult(crop, scores, self._subject(scores))
-            for crop, scores in zip(crops, self.model.predict(crops, self.device), strict=True)
-        ]
 
-    def _subject(self, scores: Scores) -> Subject | None:
-        if scores.classes[_IRRELEVANT] >= self.settings.irrelevant_from:
-            return None
-        return "insect" if scores.classes[_INSECT] >= scores.classes[_SKIN] else "skin"
+def area(box: Box) -> float:
+    return max(box.right - box.left, 0) * max(box.bottom - box.top, 0)
 
-    def _detections(self, crops: Sequence[Crop]) -> list[Detection]:
-        assert isinstance(self.model, Ensemble)
-        network = self.model.description.stages[0].networks[0]
-        maps = self.model.feature_maps(network, crops, self.device)
-        return [detect(self.model, feature_map) for feature_map in maps]
+
+def intersection(first: Box, second: Box) -> Box:
+    return Box(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
+
+
+def _overlap(first: Box, second: Box) -> float:
+    return area(intersection(first, second)) / min(area(first), area(second))
+
+
+def close_up(pixels: Pixels, box: Box) -> Pixels:
+    """A square around the box, as far as the frame allows. It is a slice, and no copy."""
+    frame = np.array(pixels.shape[1::-1])
+    start, end = frame * box[:2], frame * box[2:]
+    sides = np.minimum(round(max(_MARGIN * (end - start).max(), _MIN_SIDE)), frame)
+    left, top = ((start + end - sides) / 2).clip(0, frame - sides).round().astype(int)
+    return pixels[top : top + sides[1], left : left + sides[0]]

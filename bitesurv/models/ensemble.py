@@ -6,7 +6,7 @@ A folder of one holds JSON, safetensors and ONNX graphs. Loading it runs no code
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -22,7 +22,7 @@ from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import BACKBONES, NetworkFiles
 from bitesurv.models.classifier import Scores, is_final, softmax
 from bitesurv.models.description import MODEL_JSON, EnsembleDescription, Stage, read_description
-from bitesurv.models.network import Crop, Device, Network, pooled
+from bitesurv.models.network import Crop, Device, load_network, pooled
 from bitesurv.photos.hashes import Hashes
 
 HEADS_FILE = "heads.safetensors"
@@ -120,7 +120,7 @@ class Ensemble:
         """Runs the named network on the crops that it has not yet seen."""
         files = self.network(name)
         if unseen := [crop for crop in crops if files not in crop.feature_maps]:
-            network = _loaded(files, device, self.version if files.own_weights else None)
+            network = load_network(files, device, self.version if files.own_weights else None)
             maps = network.feature_maps([crop.pixels for crop in unseen])
             for crop, feature_map in zip(unseen, maps, strict=True):
                 crop.feature_maps[files] = feature_map
@@ -209,9 +209,3 @@ def within_classes(logits: Floats, classes: list[str]) -> Floats:
         columns = np.equal(classes, label)
         probabilities[:, columns] = softmax(logits[:, columns])
     return probabilities
-
-
-@lru_cache(maxsize=12)
-def _loaded(files: NetworkFiles, device: Device, model_version: str | None) -> Network:
-    """Once a process. The version keeps a retrained folder from getting its old network."""
-    return Network(files, device)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -112,6 +113,12 @@ class Network:
 
     def features(self, photos: Sequence[Pixels]) -> Floats:
         return pooled(self.feature_maps(photos))
+
+
+@lru_cache(maxsize=12)
+def load_network(files: NetworkFiles, device: Device, version: str | None) -> Network:
+    """Once a process. The version keeps a retrained folder from getting its old network."""
+    return Network(files, device)
 
 
 def pooled(feature_maps: Floats) -> Floats:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from bitesurv.errors import IncompleteError
 from bitesurv.models.classifier import Classifier, Scores, decide, species_probabilities
-from bitesurv.models.detector import Gate, GateResult
+from bitesurv.models.gate import Gate, GateResult
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import Device
 from bitesurv.models.prediction import Prediction, Probabilities

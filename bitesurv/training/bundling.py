@@ -1,147 +1,68 @@
 """Remakes and measures the bundled models: `python -m bitesurv.training.bundling PHOTOS [NAME...]`.
 
-The public photo sets are in ten fixed folds. Architectures and settings are chosen on folds 0 to 4.
-Figures come from folds 5 to 9, each predicted by a model trained without it. The models that ship
-never see fold 9.
+The models that ship never see the corpus's last fold, and are measured on it.
 """
 
 import argparse
-import csv
 import shutil
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from bitesurv.executor.backend import usable_cores
-from bitesurv.models.backbones import BACKBONES, BUNDLED, NetworkFiles
+from bitesurv.models.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.description import MODEL_JSON
+from bitesurv.models.detector import Detector, close_up
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.network import Device
+from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import Pixels
-from bitesurv.training import scenes
-from bitesurv.training.examples import Example, load_examples, read_labels
+from bitesurv.training import augmentations
+from bitesurv.training.augmentations import augmented, detail, from_afar, recut
+from bitesurv.training.corpus import KEPT_OUT, Corpus, in_folds, outside
+from bitesurv.training.examples import Example, like_users_photos
 from bitesurv.training.features import FeatureCaches, View
 from bitesurv.training.metrics import Results, predict_examples
 from bitesurv.training.recipes import RECIPES, Recipe, views
-from bitesurv.training.scenes import fit_detector
-from bitesurv.training.splits import one_a_group, without_copies
+from bitesurv.training.scenes import Grounds, Scene, on_new_ground, scene
+from bitesurv.training.splits import one_a_group
 from bitesurv.training.train import fit_model
-
-CHOOSING, TESTING, KEPT_OUT = range(5), range(5, 10), 9
-
-_SETS = ("bites", "insects", "skin_conditions", "everyday")
-_LAB_PHOTOS_A_KIND = 40  # lab photos are many and alike, and teach little about citizens' photos
-
-
-@dataclass(frozen=True)
-class Corpus:
-    bites: list[Example]
-    insects: list[Example]
-    skin_conditions: list[Example]
-    everyday: list[Example]
-
-    @classmethod
-    def read(cls, photos: Path) -> Self:
-        """Copies are looked for across the sets too. Each group's name starts with its fold."""
-        examples = []
-        for name in _SETS:
-            rows = read_labels(photos / name)
-            ticks = _everyday_ticks(photos / name) if name == "everyday" else set()
-            loaded = _with_folds(load_examples(r for r in rows if r.path.name not in ticks)[0])
-            examples += [replace(e, label=f"{name}/{e.label}") for e in loaded]
-        by_set = defaultdict(list)
-        for example in without_copies(examples):
-            name, label = example.label.split("/")
-            if label != "unusable":
-                by_set[name].append(replace(example, label=label))
-        return cls(**by_set)
-
-    @property
-    def animals(self) -> list[Example]:
-        """The insect models' training photos: all the citizens', and some of every other kind."""
-        kinds = defaultdict(list)
-        for example in self.insects:
-            kinds[example.setting, example.source, example.label, example.species].append(example)
-        chosen = [
-            example
-            for (setting, *_), examples in kinds.items()
-            for example in examples[: None if setting == "citizen" else _LAB_PHOTOS_A_KIND]
-        ]
-        return chosen + [replace(e, label="other_insect") for e in self.arthropods]
-
-    @property
-    def arthropods(self) -> list[Example]:
-        return [e for e in self.everyday if e.label == "arthropod"]
-
-    @property
-    def subjects(self) -> list[Example]:
-        """The gate's training photos."""
-        classes = {
-            "insect": self.insects + self.arthropods,
-            "skin": self.bites + self.skin_conditions,
-            "irrelevant": [e for e in self.everyday if e.label == "other"],
-        }
-        return [
-            replace(example, label=label, species=None, setting=None)
-            for label, examples in classes.items()
-            for example in examples
-        ]
-
-
-def fold(example: Example) -> int:
-    return int(example.group[0])
-
-
-def in_folds(examples: Iterable[Example], folds: Iterable[int]) -> list[Example]:
-    wanted = set(folds)
-    return [example for example in examples if fold(example) in wanted]
-
-
-def outside(examples: Iterable[Example], *folds: int) -> list[Example]:
-    return in_folds(examples, set(range(10)) - set(folds))
-
-
-def _everyday_ticks(folder: Path) -> set[str]:
-    """These are left out, since the other arthropods of that set are taught as `other_insect`."""
-    with (folder / "labels.csv").open() as file:
-        return {row["file"] for row in csv.DictReader(file) if row["shows"] == "tick"}
-
-
-def _with_folds(examples: Sequence[Example]) -> list[Example]:
-    """A fold follows from a group's content alone, so it stays put when photos are added."""
-    firsts: dict[str, str] = {}
-    for example in sorted(examples, key=lambda example: example.sha256):
-        firsts.setdefault(example.group, example.sha256)
-    return [
-        replace(example, group=f"{int(first[-8:], 16) % 10}-{first[:16]}")
-        for example in examples
-        for first in [firsts[example.group]]
-    ]
-
 
 WATERMARKED_SOURCE = "dermnet_com"
 
+_DETECTOR_EPOCHS = 10
+_CROPPED_SOURCES = ("mosquito_alert", "aicrowd_2023", "ong_skin", "icddrb_dhaka")
 _RARE_VIEWS: dict[str | None, int] = {
-    "anopheles": 14,
-    "tick": 6,
-    "other_insect": 5,
-    "Aedes aegypti": 6,
-    "Aedes japonicus": 5,
-    "Aedes koreicus": 8,
+    "anopheles": 12,
+    "tick": 8,
+    "other_mosquito": 2,
+    "Aedes aegypti": 4,
+    "Aedes japonicus": 3,
+    "Aedes koreicus": 5,
 }
 
 
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
-    examples: Callable[[Corpus], list[Example]]
-    tested: Callable[[Example], bool] = lambda example: True
-    test_folds: tuple[tuple[int, ...], ...] = tuple((fold,) for fold in TESTING)
+    examples: list[Example]
+    test_folds: tuple[tuple[int, ...], ...] = ((KEPT_OUT,),)
     """What each model is kept from and tested on. The last model is the one that ships."""
+
+
+def grounds(corpus: Corpus, *folds: int) -> Grounds:
+    """Photos of tick bites are left out, since some show the tick."""
+    skin = [example for example in corpus.skin if example.label != "tick"]
+    return Grounds(in_folds(skin, *folds), in_folds(corpus.irrelevant, *folds))
+
+
+def crops(corpus: Corpus) -> list[Example]:
+    """Square around one animal. Ticks are repeated, to make a tenth of them."""
+    insects = [e for e in corpus.arthropods if e.source in _CROPPED_SOURCES]
+    return insects + corpus.tick_close_ups * (len(insects) // (9 * len(corpus.tick_close_ups)))
 
 
 def _drawn(
@@ -151,7 +72,7 @@ def _drawn(
     *steps: Callable[[Pixels, np.random.Generator], Pixels],
 ) -> View:
     def draw() -> Pixels:
-        pixels, rng = example.pixels, scenes.seeded(example, number)
+        pixels, rng = example.pixels, augmentations.seeded(example, number)
         for step in steps:
             pixels = step(pixels, rng)
         return pixels
@@ -159,89 +80,165 @@ def _drawn(
     return View(f"{example.sha256[:24]}-{name}", draw)
 
 
-def _recut(example: Example) -> View:
-    return _drawn(example, "recut", 0, scenes.recut)
+def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    new_ground = partial(_on_new_ground, grounds(corpus, *range(KEPT_OUT)))
+
+    def insect_views(example: Example) -> list[View]:
+        """Rare classes and species get the most. A quarter of the rest are also seen from afar."""
+        is_rare = example.setting == "citizen" or (example.label, example.setting) == (
+            "tick",
+            "lab",
+        )
+        count = max(_RARE_VIEWS.get(kind, 1) for kind in (example.label, example.species))
+        if count > 2 and is_rare:
+            moved = (
+                _drawn(example, f"ground{n}", n, new_ground, augmented) for n in range(count // 3)
+            )
+            far = (
+                _drawn(example, f"far{n}", 9 + n, augmented, from_afar) for n in range(count // 3)
+            )
+            return [*views(count - count // 3)(example), *moved, *far]
+        is_far = example.sha256 < "4" or example.label == "other_mosquito"
+        return views(1)(example) + [_drawn(example, "afar", 2, from_afar)] * is_far
+
+    def augment(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        if rng.random() < (0.6 if example.label == "tick" or example.setting == "lab" else 0.15):
+            pixels = new_ground(pixels, rng)
+        pixels = augmented(pixels, rng)
+        return from_afar(pixels, rng) if rng.random() < 0.25 else pixels
+
+    recipe = replace(
+        RECIPES["distilled"],
+        epochs=8,
+        teacher_epochs=2,
+        imitation=2,
+        augment=augment,
+        views=insect_views,
+        penalty=0.05,
+        balance=0.3,
+        precision=0.98,
+        deferred_share=0.15,
+        folds=10,
+    )
+    return Plan(recipe, corpus.animals(caches))
 
 
-def _from_afar(example: Example) -> View:
-    return _drawn(example, "afar", 2, scenes.from_afar)
+def _on_new_ground(grounds: Grounds, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    return on_new_ground(pixels, grounds, rng)
 
 
-def _gate_views(example: Example) -> list[View]:
-    """Details too, so that a close-up of cloth or skin is not taken for an insect's."""
-    if example.label == "insect":
-        return [*views(2)(example), _from_afar(example)]
-    numbers = range(2 if example.label == "irrelevant" else 1)
-    near = [_drawn(example, f"detail{n}", n, scenes.detail) for n in numbers]
-    far = [
-        _drawn(example, f"far-detail{n}", 3 + n, scenes.detail, scenes.from_afar) for n in numbers
-    ]
-    return views(3)(example) + near + far
+def _mosqnet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    """It has the photos and the teacher of `insects`."""
+    plan = _insect_plan(corpus, caches)
+    alone = {"architecture": "mosqnet_sa", "stages": RECIPES["mosqnet_sa"].stages}
+    return replace(
+        plan, recipe=replace(plan.recipe, **alone, epochs=6, imitation=1, precision=0.95)
+    )
 
 
-def _insect_views(example: Example) -> list[View]:
-    """Rare classes and species get the most augmentations, and lab photos get none."""
-    if example.setting != "citizen":
-        return views(1)(example)
-    count = max(_RARE_VIEWS.get(kind, 3) for kind in (example.label, example.species))
-    return [*views(count)(example), _recut(example), _from_afar(example)]
+def _bite_views(example: Example) -> list[View]:
+    """The photos of `other_skin` outnumber all the bites, so they get fewer."""
+    darker = _drawn(example, "darker", 1, augmentations.darkened)
+    if example.label == "other_skin":
+        return [*views(1)(example), *[darker] * (example.sha256 < "4")]
+    return [*views(2)(example), _drawn(example, "recut", 0, recut), darker]
+
+
+def _augment_skin(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Neither a watermark nor dark skin may tell the class."""
+    if rng.random() < 0.4 and example.source == WATERMARKED_SOURCE:
+        pixels = augmentations.without_middle_band(pixels)
+    elif rng.random() < 0.1:
+        pixels = augmentations.watermarked(pixels)
+    return augmented(augmentations.darkened(pixels, rng) if rng.random() < 0.25 else pixels, rng)
+
+
+def _bite_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    recipe = replace(
+        RECIPES["texture_distilled"],
+        epochs=8,
+        augment=_augment_skin,
+        views=_bite_views,
+        balance=0.9,
+        precision=0.88,
+        margin=0.5,
+        folds=8,
+    )
+    return Plan(recipe, corpus.skin)
+
+
+def _deepbitenet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    recipe = replace(RECIPES["deepbitenet"], epochs=6, precision=0.85)
+    return Plan(recipe, corpus.bites, ((KEPT_OUT - 1, KEPT_OUT),))
 
 
 def watermark_swapped(example: Example) -> View:
     """Without its watermark if it has one, and otherwise with one."""
     marked = example.source == WATERMARKED_SOURCE
-    swap = scenes.without_middle_band if marked else scenes.watermarked
+    swap = augmentations.without_middle_band if marked else augmentations.watermarked
     return View(f"{example.sha256[:24]}-watermark", lambda: swap(example.pixels))
 
 
-def _is_citizens(example: Example) -> bool:
-    return example.setting == "citizen"
+def _conditions_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    recipe = replace(
+        RECIPES["efficientnet_v2_m"],
+        views=lambda example: [*views(1)(example), watermark_swapped(example)],
+    )
+    return Plan(recipe, corpus.skin_conditions, tuple((fold,) for fold in range(5, 10)))
 
 
-PLANS = {
-    "gate": Plan(
-        replace(RECIPES["mobilenet_v3_large"], views=_gate_views, balance=0.5, penalty=0.1),
-        lambda corpus: corpus.subjects,
-    ),
-    "insects": Plan(
-        replace(
-            RECIPES["cascade"],
-            epochs=2,
-            views=_insect_views,
-            penalty=0.05,
-            precision=0.97,
-            margin=1.645,  # one-sided 95%: a trained network leaves few photos to calibrate on
-        ),
-        lambda corpus: corpus.animals,
-        _is_citizens,
-        test_folds=((5,), (6,), (7, 8), (9,)),  # each training takes a quarter of an hour
-    ),
-    "bites": Plan(
-        replace(
-            RECIPES["texture_cascade"],
-            views=lambda example: [*views(3)(example), _recut(example)],
-            precision=0.85,
-            margin=0.5,  # a whole one gave 87% on the choosing folds, for fewer answers
-        ),
-        lambda corpus: corpus.bites,
-    ),
-    "deepbitenet": Plan(
-        replace(RECIPES["deepbitenet"], epochs=0, precision=0.85), lambda corpus: corpus.bites
-    ),
-    "skin_conditions": Plan(
-        replace(
-            RECIPES["efficientnet_v2_m"],
-            views=lambda example: [*views(1)(example), watermark_swapped(example)],
-        ),
-        lambda corpus: corpus.skin_conditions,
-    ),
-    # Training it once takes as long as all the others' folds, so it is tested on two folds at once.
-    "mosqnet_sa": Plan(
-        replace(RECIPES["mosqnet_sa"], epochs=12, views=views(1), precision=0.97),
-        lambda corpus: corpus.animals,
-        _is_citizens,
-        test_folds=((8, 9),),
-    ),
+def _gate_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
+    """It also learns the close-ups that the detector takes, of insects and of mere marks."""
+    ground, detector = grounds(corpus, *range(KEPT_OUT)), Detector()
+
+    def likeliest(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        [found] = detector.detect([pixels], caches.device)
+        return close_up(pixels, found[0].box) if found else from_afar(detail(pixels, rng), rng)
+
+    def in_scene(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        drawn = scene([(pixels, rng.uniform(0.07, 0.3))], ground, 384, rng)
+        return close_up(drawn.pixels, drawn.boxes[0])
+
+    def empty_scene(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+        return ground.surface(384, 512, rng).clip(0, 255).astype(np.uint8)
+
+    def gate_views(example: Example) -> list[View]:
+        if example.label == "insect":
+            far = in_scene if example.sha256 in cropped else from_afar
+            count = 4 if example.sha256 in ticks else 1
+            return views(count)(example) + [
+                _drawn(example, f"close-up{n}", n, far) for n in range(count)
+            ]
+        version = detector.version
+        found = [_drawn(example, "detail", 0, detail), _drawn(example, version, 1, likeliest)]
+        if example.label == "irrelevant":
+            found.append(_drawn(example, f"surface-{version}", 2, empty_scene, likeliest))
+        return views(2)(example) + found
+
+    cropped = {example.sha256 for example in crops(corpus)}
+    ticks = {e.sha256 for e in corpus.tick_close_ups + corpus.arthropods if e.label == "tick"}
+    plenty = [e for e in corpus.arthropods if e.source == "mosquito_alert" and e.sha256 > "3"]
+    classes = {
+        "insect": [*(set(corpus.arthropods) - set(plenty)), *corpus.tick_close_ups],
+        "skin": corpus.skin,
+        "irrelevant": corpus.irrelevant,
+    }
+    examples = [
+        replace(example, label=label, species=None, setting=None)
+        for label, each in classes.items()
+        for example in sorted(each, key=lambda example: (example.sha256, example.label))
+    ]
+    recipe = replace(RECIPES["mobilenet_v3_large"], views=gate_views, balance=0.5, penalty=0.1)
+    return Plan(recipe, examples)
+
+
+PLANS: dict[str, Callable[[Corpus, FeatureCaches], Plan]] = {
+    "gate": _gate_plan,
+    "insects": _insect_plan,
+    "bites": _bite_plan,
+    "deepbitenet": _deepbitenet_plan,
+    "mosqnet_sa": _mosqnet_plan,
+    "skin_conditions": _conditions_plan,
 }
 
 
@@ -255,14 +252,13 @@ class FoldModel:
 
 
 def fold_models(
-    name: str, plan: Plan, corpus: Corpus, caches: FeatureCaches, *, reuse: bool = True
+    name: str, plan: Plan, caches: FeatureCaches, *, reuse: bool = True
 ) -> Iterator[FoldModel]:
-    examples = plan.examples(corpus)
     for folds in plan.test_folds:
         folder = caches.folder / "folds" / str(folds[0]) / name
         if not (reuse and (folder / MODEL_JSON).exists()):
-            fit_model(plan.recipe, outside(examples, *folds), folder, caches).save()
-        yield FoldModel(Ensemble.load(folder), one_a_group(in_folds(examples, folds)))
+            fit_model(plan.recipe, outside(plan.examples, *folds), folder, caches).save()
+        yield FoldModel(Ensemble.load(folder), one_a_group(in_folds(plan.examples, *folds)))
 
 
 def pooled_results(
@@ -274,50 +270,56 @@ def pooled_results(
     )
 
 
-_FETCHED_WHEN_USED = {"efficientnet_v2_m"}
+_FETCHED_WHEN_USED = {"efficientnet_v2_m", "mobilenet_v2", "resnet50", "vgg16"}
 
 
 def bundle_networks() -> None:
     from bitesurv.training.onnx_graph import bundle_network
 
-    used = {name for plan in PLANS.values() for name in plan.recipe.networks}
     for name, backbone in BACKBONES.items():
-        if backbone.repository and not NetworkFiles(name).graph.exists():
-            ships = name in used - _FETCHED_WHEN_USED and not backbone.bundled_weights.exists()
+        if backbone.repository and name != DETECTOR and not NetworkFiles(name).graph.exists():
+            ships = name not in _FETCHED_WHEN_USED and not backbone.bundled_weights.exists()
             bundle_network(name, with_weights=ships)
 
 
+def bundle_detector(corpus: Corpus, cache: Path) -> None:
+    from bitesurv.training.detection import train_detector
+
+    frames = [
+        Scene(working_pixels(example.working_copy), [corpus.tick_boxes[example.sha256]])
+        for example in outside(corpus.arthropods, KEPT_OUT)
+        if example.sha256 in corpus.tick_boxes
+    ]
+    learnt, ground = outside(crops(corpus), KEPT_OUT), grounds(corpus, *range(KEPT_OUT))
+    train_detector(learnt, frames, ground, _DETECTOR_EPOCHS, Detector().folder, cache)
+
+
 def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
-    plan = PLANS[name]
-    made = list(fold_models(name, plan, corpus, caches, reuse=False))
-    results = pooled_results(made, caches.as_in_the_night).where(plan.tested)
-    measured = results.measured(
+    if name == DETECTOR:
+        bundle_detector(corpus, caches.folder)
+        return
+    made = list(fold_models(name, PLANS[name](corpus, caches), caches, reuse=False))
+    results = pooled_results(made, caches.as_in_the_night)
+    typical = set(like_users_photos([each.example for each in results.answers]))
+    measured = results.where(typical.__contains__).measured(
         "grouped folds that played no part in any choice; one photo a group"
     )
     model = made[-1].model
-    shutil.copytree(model.folder, BUNDLED / name, dirs_exist_ok=True)
+    shutil.rmtree(BUNDLED / name, ignore_errors=True)
+    shutil.copytree(model.folder, BUNDLED / name)
     description = model.description.model_copy(update={"measured": measured})
-    model = replace(model, folder=BUNDLED / name, description=description)
-    (_with_detector(model, corpus, caches) if name == "gate" else model).save()
-    print(name, measured.model_dump_json(exclude={"method"}))
-
-
-def _with_detector(gate: Ensemble, corpus: Corpus, caches: FeatureCaches) -> Ensemble:
-    # Ticks' photos are not tight crops, so where the tick lies in them is not known.
-    crops = [e for e in corpus.insects if e.setting == "citizen" and e.label != "tick"]
-    grounds = corpus.bites + [e for e in corpus.everyday if e.label == "other"]
-    network = caches[gate.networks[0]].network
-    detector = fit_detector(network, outside(crops, KEPT_OUT), outside(grounds, KEPT_OUT), seed=0)
-    return replace(gate, arrays={**gate.arrays, **detector})
+    replace(model, folder=BUNDLED / name, description=description).save()
+    print(f"Made {name}")
 
 
 if __name__ == "__main__":
+    names = [DETECTOR, *PLANS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("names", nargs="*", help=", ".join(PLANS))
+    parser.add_argument("names", nargs="*", help=", ".join(names))
     parser.add_argument("--cache", type=Path, default=Path(".cache"))
     arguments = parser.parse_args()
     bundle_networks()
-    photos = Corpus.read(arguments.photos)
-    for chosen in arguments.names or PLANS:
+    photos = Corpus.read(arguments.photos, arguments.cache)
+    for chosen in arguments.names or names:
         bundle(chosen, photos, FeatureCaches(arguments.cache, Device(usable_cores())))

@@ -127,13 +127,19 @@ class MobileNetwork:
     """Such a checkpoint has its own padding, epsilon and input scale."""
 
     def __call__(self, pixels: Tensor) -> Tensor:
+        last = self.stage_maps(pixels)[-1]
+        return self._unit(last, self.features, 1, self.head_names, self.activation)
+
+    def stage_maps(self, pixels: Tensor) -> list[Tensor]:
         halves = [(0.5,) * 3] * 2 if self.from_tensorflow else []
         x = standardised(pixels, *halves)
         x = self._unit(x, self.stem, 3, ("conv_stem", "bn1"), self.activation, stride=2)
+        maps = []
         for stage_number, stage in enumerate(self.stages):
             for number, block in enumerate(stage):
                 x = self._block(x, block, f"blocks.{stage_number}.{number}.")
-        return self._unit(x, self.features, 1, self.head_names, self.activation)
+            maps.append(x)
+        return maps
 
     def _block(self, entry: Tensor, block: Block, prefix: str) -> Tensor:
         norms = (f"{prefix}bn{number}" for number in (1, 2, 3))
@@ -223,6 +229,23 @@ efficientnet_v2_m = MobileNetwork(24, _repeated(24, [
     (14, 3, 1, 6, 176), (18, 3, 2, 6, 304), (5, 3, 1, 6, 512),
 ], fused=3), 1280, "silu", from_tensorflow=True)
 # fmt: on
+
+
+NEW = "new."
+"""Starts the name of a layer that the published checkpoint lacks."""
+
+
+def detector(pixels: Tensor) -> Tensor:
+    """MobileNetV3-Small under a heat map of insects' centres, with a box in each cell.
+
+    The last stage, which sees the whole of a large insect, is added to the finer one before it.
+    """
+    *_, fine, coarse = mobilenet_v3_small.stage_maps(pixels)
+    coarse = _unit(_unit(coarse, 96, 1, f"{NEW}coarse"), None, 5, f"{NEW}context")
+    x = layers.Add()([layers.UpSampling2D()(coarse), _unit(fine, 96, 1, f"{NEW}fine")])
+    for number in range(2):
+        x = _unit(_unit(x, None, 3, f"{NEW}depthwise{number}"), 64, 1, f"{NEW}pointwise{number}")
+    return convolution(x, 5, 1, f"{NEW}output", bias=True)
 
 
 class ChannelSummary(layers.Layer):  # type: ignore[misc]

@@ -1,22 +1,19 @@
-"""Augments training photos, and caches the frozen networks' features of them on disk.
+"""Caches the networks' features of training photos, and of their augmentations, on disk.
 
 An interrupted training resumes from these caches.
 """
 
 import hashlib
-import io
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
 import onnx
 from onnx import TensorProto, helper
 from onnx.utils import Extractor
-from PIL import Image, ImageEnhance
 from rich.console import Console
 from rich.progress import track
 
@@ -26,6 +23,7 @@ from bitesurv.models.network import Device, Network, Session, pooled, runnable_g
 from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import Pixels, without_bars
 from bitesurv.settings.night import ModelSettings
+from bitesurv.training.augmentations import augmented
 
 _AUGMENTATION_VERSION = 1
 """Part of the key of cached features: raise it with any change to the augmentations."""
@@ -36,53 +34,6 @@ def _augmented_view(pixels: Pixels, sha256: str, view: int) -> Pixels:
     if view == 0:
         return pixels
     return augmented(pixels, np.random.default_rng([int(sha256[:15], 16), view]))
-
-
-def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """DeepBiteNet's flips, turns, zoom, crops, light, noise and blur.
-
-    The changes of aspect, resolution and compression are ours: each source has its own, and a
-    model would otherwise learn the source in place of the class.
-    """
-    image = Image.fromarray(_reframed(pixels, rng))
-    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-        image = enhancer(image).enhance(rng.uniform(0.8, 1.2))
-    if rng.random() < 0.4:
-        side = int(rng.integers(110, 256))
-        image.thumbnail((side, side))
-    varied = np.asarray(image)
-    if rng.random() < 0.2:
-        varied = np.asarray(cv2.GaussianBlur(varied, (0, 0), rng.uniform(0.4, 1.0)), np.uint8)
-    if rng.random() < 0.2:
-        noise = rng.normal(0, rng.uniform(2, 6), varied.shape)
-        varied = (varied + noise).clip(0, 255).astype(np.uint8)
-    return recompressed(varied, rng)
-
-
-def recompressed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=int(rng.integers(60, 96)))
-    return np.asarray(Image.open(buffer))
-
-
-def _reframed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    height, width = pixels.shape[:2]
-    # The frame keeps the photo's area, in an aspect that says nothing of the photo's own.
-    aspect = np.exp(rng.uniform(-0.36, 0.36))
-    size = np.sqrt(width * height * np.array([aspect, 1 / aspect])).round().clip(8)
-    matrix = cv2.getRotationMatrix2D(
-        (width / 2, height / 2), rng.uniform(-20, 20), rng.uniform(0.85, 1.3)
-    )
-    matrix[:, 2] += (size - (width, height)) / 2 + rng.uniform(-0.06, 0.06, 2) * size
-    frame = cv2.warpAffine(
-        pixels,
-        matrix,
-        (int(size[0]), int(size[1])),
-        flags=cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REFLECT,
-    )
-    turned = np.rot90(frame, int(rng.integers(4)))
-    return np.ascontiguousarray(turned[:, ::-1] if rng.random() < 0.5 else turned, np.uint8)
 
 
 _CHUNK = 64
@@ -104,7 +55,14 @@ def numbered_view(sha256: str, working_copy: bytes, number: int) -> View:
 
 
 class FeatureCache:
-    def __init__(self, folder: Path, files: NetworkFiles, device: Device) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        files: NetworkFiles,
+        device: Device,
+        compute: Callable[[Sequence[View]], Floats] | None = None,
+    ) -> None:
+        self._compute = compute or (lambda views: self.network.features([v.draw() for v in views]))
         name = files.architecture + "-int8" * device.uses_int8(files)
         if changes := files.changes():
             name += "-" + hashlib.sha256(changes).hexdigest()[:16]
@@ -128,7 +86,7 @@ class FeatureCache:
 
     def _add(self, views: Sequence[View]) -> None:
         keys = [view.key for view in views]
-        features = self.network.features([view.draw() for view in views])
+        features = self._compute(views)
         aside = self._folder / f"{uuid.uuid4().hex}.part"
         with aside.open("wb") as file:
             np.savez(file, keys=keys, features=features)
@@ -178,8 +136,11 @@ class TokenCache:
         """Features from the published network, or one that differs only in its top blocks."""
         graph, cut = self._cut(files)
         top = self._session(graph, cut, "feature_map")
-        shown = track(views, files.architecture, console=Console(stderr=True))
-        return np.concatenate([pooled(top(self.tokens(view)[None])) for view in shown])
+
+        def compute(new: Sequence[View]) -> Floats:
+            return pooled(top(np.array([self.tokens(view) for view in new])))
+
+        return FeatureCache(self._folder, files, self._device, compute).features(views)
 
     @cached_property
     def _trunk(self) -> Session:

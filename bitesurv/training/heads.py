@@ -117,6 +117,7 @@ Species = tuple[tuple[str, str | None], ...]
 Features = Callable[[Sequence[View]], Floats]
 
 UNKNOWN = -1
+_SPECIES_BALANCE = 0.6
 _MIN_PHOTOS_A_SPECIES = 2 * MIN_GROUPS_A_CLASS
 
 
@@ -154,7 +155,6 @@ class TrainingSet:
         classes, species = tuple(sorted({e.label for e in examples})), species_of(examples)
         labels = np.array([classes.index(example.label) for example in examples])
         weights = group_weights(examples)
-        balanced = weights * np.bincount(labels, weights)[labels] ** -recipe.balance
         # Trained networks have seen all but fold 0, so no other fold can give honest answers.
         unseen = folds == 0 if recipe.epochs else np.full(len(examples), True)
         typical = set(like_users_photos(examples))
@@ -165,13 +165,17 @@ class TrainingSet:
             {name: of([v for each in views for v in each]) for name, of in features.items()},
             labels[photo],
             np.array([species_label(example, species) for example in examples])[photo],
-            (balanced * weights.sum() / balanced.sum() / counts)[photo],
+            (balanced(weights, labels, recipe.balance) / counts)[photo],
             plain,
             ~unseen[photo] if recipe.epochs else np.full(len(photo), True),
             folds[photo],
             np.flatnonzero(plain & validation[photo]),
             weights[validation],
         )
+
+    @property
+    def species_validation_weights(self) -> Floats:
+        return _by_species(self.validation_weights, self.species_labels[self.validation])
 
     def for_stage(self, stage: Stage, recipe: Recipe) -> Self:
         """A stage whose networks are all frozen can learn from every fold."""
@@ -193,10 +197,14 @@ class TrainingSet:
 
 
 def species_of(examples: Sequence[Example]) -> Species:
-    """The species head's outputs: each species with enough photos, and one a class for the rest."""
+    """The species head's outputs: each species with enough photos, and one a class for the rest.
+
+    A species is named only if users' photos have a relative to tell it from.
+    """
     typical = Counter((e.label, e.species) for e in like_users_photos(examples) if e.species)
     named = {pair for pair, count in typical.items() if count >= _MIN_PHOTOS_A_SPECIES}
-    labels = {label for label, _ in named}
+    labels = {label for label, count in Counter(label for label, _ in named).items() if count > 1}
+    named = {(label, name) for label, name in named if label in labels}
     known = {(e.label, e.species) for e in examples if e.species and e.label in labels}
     others = {(label, None) for label, _ in known - named}
     return tuple(sorted(named | others, key=str))
@@ -209,9 +217,33 @@ def species_label(example: Example, species: Species) -> int:
     return UNKNOWN
 
 
+def targets_of(examples: Sequence[Example]) -> list[Integers]:
+    """Each photo's class and, if the photos name any, its species."""
+    classes = np.unique([example.label for example in examples], return_inverse=True)[1]
+    if not (species := species_of(examples)):
+        return [classes]
+    return [classes, np.array([species_label(example, species) for example in examples])]
+
+
+def balanced(weights: Floats, targets: Integers, balance: float) -> Floats:
+    """From 0, where each row keeps its weight, to 1, where each target weighs the same."""
+    kinds = np.unique(targets, return_inverse=True)[1]
+    raised = weights * np.bincount(kinds, weights)[kinds] ** -balance
+    return np.asarray(raised * weights.sum() / raised.sum())
+
+
+def _by_species(weights: Floats, species: Integers) -> Floats:
+    """Raises the rare species, or always naming the commonest would look right."""
+    known, raised = species != UNKNOWN, weights.copy()
+    if known.any():
+        raised[known] = balanced(weights[known], species[known], _SPECIES_BALANCE)
+    return raised
+
+
 Arrays = dict[str, Floats]
 
 _FAMILIAR_AXES = 48
+_REFERENCES_A_CLASS = 500  # more would only make the model larger
 
 
 @dataclass(frozen=True)
@@ -309,12 +341,13 @@ def _combined_members(stage: Stage, rows: TrainingSet, recipe: Recipe) -> tuple[
 def _species(rows: TrainingSet, joined: Reduced, recipe: Recipe) -> tuple[Arrays, Floats, float]:
     if not rows.species:
         return {}, np.empty((len(rows.validation), 0)), 1
-    head, logits = _head(rows, joined, rows.species_labels, len(rows.species), recipe)
+    evened = replace(rows, weights=_by_species(rows.weights, rows.species_labels))
+    head, logits = _head(evened, joined, rows.species_labels, len(rows.species), recipe)
     normalise = partial(within_classes, classes=[label for label, _ in rows.species])
     truth = rows.species_labels[rows.validation]
     known = truth != UNKNOWN
     fitted_temperature = temperature(
-        logits[known], truth[known], rows.validation_weights[known], normalise
+        logits[known], truth[known], rows.species_validation_weights[known], normalise
     )
     return head.arrays("species"), normalise(logits / fitted_temperature), fitted_temperature
 
@@ -324,7 +357,10 @@ def _novelty(rows: TrainingSet, networks: Sequence[str]) -> tuple[Arrays, Floats
     features, weights = np.hstack(list(by_network.values())), emphasis(by_network)
 
     def fit(chosen: Flags) -> NoveltyIndex:
-        known = features[chosen & rows.plain]
+        photos = np.flatnonzero(chosen & rows.plain)
+        by_class = [photos[rows.labels[photos] == label] for label in range(len(rows.classes))]
+        spread = [each[:: 1 + len(each) // _REFERENCES_A_CLASS] for each in by_class]
+        known = features[np.sort(np.concatenate(spread))]
         mean, scale, axes = standard_axes(known, weights, _FAMILIAR_AXES)
         return NoveltyIndex(mean, scale, axes, ((known - mean) * scale @ axes).astype(np.float16))
 

@@ -8,7 +8,7 @@ import keras
 from keras import layers, ops
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BACKBONES
+from bitesurv.models.backbones import BACKBONES, published_weights
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import Ensemble, HeadOps, class_logits
 from bitesurv.training import convnets
@@ -89,6 +89,7 @@ def _layer_norm(x: Tensor, name: str) -> Tensor:
 
 _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "densenet121": convnets.densenet121,
+    "detector": convnets.detector,
     "dinov2_small": dinov2_small,
     "dinov2_small_154": dinov2_small,
     "dinov2_small_texture": partial(dinov2_small, early=(4, 9)),
@@ -96,6 +97,8 @@ _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "efficientnet_v2_m": convnets.efficientnet_v2_m,
     "mobilenet_v2": convnets.mobilenet_v2,
     "mobilenet_v3_large": convnets.mobilenet_v3_large,
+    "mobilenet_v3_large_160": convnets.mobilenet_v3_large,
+    "mobilenet_v3_large_192": convnets.mobilenet_v3_large,
     "mobilenet_v3_small": convnets.mobilenet_v3_small,
     "mosqnet_sa": convnets.mosqnet_sa,
     "resnet50": convnets.resnet50,
@@ -109,7 +112,21 @@ def build_network(name: str, weights: Mapping[str, Floats] | None = None) -> ker
     network = keras.Model(pixels, _DEFINITIONS[name](pixels), name=name)
     if weights is not None:
         for key, variable in named_variables(network).items():
-            variable.assign(weights[key])
+            if key in weights or not key.startswith(convnets.NEW):
+                variable.assign(weights[key])
+    return network
+
+
+def trainable_network(name: str, *, with_norms: bool) -> keras.Model:
+    """With its published weights, if it has any, frozen below its top."""
+    backbone = BACKBONES[name]
+    if not backbone.repository:
+        return build_network(name)
+    network = build_network(name, published_weights(name))
+    top = network.layers.index(network.get_layer(backbone.top))
+    for position, layer in enumerate(network.layers):
+        is_norm = isinstance(layer, layers.BatchNormalization)
+        layer.trainable = position >= top and (with_norms or not is_norm)
     return network
 
 

@@ -15,7 +15,14 @@ from keras import layers
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save
 
-from bitesurv.models.backbones import BACKBONES, NetworkFiles, converted_checkpoint, halved
+from bitesurv.models.backbones import (
+    BACKBONES,
+    NetworkFiles,
+    as_changes,
+    converted_checkpoint,
+    halved,
+    published_weights,
+)
 from bitesurv.training.convnets import ChannelSummary
 from bitesurv.training.keras_models import (
     HEADS,
@@ -47,7 +54,12 @@ def _save(
     files = NetworkFiles(name, weights_file)
     onnx.save(graph, files.graph)
     aside = weights_file.with_suffix(".part")
-    aside.write_bytes(save(halved({key: np.asarray(each) for key, each in variables.items()})))
+    weights = {key: np.asarray(each) for key, each in variables.items()}
+    # Only the package's own weights are sure to be at hand when the folder is loaded.
+    ships = BACKBONES[name].bundled_weights.exists()
+    aside.write_bytes(
+        save(as_changes(published_weights(name), weights) if ships else halved(weights))
+    )
     aside.replace(weights_file)  # last, so that its presence means that the network is finished
     return files
 
@@ -181,6 +193,10 @@ class GraphWriter:
     def _(self, layer: layers.MaxPooling2D | layers.AveragePooling2D, x: str) -> str:
         operator = "MaxPool" if isinstance(layer, layers.MaxPooling2D) else "AveragePool"
         return self.node(operator, x, kernel_shape=layer.pool_size, strides=layer.strides)
+
+    @write.register
+    def _(self, layer: layers.UpSampling2D, x: str) -> str:
+        return self.node("Resize", x, "", self.constant([1, 1, *layer.size], np.float32))
 
     @write.register
     def _(self, layer: layers.GlobalAveragePooling2D, x: str) -> str:

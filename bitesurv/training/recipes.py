@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BACKBONES
+from bitesurv.models.backbones import BACKBONES, DETECTOR
 from bitesurv.models.description import Stage
+from bitesurv.photos.framing import Pixels
+from bitesurv.training.augmentations import augmented
 from bitesurv.training.examples import Example
 from bitesurv.training.features import View, numbered_view
+from bitesurv.training.splits import FOLDS
 
 
 def views(count: int) -> Callable[[Example], list[View]]:
@@ -22,6 +27,10 @@ def plain_view(example: Example) -> View:
 _THREE_VIEWS = views(3)
 
 
+def _augment(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    return augmented(pixels, rng)
+
+
 @dataclass(frozen=True)
 class Recipe:
     architecture: str
@@ -30,6 +39,14 @@ class Recipe:
     """Of training the networks themselves. With none they stay as published."""
     frozen: tuple[str, ...] = ()
     """Networks that stay as published whatever the epochs."""
+    teacher: str | None = None
+    """The network that the others are distilled from. It need not be in any stage."""
+    teacher_epochs: int = 0
+    """Of tuning the teacher's top blocks first."""
+    imitation: float = 4
+    """How much a student's error on its teacher's features counts, beside that on the label."""
+    augment: Callable[[Example, Pixels, np.random.Generator], Pixels] = _augment
+    """A student's fresh view of a photo, from its pixels at about the network's size."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
     """The views of a photo that the heads are fitted on. The first is the photo itself."""
     penalty: float = 0.08
@@ -45,6 +62,10 @@ class Recipe:
     """The share of photos like the training ones that is to count as familiar."""
     max_regret: float = 0.005
     """The accuracy that may be lost by stopping at an early stage."""
+    deferred_share: float | None = None
+    """If given, an early stage answers all but this share of photos, whatever the regret."""
+    folds: int = FOLDS
+    """One is kept from the trained networks, to calibrate on."""
     seed: int = 0
 
     @property
@@ -53,7 +74,12 @@ class Recipe:
 
     @property
     def trained(self) -> list[str]:
-        return [name for name in self.networks if self.epochs and name not in self.frozen]
+        return [name for name in self.networks if self.epochs_of(name)]
+
+    def epochs_of(self, network: str) -> int:
+        if network == self.teacher:
+            return self.teacher_epochs
+        return 0 if network in self.frozen else self.epochs
 
 
 def joint(name: str, *networks: str) -> Stage:
@@ -67,11 +93,22 @@ def _cascade(architecture: str, large: str) -> Recipe:
     )
 
 
+def _distilled(architecture: str, student: str, teacher: str) -> Recipe:
+    # An average, since a joint head would trust the student on photos that it knows by heart.
+    full = Stage(name="full", networks=(teacher, student), combination="average")
+    stages = (joint("first", student), full)
+    return Recipe(architecture, stages, epochs=8, teacher=teacher, deferred_share=0.1)
+
+
 _TRIO = ("densenet121", "efficientnet_b0", "mobilenet_v3_small")
 
-RECIPES = {name: Recipe(name, (joint("full", name),)) for name in BACKBONES} | {
+RECIPES = {name: Recipe(name, (joint("full", name),)) for name in BACKBONES if name != DETECTOR} | {
     "cascade": _cascade("cascade", "dinov2_small"),
     "texture_cascade": _cascade("texture_cascade", "dinov2_small_texture"),
+    "distilled": _distilled("distilled", "mobilenet_v3_large_160", "dinov2_small"),
+    "texture_distilled": _distilled(
+        "texture_distilled", "mobilenet_v3_large_192", "dinov2_small_texture"
+    ),
     "deepbitenet": Recipe(
         "deepbitenet", (Stage(name="full", networks=_TRIO, combination="stack"),), epochs=10
     ),

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
+from joblib import Memory
 from scipy.cluster.hierarchy import DisjointSet
 from sklearn.model_selection import StratifiedGroupKFold
 
@@ -22,16 +24,11 @@ from bitesurv.training.examples import Example
 FOLDS = 5
 
 
-def without_copies(examples: Sequence[Example]) -> list[Example]:
+def without_copies(examples: Sequence[Example], cache: Path | None = None) -> list[Example]:
     """Drops copies, unless they have another label, and joins their groups to the originals'."""
     ordered = sorted(examples, key=lambda example: (example.sha256, example.label))
-    hashes = np.array([fingerprint(example.pixels) for example in ordered])
-
-    def same(pair: Pair) -> tuple[Pair, bool]:
-        first, second = (grey(ordered[number].pixels) for number in pair[:2])
-        return pair, is_copy(first, second, pair.orientation)
-
-    copies = find_copies(hashes[:0, : len(ZOOMS)], {}, hashes, lambda pairs: map(same, pairs))
+    remembering = Memory(cache, verbose=0).cache(_copies, ignore=["photos"])
+    copies = remembering([example.sha256 for example in ordered], ordered)
     groups = DisjointSet(example.group for example in ordered)
     for copy, kept in copies.items():
         groups.merge(ordered[copy].group, ordered[kept].group)
@@ -41,6 +38,17 @@ def without_copies(examples: Sequence[Example]) -> list[Example]:
         joined = replace(example, group=names[example.group])
         distinct.setdefault((copies.get(number, number), example.label), joined)
     return list(distinct.values())
+
+
+def _copies(shas: list[str], photos: Sequence[Example]) -> dict[int, int]:
+    """`shas` names the result in a cache."""
+    hashes = np.array([_fingerprint(example) for example in photos])
+
+    def same(pair: Pair) -> tuple[Pair, bool]:
+        first, second = (grey(photos[number].pixels) for number in pair[:2])
+        return pair, is_copy(first, second, pair.orientation)
+
+    return find_copies(hashes[:0, : len(ZOOMS)], {}, hashes, lambda pairs: map(same, pairs))
 
 
 def fold_numbers(examples: Sequence[Example], seed: int, folds: int = FOLDS) -> Integers:

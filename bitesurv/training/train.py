@@ -38,7 +38,7 @@ from bitesurv.training.examples import (
 from bitesurv.training.features import FeatureCaches, TokenCache
 from bitesurv.training.heads import UNKNOWN, Features, FittedStage, TrainingSet, fit_stage
 from bitesurv.training.metrics import predict_examples
-from bitesurv.training.recipes import Recipe
+from bitesurv.training.recipes import Recipe, joint
 from bitesurv.training.splits import fold_numbers, one_a_group, photo_hashes, without_copies
 
 Note = Callable[[str], object]
@@ -80,6 +80,8 @@ def read_examples(
 def check_plan(recipe: Recipe, folder: Path) -> None:
     if (folder / MODEL_JSON).exists() or folder.is_file():
         raise InputError(f"{folder} exists. Choose another folder, or delete it.")
+    if recipe.teacher and not recipe.epochs:
+        raise InputError(f"{recipe.architecture} trains a student, so --epochs can't be 0.")
     if not recipe.epochs and any(not BACKBONES[name].repository for name in recipe.networks):
         raise InputError(f"{recipe.architecture} has no published weights, so it needs --epochs.")
 
@@ -105,9 +107,9 @@ def fit_model(
     recipe: Recipe, examples: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> Ensemble:
     """Trained networks are written to the folder at once. The rest waits for `Ensemble.save`."""
-    folds = fold_numbers(examples, recipe.seed)
+    folds = fold_numbers(examples, recipe.seed, recipe.folds)
     learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
-    features = {name: _features(name, recipe, learnt, folder, caches) for name in recipe.networks}
+    features = (_distilled if recipe.teacher else _trained)(recipe, learnt, folder, caches)
     rows = TrainingSet.of(recipe, examples, folds, features)
     fitted = [fit_stage(stage, rows.for_stage(stage, recipe), recipe) for stage in recipe.stages]
     description = EnsembleDescription(
@@ -137,6 +139,29 @@ def fit_model(
     return Ensemble(folder, description, arrays | {"trained_on": photo_hashes(examples)})
 
 
+def _trained(
+    recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
+) -> dict[str, Features]:
+    return {name: _features(name, recipe, learnt, folder, caches) for name in recipe.networks}
+
+
+def _distilled(
+    recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
+) -> dict[str, Features]:
+    from bitesurv.training.distillation import distil
+
+    name = str(recipe.teacher)
+    alone = replace(recipe, stages=(joint("full", name),))
+    place = folder if name in recipe.networks else caches.folder / "teachers" / folder.name
+    teacher = _features(name, alone, learnt, place, caches.as_in_the_night)
+    return {
+        other: teacher
+        if other == name
+        else caches[distil(other, recipe, learnt, teacher, folder, caches.folder)].features
+        for other in recipe.networks
+    }
+
+
 def _features(
     name: str, recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> Features:
@@ -147,7 +172,8 @@ def _features(
         from bitesurv.training.fine_tuning import tune_top_blocks
 
         tokens = TokenCache(name, caches)
-        return partial(tokens.features, tune_top_blocks(name, recipe, learnt, folder, tokens))
+        tuning = replace(recipe, epochs=recipe.epochs_of(name))
+        return partial(tokens.features, tune_top_blocks(name, tuning, learnt, folder, tokens))
     from bitesurv.training.fine_tuning import fine_tune
 
     return caches[fine_tune(name, recipe, learnt, folder, caches)].features
@@ -173,6 +199,10 @@ def _with_exit(
     recipe: Recipe,
 ) -> Stage:
     """The stage, with the confidence from which its answers are as good as the last stage's."""
+    if recipe.deferred_share is not None:
+        confidences = [scores.classes.max() * scores.familiar for scores in early.out_of_fold]
+        least = round(float(np.quantile(confidences, recipe.deferred_share)), 6)
+        return early.stage.model_copy(update={"final_from": least, "may_give_up": True})
     stops = np.array([is_final(model, scores) for scores in early.out_of_fold])
     first, full = (np.array([s.classes for s in each.out_of_fold]) for each in (early, last))
     # The last stage's own probabilities tell the loss with less noise than the labels do.
@@ -208,19 +238,18 @@ def _with_thresholds(
 def _species_from(
     model: EnsembleDescription, answers: Sequence[Scores], rows: TrainingSet
 ) -> float:
-    """The threshold for naming a species. Classes with only one would make it look too easy."""
+    """The threshold for naming a species."""
     guesses = []
-    for scores, row, weight in zip(answers, rows.validation, rows.validation_weights, strict=True):
+    weights = rows.species_validation_weights
+    for scores, row, weight in zip(answers, rows.validation, weights, strict=True):
         best = int(scores.classes.argmax())
         named = species_probabilities(model, scores, model.classes[best])
         truth = rows.species_labels[row]
         if named and (truth != UNKNOWN or rows.labels[row] != best):
             name = max(named, key=named.__getitem__)
             is_right = truth != UNKNOWN and model.species[truth][1] == name
-            guesses.append((named[name], is_right, weight, len(named) > 1))
+            guesses.append((named[name], is_right, weight))
     if not guesses:
         return NEVER
-    confidence, right, weights, contested = map(np.array, zip(*guesses, strict=True))
-    chosen = contested | ~contested.any()
-    precision = model.thresholds.species_precision
-    return threshold(confidence[chosen], right[chosen], weights[chosen], precision)
+    confidence, right, weights = map(np.array, zip(*guesses, strict=True))
+    return threshold(confidence, right, weights, model.thresholds.species_precision)

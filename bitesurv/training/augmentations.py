@@ -1,0 +1,118 @@
+"""Random changes to training photos, against overfitting and against the sources' shortcuts."""
+
+import io
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance
+
+from bitesurv.models.network import squared
+from bitesurv.photos.framing import Pixels
+from bitesurv.training.examples import Example
+
+_CLOSE_UP_SIDES = (36, 150)
+_MELANIN = np.array([0.5, 0.39, 0.34])  # about what dark skin reflects, as a share of light skin's
+
+
+def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """DeepBiteNet's flips, turns, zoom, crops, light, noise and blur.
+
+    The changes of aspect, resolution and compression are ours: each source has its own, and a
+    model would otherwise learn the source in place of the class.
+    """
+    image = Image.fromarray(_reframed(pixels, rng))
+    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
+        image = enhancer(image).enhance(rng.uniform(0.8, 1.2))
+    if rng.random() < 0.4:
+        side = int(rng.integers(110, 256))
+        image.thumbnail((side, side))
+    varied = np.asarray(image)
+    if rng.random() < 0.2:
+        varied = np.asarray(cv2.GaussianBlur(varied, (0, 0), rng.uniform(0.4, 1.0)), np.uint8)
+    if rng.random() < 0.2:
+        noise = rng.normal(0, rng.uniform(2, 6), varied.shape)
+        varied = (varied + noise).clip(0, 255).astype(np.uint8)
+    return recompressed(varied, rng)
+
+
+def recompressed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "JPEG", quality=int(rng.integers(60, 96)))
+    return np.asarray(Image.open(buffer))
+
+
+def _reframed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    height, width = pixels.shape[:2]
+    # The frame keeps the photo's area, in an aspect that says nothing of the photo's own.
+    aspect = np.exp(rng.uniform(-0.36, 0.36))
+    size = np.sqrt(width * height * np.array([aspect, 1 / aspect])).round().clip(8)
+    matrix = cv2.getRotationMatrix2D(
+        (width / 2, height / 2), rng.uniform(-20, 20), rng.uniform(0.85, 1.3)
+    )
+    matrix[:, 2] += (size - (width, height)) / 2 + rng.uniform(-0.06, 0.06, 2) * size
+    frame = cv2.warpAffine(
+        pixels,
+        matrix,
+        (int(size[0]), int(size[1])),
+        flags=cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REFLECT,
+    )
+    return turned(np.asarray(frame, np.uint8), rng)
+
+
+def turned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    quarter = np.rot90(pixels, int(rng.integers(4)))
+    return np.ascontiguousarray(quarter[:, ::-1] if rng.random() < 0.5 else quarter)
+
+
+def detail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    side = max(16, int(min(pixels.shape[:2]) * rng.uniform(0.25, 0.6)))
+    top, left = (rng.integers(length - side + 1) for length in pixels.shape[:2])
+    return pixels[top : top + side, left : left + side]
+
+
+def from_afar(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """As the close-up of a small part of a working copy: few pixels, loosely framed."""
+    side = round(np.exp(rng.uniform(*np.log(_CLOSE_UP_SIDES))))
+    margins = np.append(rng.integers(side // 6, size=(2, 2)), [[0, 0]], axis=0)
+    framed = np.pad(squared(pixels, side), margins, mode="edge") * rng.uniform(0.8, 1.2, 3)
+    return recompressed(framed.clip(0, 255).astype(np.uint8), rng)
+
+
+def recut(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """An oblong photo cut square, and a square one cut oblong: sources differ in how they crop."""
+    shape = np.array(pixels.shape[:2])
+    if shape.max() > 1.15 * shape.min():
+        size = np.full(2, shape.min())
+    else:
+        size = (shape * rng.permutation([rng.uniform(0.6, 0.8), rng.uniform(0.8, 1)])).astype(int)
+    top, left = ((shape - size) * rng.uniform(0.35, 0.65, 2)).astype(int)
+    return pixels[top : top + size[0], left : left + size[1]]
+
+
+def darkened(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """As on darker skin, where redness shows less too."""
+    depth = rng.uniform(0.3, 1.0)
+    paler = pixels + 0.3 * depth * (pixels.mean(axis=(0, 1)) - pixels) * (0, 1, 1)
+    return np.asarray((paler * _MELANIN**depth).clip(0, 255), np.uint8)
+
+
+def watermarked(pixels: Pixels) -> Pixels:
+    """With pale, embossed text across the middle, as one source has on all its photos."""
+    image = Image.fromarray(pixels).convert("RGBA")
+    mark = Image.new("RGBA", image.size)
+    size = max(image.size) / 17
+    for shift, colour in ((size / 15, (0, 0, 0, 90)), (0, (255, 255, 255, 90))):
+        place = (image.width / 2 + shift, image.height / 2 + shift)
+        ImageDraw.Draw(mark).text(place, "©Example.com", colour, anchor="mm", font_size=size)
+    return np.asarray(Image.alpha_composite(image, mark).convert("RGB"))
+
+
+def without_middle_band(pixels: Pixels) -> Pixels:
+    """The photo with the rows of such a watermark cut out."""
+    middle, half = len(pixels) // 2, max(pixels.shape) // 26
+    return np.concatenate([pixels[: middle - half], pixels[middle + half :]])
+
+
+def seeded(example: Example, purpose: int) -> np.random.Generator:
+    return np.random.default_rng([int(example.sha256[:15], 16), purpose])

@@ -1,0 +1,81 @@
+"""The Keras train loop, which resumes from its last epoch."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from rich.console import Console
+from rich.progress import track
+
+from bitesurv.models.arrays import Integers
+
+BATCH = 16
+_WARM_UP = 0.1
+
+
+@dataclass(frozen=True)
+class TrainingRun:
+    classifier: keras.Model
+    """Already compiled."""
+    rows: int
+    batch: Callable[[Integers, np.random.Generator], tuple[Any, Any, Any]]
+    """The inputs, targets and weights of these rows."""
+    epochs: int
+    seed: int
+    identity: object
+    """All else that decides the result. Its `repr` names the checkpoints."""
+    batch_size: int = BATCH
+
+
+def seed_everything(seed: int) -> None:
+    keras.utils.set_random_seed(seed)
+    tf.config.experimental.enable_op_determinism()
+
+
+def steps_an_epoch(rows: int, batch_size: int = BATCH) -> int:
+    return -(-rows // batch_size)
+
+
+def one_cycle(peak: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
+    warm_up = round(_WARM_UP * steps)
+    return keras.optimizers.schedules.CosineDecay(
+        0.0, steps - warm_up, warmup_target=peak, warmup_steps=warm_up
+    )
+
+
+def adamw(peak: float, steps: int) -> keras.Optimizer:
+    optimizer = keras.optimizers.AdamW(one_cycle(peak, steps), weight_decay=0.05)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimizer
+
+
+def train_loop(run: TrainingRun, cache: Path) -> None:
+    """Trains for all the epochs, starting after the last one that has a checkpoint."""
+    classifier = run.classifier
+    key = repr([classifier.name, run.epochs, run.seed, run.identity])
+    checkpoints = cache / "checkpoints" / hashlib.sha256(key.encode()).hexdigest()[:16]
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    classifier.optimizer.build(classifier.trainable_variables)  # so that a checkpoint restores it
+    finished = sorted(checkpoints.glob("epoch-*.weights.h5"))
+    if finished:
+        classifier.load_weights(finished[-1])
+    for epoch in range(int(finished[-1].name[6:10]) if finished else 0, run.epochs):
+        _train_epoch(run, epoch)
+        aside = checkpoints / "writing.weights.h5"
+        classifier.save_weights(aside)
+        aside.replace(checkpoints / f"epoch-{epoch + 1:04}.weights.h5")
+        (checkpoints / f"epoch-{epoch:04}.weights.h5").unlink(missing_ok=True)
+
+
+def _train_epoch(run: TrainingRun, epoch: int) -> None:
+    rng = np.random.default_rng([run.seed, epoch])
+    steps = steps_an_epoch(run.rows, run.batch_size)
+    order = np.resize(rng.permutation(run.rows), (steps, run.batch_size))
+    title = f"{run.classifier.name}, epoch {epoch + 1} of {run.epochs}"
+    for rows in track(order, title, console=Console(stderr=True)):
+        run.classifier.train_on_batch(*run.batch(rows, rng))
