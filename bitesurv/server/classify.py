@@ -44,9 +44,10 @@ class Classification(Described):
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])
     advice: str | None = None
-    """How to take a better photo, where this one is rejected or uncertain."""
+    """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, to
+    see a clinician if worried."""
     information: str | None = None
-    """About the vector or bite in general."""
+    """About the vector, bite or mark in general."""
     disclaimer: str = WORDING["disclaimer"]
     inference_ms: float
     """Decoding, gates and networks, without the upload and any wait."""
@@ -103,6 +104,8 @@ def _classification(examination: Examination, version: str) -> Classification:
             model_version=version,
         )
     assert outcome.subject
+    words = WORDING[outcome.subject].get(outcome.label, {})
+    retake = None if outcome.certain else WORDING["uncertain"][outcome.subject]
     return Classification(
         status="classified" if outcome.certain else "uncertain",
         subject=outcome.subject,
@@ -110,8 +113,8 @@ def _classification(examination: Examination, version: str) -> Classification:
         species=outcome.species,
         confidence=outcome.confidence,
         top_three=_top_three(outcome.subject, outcome),
-        advice=None if outcome.certain else WORDING["uncertain"][outcome.subject],
-        information=WORDING[outcome.subject].get(outcome.label, {}).get("information"),
+        advice=words.get("advice", retake),
+        information=words.get("information"),
         inference_ms=milliseconds,
         model=outcome.model,
         model_version=version,

@@ -25,7 +25,7 @@ from bitesurv.store.published import published_tables
 from bitesurv.store.record import Store
 from bitesurv.surveillance.assessment import Assessor, ClassifiedReport
 from bitesurv.surveillance.reference_data import current_taxonomy, read_reference
-from bitesurv.taxonomy import LifeStage, Subject, Taxonomy, identify
+from bitesurv.taxonomy import BITE_LABELS, LifeStage, Subject, Taxonomy, identify
 
 MAX_CLASSIFICATIONS = 10_000
 FIRST_DAY = date(1990, 1, 1)
@@ -125,7 +125,8 @@ class Assessment(Described):
     risk: list[Risk]
     """For each disease, in each region and period whose window holds one of the insects."""
     left_off: dict[str, int]
-    """What counts toward no risk, by cause: `bite`, `rejected`, or as in `encounters.left_off`."""
+    """What counts toward no risk, by cause: `bite`, `no_bite`, `other_skin`, `rejected`, or as in
+    `encounters.left_off`."""
 
 
 def risk_routes(settings: Settings, models: ModelSet, store: Store | None, line: Line) -> APIRouter:
@@ -147,10 +148,9 @@ def risk_routes(settings: Settings, models: ModelSet, store: Store | None, line:
         risks = [Risk.model_validate(row) for row in assessment.risk]
         if store and risks and store.files.exists(DATABASE):
             _add_published(store, risks, settings.surveillance.stale_after_days)
-        uncounted = Counter(
-            bite=sum(each.subject == "skin" for each in accepted),
-            rejected=len(given) - len(accepted),
-        )
+        skin = (each.label for each in accepted if each.subject == "skin")
+        uncounted = Counter("bite" if label in BITE_LABELS else label for label in skin)
+        uncounted["rejected"] = len(given) - len(accepted)
         return Assessment(risk=risks, left_off=uncounted + Counter(assessment.left_off))
 
     @router.post("/risk-assessment")

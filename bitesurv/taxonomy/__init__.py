@@ -2,10 +2,11 @@
 
 from bitesurv.taxonomy.diseases import Diseases
 from bitesurv.taxonomy.names import Identification, identify, identify_record
-from bitesurv.taxonomy.taxa import SKIN_LABELS, Subject, Taxon, Taxonomy
+from bitesurv.taxonomy.taxa import BITE_LABELS, SKIN_LABELS, Subject, Taxon, Taxonomy
 from bitesurv.taxonomy.words import LifeStage, life_stage
 
 __all__ = [
+    "BITE_LABELS",
     "SKIN_LABELS",
     "Diseases",
     "Identification",

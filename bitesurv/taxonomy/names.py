@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from weakref import WeakKeyDictionary
 
 from bitesurv.taxonomy import words as w
-from bitesurv.taxonomy.taxa import SKIN_LABELS, Subject, Taxonomy
+from bitesurv.taxonomy.taxa import BITE_LABELS, SKIN_LABELS, Subject, Taxonomy
 
 _CACHED_NAMES = 20_000
 _LONGEST_NAME = 7  # words
@@ -80,7 +80,7 @@ def _skin(text: str, taxonomy: Taxonomy) -> Identification | None:
         bare = label.replace("_", "")
         if label in taxonomy.labels["insect"] and name in (bare, f"{bare}s"):
             return Identification(None, label, taxonomy.root(label))
-        if name in (bare, f"{bare}bite", f"{bare}bites"):
+        if name == bare or (label in BITE_LABELS and name in (f"{bare}bite", f"{bare}bites")):
             return Identification("skin", label)
     return None
 

@@ -22,7 +22,8 @@ from bitesurv.taxonomy.rows import (
 from bitesurv.taxonomy.words import genderless, key, singular
 
 Subject = Literal["insect", "skin"]
-SKIN_LABELS = ("ant", "bed_bug", "chigger", "flea", "mosquito", "spider", "tick", "no_bite")
+BITE_LABELS = ("ant", "bed_bug", "chigger", "flea", "mosquito", "spider", "tick")
+SKIN_LABELS = (*BITE_LABELS, "no_bite", "other_skin")
 
 
 @dataclass(frozen=True)

@@ -211,6 +211,8 @@ def test_a_bad_cell_keeps_its_row(read):
         ("tick,Ixodes ricinus,", ("insect", "tick", "Ixodes ricinus", None)),
         ("Bed-bug bites,,", ("skin", "bed_bug", None, None)),
         ("no_bite,,", ("skin", "no_bite", None, None)),
+        ("Other skin,,", ("skin", "other_skin", None, None)),
+        ("other skin bite,,", (None, None, None, "other skin bite")),
         ("not aedes,,", (None, None, None, "not aedes")),
         (",Aedes aegypti,", (None, None, None, "Aedes aegypti")),
     ],

@@ -8,9 +8,12 @@ import pytest
 from PIL import Image
 
 from bitesurv.demo.drawings import DRAWERS, draw
+from bitesurv.models.prediction import Prediction, Probabilities
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
+from bitesurv.server.classify import _classification
 from bitesurv.server.labels import WORDING
+from bitesurv.server.tasks import Examination
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Taxonomy
 from tests.demo.nights import drawing, night, query
@@ -76,6 +79,20 @@ def test_a_result_informs_and_is_no_diagnosis(client):
     assert "tweezers" in answer["information"]
     assert "no diagnosis" in answer["disclaimer"]
     assert answer["inference_ms"] > 0
+
+
+def answer_to(subject, label, certain=True, **found):
+    """What the API makes of a prediction that the demo's models can't give."""
+    chances = (Probabilities("m", {label: 0.9}),)
+    prediction = Prediction(subject, label, None, 0.9, certain, "confident", "m", chances, **found)
+    return _classification(Examination(prediction, 0), "v1").model_dump()
+
+
+@pytest.mark.parametrize("certain", [True, False])
+def test_a_rash_is_left_to_a_clinician(certain):
+    answer = answer_to("skin", "other_skin", certain)
+    assert answer["advice"] == "See a clinician if you are worried about it."
+    assert answer["top_three"][0]["name"] == "Rash or mark"
 
 
 def test_every_label_has_its_words():

@@ -101,12 +101,15 @@ def test_keys_decide_only_on_a_photo_that_is_shown(page, client, programme):
     )
     expect(page.locator("#message")).to_contain_text("Saved: Not usable")
     press(page, "t", "Saved: Tick bite")
+    press(page, "u", "Undone")
+    press(page, "r", "Saved: Rash or mark")
     expect(page.get_by_text("Nothing more in this list")).to_be_visible()
-    record = programme.store.read(REVIEWS, ["subject", "species", "audit"]).to_pylist()
-    assert [tuple(row.values()) for row in record] == [
-        ("insect", "Ixodes ricinus", True),
-        (None, None, True),
-        ("skin", None, True),
+    record = programme.store.read(REVIEWS, ["action", "subject", "label", "species", "audit"])
+    assert [tuple(row.values())[1:] for row in record.to_pylist() if row["action"] != "undo"] == [
+        ("insect", "tick", "Ixodes ricinus", True),
+        (None, None, None, True),
+        ("skin", "tick", None, True),
+        ("skin", "other_skin", None, True),
     ]
 
 

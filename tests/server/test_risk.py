@@ -78,9 +78,10 @@ def test_one_answer_of_classify_gets_the_stores_latest_risk(client, programme):
 def test_what_counts_nowhere_is_named(client, programme):
     programme.night([])
     given = [{"status": "rejected"}, {"label": "mosquito"}, {"label": "aedes", "latitude": 50}]
+    given += [{"label": "no_bite"}, {"label": "other_skin"}]
     assert assess(client, *(HERE | each for each in given)) == {
         "risk": [],
-        "left_off": {"rejected": 1, "bite": 1, "outside_regions": 1},
+        "left_off": {"rejected": 1, "bite": 1, "no_bite": 1, "other_skin": 1, "outside_regions": 1},
     }
     assert assess(client, HERE | given[0]) == {"risk": [], "left_off": {"rejected": 1}}
 

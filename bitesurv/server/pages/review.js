@@ -2,7 +2,7 @@ import { $, api, ask, element, fill, showGuesses } from "./common.js";
 import { showPhotos } from "./viewer.js";
 import { facts, introduce, nameOf, shortened } from "./words.js";
 
-const BITE_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "m", spider: "p", tick: "t", no_bite: "n" };
+const SKIN_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "m", spider: "p", tick: "t", no_bite: "n", other_skin: "r" };
 const QUEUE_KINDS = ["first_detection", "behind_alert", "uncertain", "audit"];
 
 const history = [];
@@ -129,7 +129,7 @@ const label = (answer) => advance(answer && { action: "label", ...answer });
 function addChoices() {
   for (const [subject, names] of Object.entries(choices.labels)) {
     for (const [index, [value, name]] of Object.entries(names).entries()) {
-      const key = subject === "skin" ? BITE_KEYS[value] : "123456789"[index];
+      const key = subject === "skin" ? SKIN_KEYS[value] : "123456789"[index];
       const button = element("button", {}, shortened(name));
       if (key) {
         button.prepend(element("kbd", {}, key.toUpperCase()));

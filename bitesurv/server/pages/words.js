@@ -4,7 +4,7 @@ export function nameOf(choices, { subject, label, species, taxon }) {
   return species ?? taxon ?? choices.labels[subject]?.[label] ?? "Not usable";
 }
 
-/** For a button under the heading "Insect" or "Bite". */
+/** For a button under a heading that names its subject. */
 export const shortened = (name) => name.replace(/(?<!Other) (mosquito|bite)$| seen$/, "");
 
 const decidedBy = ({ reviewer, reviewed_at }) => `${reviewer}, ${reviewed_at.slice(0, 16).replace("T", " ")} UTC`;
