@@ -8,6 +8,7 @@ from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.tasks import load_working_copy
 from bitesurv.settings.night import ModelSettings
 from bitesurv.storage.files import Files
+from bitesurv.store.schemas import box_cell
 
 
 def classify_working_copies(
@@ -18,7 +19,7 @@ def classify_working_copies(
     *,
     gpu: bool,
 ) -> list[dict[str, object]]:
-    """Rows of the `opinions` table. A photo whose working copy is lost gets none."""
+    """Rows of the `pending_predictions` table. A photo whose working copy is lost gets none."""
     predictor = load_predictor(settings, Device(gpu=gpu and gpu_runtime_installed()), version)
     loaded = ((sha256, load_working_copy(files, sha256)) for sha256 in shas)
     photos = {sha256: pixels for sha256, pixels in loaded if pixels is not None}
@@ -32,5 +33,7 @@ def classify_working_copies(
             for name, probability in prediction.probabilities.items()
         ]
         key = {"sha256": sha256, "models_version": version}
-        rows.append(asdict(result) | key | {"predictions": predictions})
+        rows.append(
+            asdict(result) | key | {"predictions": predictions, "box": box_cell(result.box)}
+        )
     return rows

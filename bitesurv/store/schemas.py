@@ -13,6 +13,8 @@ COMMIT = "commit_number"
 TEXT = pa.string()
 INSTANT = pa.timestamp("us")  # always UTC; a zone would make SQL depend on the connection's
 PREDICTIONS = pa.list_(pa.struct({"model": TEXT, "class": TEXT, "probability": pa.float32()}))
+# As shares of the upright photo, from its top left corner. SQL reserves `left` and `right`.
+BOX = pa.struct(dict.fromkeys(("xmin", "ymin", "xmax", "ymax"), pa.float64()))
 
 INPUT = pa.struct(
     {
@@ -40,6 +42,13 @@ class RecordTable:
     @property
     def stored_schema(self) -> pa.Schema:
         return self.schema.append(pa.field(COMMIT, pa.int64()))
+
+
+def box_cell(edges: Iterable[float] | None) -> dict[str, float] | None:
+    """Left, top, right and bottom as a `BOX`, to within a pixel of a phone's photo."""
+    if edges is None:
+        return None
+    return {name: round(float(edge), 4) for name, edge in zip(BOX.names, edges, strict=True)}
 
 
 def each_row(rows: pa.Table) -> Iterator[dict[str, Any]]:
@@ -194,6 +203,8 @@ PENDING_PREDICTIONS = RecordTable(
             "rule": TEXT,
             "model": TEXT,
             "predictions": PREDICTIONS,
+            "box": BOX,
+            "insects": pa.int64(),
         }
     ),
     key=("sha256", "models_version"),
@@ -222,6 +233,8 @@ VERDICTS = RecordTable(
             "models_version": TEXT,  # of all models and their settings together
             "predictions": PREDICTIONS,
             "hashes": pa.binary(),  # an accepted photo's upright pHashes, for later nights' dedup
+            "box": BOX,  # around the insect that was judged
+            "insects": pa.int64(),  # how many the photo shows
         }
     ),
     key=("sha256",),

@@ -43,7 +43,9 @@ select
     run_id,  -- The run that first received it.
     received_at,  -- When, in UTC.
     expert_taxon,  -- A genus or complex that came with the input, where the label says less.
-    life_stage  -- egg, larva, pupa, nymph or adult, where the input says.
+    life_stage,  -- egg, larva, pupa, nymph or adult, where the input says.
+    box,  -- Around the insect that the model judged: xmin, ymin, xmax and ymax, as shares of the upright photo from its top left corner.
+    insects  -- How many the model saw, of which it judged the clearest. Null unless it took the photo for an insect's.
 from reviewed
 join report_members using (arrival)
 join encounter_ids using (encounter)

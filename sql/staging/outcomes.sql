@@ -55,6 +55,9 @@ select
     if(is_copy, null, confidence) as confidence,
     if(is_copy, null, rule) as rule,
     if(is_copy, null, model) as model,
+    -- A copy that stands in for its original may be cropped or mirrored.
+    if(is_copy or sha256 != original, null, box) as box,
+    if(is_copy, null, insects) as insects,
     models_version,
     latitude,
     longitude,

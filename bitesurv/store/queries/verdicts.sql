@@ -36,6 +36,8 @@ select
     answer.rule,
     answer.model,
     answer.predictions,
+    answer.box,
+    answer.insects,
     if(reason is null, upright_hashes, null) as hashes
 from judged
 order by position
