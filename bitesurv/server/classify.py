@@ -13,6 +13,7 @@ from bitesurv.server.labels import WORDING, name_of
 from bitesurv.server.problems import Described, Problem
 from bitesurv.server.tasks import Examination
 from bitesurv.server.workers import Workers
+from bitesurv.store.schemas import box_cell
 from bitesurv.taxonomy import Subject
 
 _NO_IMAGE = {
@@ -30,6 +31,15 @@ class Guess(Described):
     probability: float
 
 
+class Box(Described):
+    """Edges as shares of the upright photo's width and height, from its top left corner."""
+
+    xmin: float
+    ymin: float
+    xmax: float
+    ymax: float
+
+
 class Classification(Described):
     status: Literal["classified", "uncertain", "rejected"]
     reason: str | None = None
@@ -43,6 +53,10 @@ class Classification(Described):
     confidence: float | None = None
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])
+    box: Box | None = None
+    """Around the insect that was judged, if the detector found it."""
+    insects: int | None = None
+    """How many the photo shows, if its subject is an insect. The clearest was judged."""
     advice: str | None = None
     """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, to
     see a clinician if worried."""
@@ -113,6 +127,8 @@ def _classification(examination: Examination, version: str) -> Classification:
         species=outcome.species,
         confidence=outcome.confidence,
         top_three=_top_three(outcome.subject, outcome),
+        box=Box(**edges) if (edges := box_cell(outcome.box)) else None,
+        insects=outcome.insects,
         advice=words.get("advice", retake),
         information=words.get("information"),
         inference_ms=milliseconds,

@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from bitesurv.clock import utc_now
-from bitesurv.server.classify import Guess
+from bitesurv.server.classify import Box, Guess
 from bitesurv.server.decisions import Recorded, Text, standing
 from bitesurv.server.labels import name_of
 from bitesurv.server.problems import Described
@@ -66,6 +66,9 @@ class Item(Described):
     """As the model has it, like `species` and `guesses`."""
     species: str | None
     guesses: list[Guess]
+    box: Box | None
+    """As in the `photos` table, like `insects`."""
+    insects: int | None
     others: list[OtherPhoto]
     review: Review | None
     """The decision in force."""

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from bitesurv.demo.drawings import DRAWERS, draw
-from bitesurv.models.prediction import Prediction, Probabilities
+from bitesurv.models.prediction import Box, Prediction, Probabilities
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.server.classify import _classification
@@ -29,14 +29,16 @@ def encoded(pixels, form="JPEG"):
 def compare(client, folder, store):
     """Holds each answer to the night's row. Returns their reasons."""
     fields = ["reason", "status", "detail", "subject", "label", "species", "confidence"]
-    columns = ", ".join(["file", "models_version", *fields])
+    fields += ["insects"]
+    columns = ", ".join(["file", "models_version", "box", *fields])
     rows = query(store, f"select {columns} from photos where status != 'duplicate'")
-    for file, version, *expected in rows:
+    for file, version, box, *expected in rows:
         answer = client.classify((folder / file).read_bytes()).json()
         assert [answer[field] for field in fields] == pytest.approx(expected, abs=1e-5), file
+        assert answer["box"] == pytest.approx(box, abs=1e-3), file
         assert answer["model_version"] == version
         assert answer["advice"] or answer["status"] == "classified"
-    return [row[2] for row in rows]
+    return [row[3] for row in rows]
 
 
 def test_the_answer_is_the_nights(client, tmp_path):
@@ -93,6 +95,13 @@ def test_a_rash_is_left_to_a_clinician(certain):
     answer = answer_to("skin", "other_skin", certain)
     assert answer["advice"] == "See a clinician if you are worried about it."
     assert answer["top_three"][0]["name"] == "Rash or mark"
+
+
+def test_an_answer_has_the_box_and_the_count():
+    answer = answer_to("insect", "culex", box=Box(0.1, 0.2, 1 / 3, 1), insects=3)
+    assert answer["box"] == {"xmin": 0.1, "ymin": 0.2, "xmax": 0.3333, "ymax": 1}
+    assert (answer["insects"], answer["species"]) == (3, None)
+    assert "West Nile" in answer["information"]
 
 
 def test_every_label_has_its_words():

@@ -1,14 +1,21 @@
+import io
 import shutil
 
+import numpy as np
 import pytest
+from PIL import ExifTags, Image
 from playwright.sync_api import expect, sync_playwright
 
+from bitesurv.storage.layout import working_copy_path
 from bitesurv.store.opening import open_store
 from bitesurv.store.schemas import REVIEWS
 from tests.demo.nights import drawing, night, query
+from tests.nights import encoded
 from tests.server.serving import blurred, pictured, serving
 
 TOKEN = "a-token-that-is-long"
+BOXED = {"box": {"xmin": 0.4, "ymin": 0.35, "xmax": 0.55, "ymax": 0.6}, "insects": 3}
+SEVERAL = "3 insects; the clearest was judged"
 expect.set_options(timeout=60_000)
 
 
@@ -47,6 +54,26 @@ def press(page, key, message=None):
         expect(page.locator("#message")).to_contain_text(message)
 
 
+def with_a_red_patch():
+    """A wide picture, with the patch where `BOXED` says."""
+    image = Image.new("RGB", (400, 200), "grey")
+    image.paste("red", (160, 70, 220, 120))
+    return image
+
+
+def assert_the_box_is_on_the_patch(page, frame):
+    outline = page.locator(".box rect").last
+    expect(outline).to_be_visible()
+    area = page.locator(frame).bounding_box()
+    shot = np.asarray(Image.open(io.BytesIO(page.screenshot(clip=area))).convert("RGB"))
+    rows, columns = np.nonzero((shot[..., 0] > 230) & (shot[..., 1:].max(axis=2) < 30))
+    rows, columns = rows + area["y"], columns + area["x"]
+    drawn = outline.evaluate("outline => outline.getBoundingClientRect().toJSON()")
+    assert [drawn[edge] for edge in ("left", "top", "right", "bottom")] == pytest.approx(
+        [columns.min(), rows.min(), columns.max(), rows.max()], abs=8
+    )
+
+
 def test_a_confirmed_first_detection_raises_one_alert_in_the_next_run(page, tmp_path):
     rows = ["photo,latitude,longitude,observed_at,report_id"]
     for number, report in enumerate("aab"):
@@ -76,13 +103,19 @@ def test_a_confirmed_first_detection_raises_one_alert_in_the_next_run(page, tmp_
 
 def test_keys_decide_only_on_a_photo_that_is_shown(page, client, programme):
     markup = "<img src=x onerror=alert(1)>"
-    rows = [pictured(programme, "tick", report_id=markup) for _ in range(4)]
+    rows = [pictured(programme, "tick", BOXED, report_id=markup) for _ in range(4)]
+    for row in rows:
+        programme.store.files.write(working_copy_path(row["sha256"]), encoded(with_a_red_patch()))
     programme.night(rows).publish()
     page.goto(f"{client.url}/review")
     answer(page, "Your name", "Ana")
     expect(page.locator("#kind")).to_have_text("Random audit")
     expect(page.locator("#facts")).to_contain_text(markup)
     expect(page.locator("#thumbs img")).to_have_count(3)
+    expect(page.locator("#several")).to_have_text(SEVERAL)
+    assert_the_box_is_on_the_patch(page, "#pictures")
+    press(page, "z")
+    assert_the_box_is_on_the_patch(page, "#pictures")
     press(page, "o")
     expect(page.locator("#other")).to_be_visible()
 
@@ -123,8 +156,22 @@ def test_anyone_can_try_a_photo(page, client):
     choose(drawing(0, "tick"))
     expect(page.locator("#headline")).to_have_text("Tick")
     expect(page.locator("#disclaimer")).to_contain_text("no diagnosis")
+
+    boxed, exif = client.classify(drawing(0)).json() | BOXED, Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    page.route("**/classify", lambda route: route.fulfill(json=boxed), times=2)
+    sideways = with_a_red_patch().transpose(Image.Transpose.ROTATE_90)
+    choose(encoded(sideways, "WEBP", exif=exif))
+    expect(page.locator("#several")).to_be_visible()
+    expect(page.locator(".box")).to_be_hidden()
+    choose(encoded(sideways, exif=exif))
+    expect(page.locator("#several")).to_have_text(SEVERAL)
+    assert_the_box_is_on_the_patch(page, "#picture")
+
     choose(blurred(drawing(0)))
     expect(page.locator("#advice")).to_contain_text("Hold the phone still")
+    expect(page.locator(".box")).to_be_hidden()
+    expect(page.locator("#several")).to_be_hidden()
     choose(bytes(11 * 2**20))
     expect(page.locator("#error")).to_contain_text("over 10 MB")
 

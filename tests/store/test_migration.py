@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from bitesurv.server.review_queue import QueueRequest, next_photos
+from bitesurv.settings import Settings
 from bitesurv.storage.layout import DATABASE
 from bitesurv.store.manifest import FORMAT_VERSION
-from bitesurv.store.opening import require_store
+from bitesurv.store.opening import read_store, require_store
 from tests.intake.server import serving
 from tests.nights import contents, finish, flip_a_bit, start
 from tests.store.commands import HEADER, SOUTH, ask, command, night
@@ -70,6 +72,7 @@ def test_it_opens_whole_and_its_inputs_add_and_send_nothing(old, tmp_path):
     command("report", "--store", old)
     assert format_of(old) == FORMAT_VERSION
     assert as_released(old, original) == expected
+    assert ask(old, "select distinct box, insects from photos") == [(None, None)]
     assert "Nothing is damaged" in command("check", "--store", old)
 
     without_reporters = "select * exclude (reporter) from photos order by all"
@@ -119,6 +122,8 @@ def test_commands_that_only_read_leave_it_as_it_is(old):
     )
     status = json.loads(command("status", "--store", old, "--format=json"))
     assert (len(status["runs"]), status["undelivered_alerts"]) == (3, 1)
+    found = next_photos(read_store(old), Settings(), QueueRequest(among="found", search=".jpg"))
+    assert {(item.box, item.insects) for item in found.items} == {(None, None)}
     assert contents(old) == before
 
 

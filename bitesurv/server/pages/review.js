@@ -1,3 +1,4 @@
+import { severalInsects } from "./box.js";
 import { $, api, ask, element, fill, showGuesses } from "./common.js";
 import { showPhotos } from "./viewer.js";
 import { facts, introduce, nameOf, shortened } from "./words.js";
@@ -78,6 +79,7 @@ async function showItem(item) {
   fill("kind", tag);
   fill("headline", headline);
   fill("why", why);
+  fill("several", severalInsects(item));
   fill("facts", facts(item));
   fill("proposal", guess ? `Confirm: ${guess}` : "Leave it as it is");
   showGuesses($("guesses"), item.guesses);

@@ -1,11 +1,20 @@
+import { boxOn, severalInsects } from "./box.js";
 import { $, api, fill, request, showGuesses } from "./common.js";
 
 const STATUSES = { classified: "Likely", uncertain: "Not sure", rejected: "No answer" };
+const showBox = boxOn($("preview"));
 let latest = null;
+
+/** Chromium does not turn a WebP as its EXIF says, so the upright photo's box could miss. */
+async function mayShowSideways(file) {
+  const header = new Uint8Array(await file.slice(0, 21).arrayBuffer().catch(() => []));
+  return String.fromCharCode(...header.slice(8, 16)) === "WEBPVP8X" && Boolean(header[20] & 0x08);
+}
 
 async function classify(file) {
   if (!file) return;
   latest = file;
+  showBox(null);
   URL.revokeObjectURL($("preview").src);
   $("preview").src = URL.createObjectURL(file);
   $("invitation").textContent = "Choose another photo";
@@ -16,6 +25,7 @@ async function classify(file) {
   const answer = await request("classify", { method: "POST", body })
     .then((response) => response.json())
     .catch((error) => ({ detail: error.message }));
+  if (await mayShowSideways(file)) answer.box = null;
   if (file !== latest) return;
   fill("progress", null);
   if (answer.status) show(answer);
@@ -29,6 +39,8 @@ function show(answer) {
   fill("status", STATUSES[answer.status]);
   fill("headline", headlines[answer.status]);
   fill("detail", answer.detail && `${answer.detail[0].toUpperCase()}${answer.detail.slice(1)}.`);
+  fill("several", severalInsects(answer));
+  showBox(answer.box);
   fill("topic", answer.status === "uncertain" ? "If that is right" : "Good to know");
   for (const field of ["species", "advice", "information", "disclaimer"]) fill(field, answer[field]);
   showGuesses($("guesses"), answer.top_three);
@@ -37,7 +49,7 @@ function show(answer) {
 }
 
 // Most browsers can't show a HEIC, which the server reads all the same.
-$("preview").onload = $("preview").onerror = ({ type }) => { $("preview").hidden = type === "error"; };
+$("preview").onload = $("preview").onerror = ({ type }) => { $("picture").hidden = type === "error"; };
 $("file").onchange = ({ target }) => {
   classify(target.files[0]);
   target.value = "";

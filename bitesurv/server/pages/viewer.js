@@ -1,6 +1,8 @@
 // The photo under review, its heat map, and the report's other photos.
+import { boxOn } from "./box.js";
 import { $, checked, element, request } from "./common.js";
 
+const showBox = boxOn($("photo"));
 let shown = { others: [], urls: [] };
 
 /** An `img` can't send the token, so pictures are fetched. One that comes too late is dropped. */
@@ -23,8 +25,10 @@ export async function showPhotos(item) {
   $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
   $("thumbs").replaceChildren();
   heat(false);
+  showBox(null);
   const found = await load(view, item.sha256, $("photo"), $("heat-base")).catch(() => false);
   $("photo").hidden = !found;
+  showBox(item.box);
   if (!found) $("caption").textContent = "The store has no picture of this submission.";
   item.others.forEach((other) => addOther(view, other));
   if (found && item.subject) addHeatMap(view, item);

@@ -4,6 +4,9 @@ with chosen as (
     select listed.* exclude (list), photos.* exclude (submission_id)
     from (from listed where list = $list order by priority, place limit $limit) as listed
     join photos using (submission_id)
+    -- Tables that an earlier release built lack these, until the next run.
+    union all by name
+    select null as box, null as insects where false
 ),
 
 -- The models judge only the kept photo of a copy.
@@ -50,6 +53,8 @@ select
     chosen.detail,
     chosen.expert_label,
     chosen.attribution,
+    chosen.box,
+    chosen.insects,
     judged.rule,
     if(judged.reviewed, null, judged.species) as species,
     coalesce(guesses, []) as guesses,
