@@ -5,7 +5,7 @@ import pytest
 
 from bitesurv.settings import Settings
 from bitesurv.surveillance.reference_data import read_reference
-from tests.surveillance.stores import MONDAY, report, reports, week
+from tests.surveillance.stores import MONDAY, photo, report, reports, week
 from tests.surveillance.test_risk import by_region
 
 
@@ -24,6 +24,26 @@ def test_a_named_species_counts_only_toward_its_own_diseases(programme):
             "South": "low",
         }
     assert by_region(ask, "level", "lyme") == {"North": "low", "Middle": "low", "South": "high"}
+
+
+def test_the_models_bare_culex_and_ticks_are_scored_and_alerted(programme):
+    rows = [
+        photo(label, week(n), region)
+        for region, label in enumerate(("culex", "tick"))
+        for n in (0, 1) * 30
+    ]
+    programme.night(rows, tables={"temperatures": "region,date,temperature\nNorth,2019-06,25\n"})
+    programme.publish()
+    ask = programme.ask
+    assert by_region(ask, "level", "west_nile") == {"North": "high", "Middle": "low"}
+    assert by_region(ask, "temperature_factor", "west_nile")["North"] > 1.4
+    assert by_region(ask, "level", "tick_borne") == {"North": "low", "Middle": "high"}
+    assert by_region(ask, "level", "lyme") == {"North": "low", "Middle": "too_few_reports"}
+    assert ask("select disease, region from alerts where kind = 'high_risk' order by all") == [
+        ("tick_borne", "Middle"),
+        ("west_nile", "North"),
+    ]
+    assert ask("from frequency_by_species") == []
 
 
 def test_diseases_that_share_a_vector_share_an_alert(programme):
