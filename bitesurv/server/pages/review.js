@@ -1,8 +1,9 @@
+import { severalInsects } from "./box.js";
 import { $, api, ask, element, fill, showGuesses } from "./common.js";
 import { showPhotos } from "./viewer.js";
 import { facts, introduce, nameOf, shortened } from "./words.js";
 
-const BITE_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "m", spider: "p", tick: "t", no_bite: "n" };
+const SKIN_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "m", spider: "p", tick: "t", no_bite: "n", other_skin: "r" };
 const QUEUE_KINDS = ["first_detection", "behind_alert", "uncertain", "audit"];
 
 const history = [];
@@ -78,6 +79,7 @@ async function showItem(item) {
   fill("kind", tag);
   fill("headline", headline);
   fill("why", why);
+  fill("several", severalInsects(item));
   fill("facts", facts(item));
   fill("proposal", guess ? `Confirm: ${guess}` : "Leave it as it is");
   showGuesses($("guesses"), item.guesses);
@@ -129,7 +131,7 @@ const label = (answer) => advance(answer && { action: "label", ...answer });
 function addChoices() {
   for (const [subject, names] of Object.entries(choices.labels)) {
     for (const [index, [value, name]] of Object.entries(names).entries()) {
-      const key = subject === "skin" ? BITE_KEYS[value] : "123456789"[index];
+      const key = subject === "skin" ? SKIN_KEYS[value] : "123456789"[index];
       const button = element("button", {}, shortened(name));
       if (key) {
         button.prepend(element("kbd", {}, key.toUpperCase()));
