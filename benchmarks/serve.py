@@ -1,17 +1,15 @@
 """The API's latency for 12-megapixel JPEGs, and its answers and memory under overload.
 
-    python benchmarks/serve.py [--photos 60] [--clients 32] [--seconds 60]
+    python -m benchmarks.serve [--photos 60] [--clients 32] [--seconds 60]
 
-The photos are a seeded sample of the 2019 season in $BITESURV_TEST_DATA, enlarged by its
-tools/make_phone_batch.py. Exit status 1 means that a target was missed.
+The photos are the speed benchmark's: insects and bites from $BITESURV_TEST_DATA that the models
+never saw. Exit status 1 means that a target was missed.
 """
 
 import argparse
-import csv
 import os
 import random
 import re
-import runpy
 import signal
 import subprocess
 import sys
@@ -27,18 +25,18 @@ import numpy as np
 import psutil
 import requests
 
-MAX_MEDIAN_MS = 150
+from benchmarks.night.common import phone_batch
+
+MAX_MEDIAN_MS = 70
 MAX_GROWTH = 1.1
 PAUSE_AFTER_503_S = 0.25  # less patient than Retry-After asks
 
 
-def phone_photos(data, count):
-    with (data / "photos/season_2019.csv").open() as table:
-        paths = [data / "photos" / row["photo"] for row in csv.DictReader(table)]
-    write = runpy.run_path(str(data / "tools/make_phone_batch.py"))["write"]
+def phone_photos(count):
     with tempfile.TemporaryDirectory() as folder:
-        write(Path(folder, "batch"), random.Random(0).sample(paths, count), 0)
-        return [path.read_bytes() for path in sorted(Path(folder, "batch").iterdir())]
+        return [
+            path.read_bytes() for path in sorted(phone_batch(Path(folder, "x"), count).iterdir())
+        ]
 
 
 @contextmanager
@@ -118,9 +116,9 @@ def main():
     for name, default in (("photos", 60), ("clients", 32), ("seconds", 60)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
-    if not (data := os.environ.get("BITESURV_TEST_DATA")):
+    if not os.environ.get("BITESURV_TEST_DATA"):
         return print("Skipped: it needs real photos. Set BITESURV_TEST_DATA to their folder.")
-    photos = phone_photos(Path(data), options.photos)
+    photos = phone_photos(options.photos)
     with server() as (process, url):
         fast = measure_latency(process, url, photos)
         steady = measure_overload(process, url, photos, options.clients, options.seconds)

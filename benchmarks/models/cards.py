@@ -1,6 +1,5 @@
-"""Each model on the test folds, by source, and on whole sources that it never saw."""
+"""Classifiers alone, without the gates: on the test folds, by source, and on unseen sources."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,8 @@ from bitesurv.training.bundling import PLANS, fold_models, pooled_results
 from bitesurv.training.evaluation import share
 from bitesurv.training.metrics import predict_examples
 from bitesurv.training.splits import one_a_group
-from bitesurv.training.train import fit_model
+
+OTHER_COLLECTIONS = ("khupatel", "roboflow")
 
 
 def show(title, results):
@@ -17,15 +17,14 @@ def show(title, results):
     print(
         f"{title}: {len(results)} photos, {share(results.right)} right, F1 {figures.macro_f1:.2f}, "
         f"certain {figures.coverage:.1%}, of those {share(results.right[results.certain])}, "
-        f"certain and wrong {(results.certain & ~results.right).mean():.1%}, "
+        f"certain and wrong {share(results.certain & ~results.right)}, "
         f"calibration error {figures.calibration_error:.3f}"
     )
 
 
-def on_unseen_folds(name, corpus, caches, full_ensemble=False):
-    return pooled_results(
-        list(fold_models(name, PLANS[name], corpus, caches)), caches.as_in_the_night, full_ensemble
-    )
+def on_unseen_folds(name, corpus, caches):
+    made = list(fold_models(name, PLANS[name](corpus, caches), caches))
+    return pooled_results(made, caches.as_in_the_night)
 
 
 def by_source(results):
@@ -40,79 +39,52 @@ def by_class(results):
         )
 
 
-def in_four_classes(example):
-    return example.setting == "citizen" and example.label != "tick"
-
-
 def insects(corpus, caches):
-    results = on_unseen_folds("insects", corpus, caches)
-    four = results.where(in_four_classes)
-    show("citizen, four classes", four)
-    show(
-        "full ensemble",
-        on_unseen_folds("insects", corpus, caches, full_ensemble=True).where(in_four_classes),
-    )
-    print("decided by", Counter(each.stage for each in four.answers))
-    by_class(four)
-    by_source(results)
-    rare = Counter(
-        (a.example.label, a.example.source, a.decision.label == a.example.label)
-        for a in results.answers
-        if a.example.label in ("tick", "other_mosquito")
-    )
-    print("class, source, found:", rare)
-    species = Counter((a.example.species, a.decision.species) for a in four.answers)
-    print("true species, named:", sorted(species.items(), key=str))
+    by_source(on_unseen_folds("insects", corpus, caches))
 
 
 def bites(corpus, caches):
-    results = on_unseen_folds("bites", corpus, caches)
-    show("all", results)
-    show("full ensemble", on_unseen_folds("bites", corpus, caches, full_ensemble=True))
-    print("decided by", Counter(each.stage for each in results.answers))
+    """One fold is few photos, so a second model is made, without two others.
+
+    It also lacks the other collections, and the darker skin, which it is then tested on.
+    """
+    plan = PLANS["bites"](corpus, caches)
+    strange = [e for e in corpus.bites if e.source in OTHER_COLLECTIONS or e.darker_skin]
+    groups = {example.group for example in strange}
+    rest = [example for example in plan.examples if example.group not in groups]
+    [second] = fold_models("bites", replace(plan, examples=rest, test_folds=((7, 8),)), caches)
+    night = caches.as_in_the_night
+    results = on_unseen_folds("bites", corpus, caches) + pooled_results([second], night)
+    results = results.where(lambda example: example.setting == "citizen")
+    show("bites", results)
     by_class(results)
-    by_source(results)
-    show("  darker skin", results.where(lambda example: example.darker_skin))
-
-
-def others(corpus, caches):
-    for name, chosen in (
-        ("deepbitenet", bool),
-        ("mosqnet_sa", in_four_classes),
-        ("skin_conditions", bool),
+    best_bites = [
+        max((p, label) for label, p in each.probabilities.items() if label != "other_skin")[1]
+        for each in results.answers
+    ]
+    print("the best of the eight bite classes is right:", share(results.truth == best_bites))
+    left_out = predict_examples(second.model, one_a_group(strange), night)
+    for title, part in (
+        ("all", results),
+        ("other collections", left_out.where(lambda e: e.source in OTHER_COLLECTIONS)),
+        ("darker skin", left_out.where(lambda example: example.darker_skin)),
     ):
-        results = on_unseen_folds(name, corpus, caches)
-        show(name, results.where(chosen))
-        by_source(results)
+        show(title, part)
+        print("  called other_skin:", share(part.guesses == "other_skin"))
+
+
+def deepbitenet(corpus, caches):
+    results = on_unseen_folds("deepbitenet", corpus, caches)
+    show("deepbitenet", results)
+    by_source(results)
+
+
+def skin_conditions(corpus, caches):
+    results = on_unseen_folds("skin_conditions", corpus, caches)
+    show("skin_conditions", results)
+    by_source(results)
     ranked = [(a, sorted(a.probabilities, key=a.probabilities.get)[-3:]) for a in results.answers]
     print("top three:", share(np.array([a.example.label in three for a, three in ranked])))
 
 
-def left_out_sources(corpus, caches):
-    """Roboflow, Alberta, Dhaka and Ong's photos helped to choose the test of novelty."""
-    for name, trainings in (
-        ("bites", [["khupatel"], ["roboflow"]]),
-        ("insects", [["aicrowd_2023", "pise_pune", "icddrb_dhaka"]]),  # one slow training for all
-    ):
-        examples = PLANS[name].examples(corpus)
-        for sources in trainings:
-            groups = {example.group for example in examples if example.source in sources}
-            rest = [example for example in examples if example.group not in groups]
-            folder = caches.folder / "without" / sources[0] / name
-            model = fit_model(PLANS[name].recipe, rest, folder, caches)
-            for source in sources:
-                left_out = one_a_group([e for e in examples if e.source == source])
-                show(
-                    f"{name} without {source}",
-                    predict_examples(model, left_out, caches.as_in_the_night),
-                )
-        strangers = corpus.arthropods if name == "bites" else one_a_group(corpus.bites)[:100]
-        results = predict_examples(
-            model, [replace(e, label="") for e in strangers], caches.as_in_the_night
-        )
-        print(
-            f"{name}, shown the other subject:", Counter(a.decision.rule for a in results.answers)
-        )
-
-
-STUDIES = [insects, bites, others, left_out_sources]
+STUDIES = [insects, bites, deepbitenet, skin_conditions]

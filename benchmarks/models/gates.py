@@ -7,15 +7,15 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.models.cards import on_unseen_folds
-from benchmarks.night.common import DATA
+from benchmarks.models.uploads import Judged, unseen
 from bitesurv.errors import UnusableError
-from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.decode import decode_photo
 from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
-from bitesurv.settings.night import ModelSettings, PhotoSettings
-from bitesurv.training.bundling import KEPT_OUT, in_folds
+from bitesurv.settings.night import PhotoSettings
+from bitesurv.training.augmentations import seeded
+from bitesurv.training.bundling import grounds
+from bitesurv.training.corpus import KEPT_OUT
 from bitesurv.training.evaluation import share
 from bitesurv.training.scenes import scene
 
@@ -40,20 +40,10 @@ def citizens(corpus):
 
 
 def gate(corpus, caches):
-    results = on_unseen_folds("gate", corpus, caches)
-    print("skin against the rest:", share((results.truth == "skin") == (results.guesses == "skin")))
-    print(
-        "true, said:", Counter(zip(results.truth.tolist(), results.guesses.tolist(), strict=True))
-    )
-    predictor = load_predictor(ModelSettings(), caches.device)
-    irrelevant = [example for example in corpus.everyday if example.label == "other"]
-    sets = {"irrelevant": irrelevant, "bites": corpus.bites, "insects": citizens(corpus)}
+    sets = {"irrelevant": corpus.irrelevant, "skin": corpus.skin, "insects": corpus.arthropods}
     for name, examples in sets.items():
-        photos = [example.pixels for example in in_folds(examples, [KEPT_OUT])]
-        gated = predictor.gate(photos)
-        rejected = [fails_quality(p) or not g.subject for p, g in zip(photos, gated, strict=True)]
-        print(f"all gates as shipped, {len(photos)} {name}: {share(np.array(rejected))} rejected")
-        print("  subjects:", Counter(photo.subject for photo in gated))
+        judged = Judged.of(unseen(examples, "gate"), caches)
+        print(f"{len(judged.examples)} {name}, by all gates:", Counter(judged.field("subject")))
 
 
 def blur(corpus, caches):
@@ -73,30 +63,19 @@ def blur(corpus, caches):
         print(f"{name}:", share(np.array(rejected)))
 
 
-def whole_frames(corpus, caches):
-    crops = [e for e in in_folds(citizens(corpus), [KEPT_OUT]) if e.label != "tick"]
-    crops = sorted(crops, key=lambda example: example.sha256)[:100]
-    grounds = in_folds(
-        corpus.bites + [e for e in corpus.everyday if e.label == "other"], [KEPT_OUT]
-    )
-    for finds in (False, True):
-        predictor = load_predictor(ModelSettings(find_insects=finds), caches.device)
-        for size in (0.15, 0.3):
-            rng = np.random.default_rng(0)
-            frames = [as_uploaded(scene(e.pixels, grounds, size, rng).pixels) for e in crops]
-            predictions = predictor.predict(frames)
-            found = np.array([prediction.subject == "insect" for prediction in predictions])
-            right = found & [o.label == e.label for o, e in zip(predictions, crops, strict=True)]
-            wrong = ~right & [prediction.certain for prediction in predictions]
-            print(
-                f"detector {finds}, size {size}: insect {found.mean():.0%}, "
-                f"right {right.mean():.0%}, certain and wrong {wrong.mean():.0%}"
-            )
-    for path in sorted((DATA / "photos/cameras/phone").glob("[AI][eM][dG][e_][s3]*")):
-        [prediction] = predictor.predict([decode_photo(path.read_bytes(), PhotoSettings()).pixels])
-        print(
-            path.name, prediction.subject, prediction.label, prediction.confidence, prediction.rule
-        )
+def composites(corpus, caches):
+    """Unseen crops on unseen grounds. A crop is about a fifth larger than its insect."""
+    crops = [e for e in unseen(citizens(corpus), "insects") if e.label in ("aedes", "culex")]
+    ground = grounds(corpus, KEPT_OUT)
+    for size in (0.06, 0.1, 0.2, 0.4):
+
+        def drawn(example, pixels, size=size):
+            return scene([(pixels, size)], ground, 384, seeded(example, 7)).pixels
+
+        judged = Judged.of(crops, caches, edit=drawn)
+        judged.show(f"crops of {size:.0%} of the side")
+        print("  found:", share(judged.field("subject") == "insect"))
+        print("  counted:", Counter(judged.field("insects").tolist()))
 
 
-STUDIES = [gate, blur, whole_frames]
+STUDIES = [gate, blur, composites]

@@ -1,40 +1,38 @@
-"""The papers' comparisons and ablations on bites, under their split and under ours."""
+"""The papers' comparisons and ablations on bites, with frozen networks, under both splits."""
 
 from dataclasses import replace
 
-from benchmarks.models.cards import on_unseen_folds, show
+from benchmarks.models.cards import show
 from benchmarks.night.common import DATA
 from bitesurv.models.description import Stage
-from bitesurv.training.bundling import PLANS, fold_models, pooled_results
+from bitesurv.training.bundling import Plan, fold_models, pooled_results
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.metrics import Results, predict_examples
 from bitesurv.training.recipes import RECIPES, views
 from bitesurv.training.train import fit_model
 
-STACKED = PLANS["deepbitenet"]
-TRIO = STACKED.recipe.stages[0].networks
-AVERAGED = replace(
-    STACKED.recipe, stages=(Stage(name="full", networks=TRIO, combination="average"),)
-)
+STACKED = replace(RECIPES["deepbitenet"], epochs=0)
+TRIO = STACKED.stages[0].networks
+AVERAGED = replace(STACKED, stages=(Stage(name="full", networks=TRIO, combination="average"),))
 
 
 def measured(name, recipe, corpus, caches):
-    plan = replace(STACKED, recipe=replace(recipe, precision=STACKED.recipe.precision))
-    results = pooled_results(list(fold_models(name, plan, corpus, caches)), caches)
+    plan = Plan(replace(recipe, precision=0.85), corpus.bites, tuple((n,) for n in range(5, 10)))
+    results = pooled_results(list(fold_models(name, plan, caches)), caches)
     show(name, results)
     return results
 
 
 def ablations(corpus, caches):
     recipes = {name: RECIPES[name] for name in TRIO} | {
+        "stacked": STACKED,
         "averaged": AVERAGED,
         "averaged_without_augmentation": replace(AVERAGED, views=views(1)),
         "dinov2_small": RECIPES["dinov2_small"],
     }
     results = {name: measured(name, recipe, corpus, caches) for name, recipe in recipes.items()}
-    results |= {name: on_unseen_folds(name, corpus, caches) for name in ("deepbitenet", "bites")}
-    for row in comparisons({n: results[n] for n in ("bites", "deepbitenet", "averaged")}):
+    for row in comparisons({n: results[n] for n in ("stacked", "averaged")}):
         print("McNemar:", *row)
 
 
@@ -47,14 +45,12 @@ def random_split(corpus, caches):
     """By file, with the copies left in, as the papers split."""
     files = load_examples(read_labels(DATA / "photos/bites"))[0]
     files = [replace(example, group=str(number)) for number, example in enumerate(files)]
-    for name in ("deepbitenet", "bites"):
-        results = Results([])
-        for fold in range(2):
-            tests = files[fold::5]
-            rest = [example for number, example in enumerate(files) if number % 5 != fold]
-            model = fit_model(PLANS[name].recipe, rest, caches.folder / name, caches)
-            results += predict_examples(model, tests, caches)
-        show(name, results)
+    results = Results([])
+    for fold in range(2):
+        rest = [example for number, example in enumerate(files) if number % 5 != fold]
+        model = fit_model(STACKED, rest, caches.folder / "by_file", caches)
+        results += predict_examples(model, files[fold::5], caches)
+    show("stacked", results)
 
 
 STUDIES = [ablations, comparison_networks, random_split]

@@ -44,9 +44,11 @@ def cropped(name, rows, columns):
 
 def squareness(corpus, caches):
     def oblong(example):
-        return example.label != "ant" and max(shape := example.pixels.shape[:2]) > 1.25 * min(shape)
+        return example.label not in ("ant", "other_skin") and max(
+            shape := example.pixels.shape[:2]
+        ) > 1.25 * min(shape)
 
-    made = list(fold_models("bites", PLANS["bites"], corpus, caches))
+    made = list(fold_models("bites", PLANS["bites"](corpus, caches), caches))
     results = with_and_without(made, oblong, cropped("square", min, min), caches)
     report("other bites called ant when cut square", ["ant"], *results)
 
@@ -55,7 +57,7 @@ def crop_style(corpus, caches):
     def square_culex(example):
         return example.label == "culex" and example.source == "mosquito_alert"
 
-    made = list(fold_models("insects", PLANS["insects"], corpus, caches))
+    made = list(fold_models("insects", PLANS["insects"](corpus, caches), caches))
     tight = cropped("tight", lambda shape: 0.85 * shape[0], lambda shape: 0.65 * shape[1])
     results = with_and_without(made, square_culex, tight, caches)
     report("Culex called Anopheles when cut tight and oblong", ["anopheles"], *results)
@@ -74,10 +76,13 @@ def watermark(corpus, caches):
     def unmarked(example):
         return example.source != WATERMARKED_SOURCE and example.label not in marked_classes
 
-    marked_classes, plan = ["eczema", "psoriasis", "fungal"], PLANS["skin_conditions"]
+    marked_classes, plan = (
+        ["eczema", "psoriasis", "fungal"],
+        PLANS["skin_conditions"](corpus, caches),
+    )
     naive = replace(plan, recipe=replace(plan.recipe, views=views(1)))
     for name, each in (("naive_conditions", naive), ("skin_conditions", plan)):
-        made = list(fold_models(name, each, corpus, caches))
+        made = list(fold_models(name, each, caches))
         results = with_and_without(made, unmarked, watermark_swapped, caches)
         report(f"{name}: given a watermarked class when marked", marked_classes, *results)
 

@@ -36,11 +36,18 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     architecture: Annotated[
-        str, typer.Option(help="cascade, texture_cascade, deepbitenet, mosqnet_sa, or a network.")
+        str,
+        typer.Option(
+            help="cascade, texture_cascade, distilled, texture_distilled, deepbitenet, "
+            "mosqnet_sa, or a network."
+        ),
     ] = "cascade",
     epochs: Annotated[
         int | None, typer.Option(min=0, help="Of training the networks; 0 leaves them frozen.")
     ] = None,
+    teacher_epochs: Annotated[
+        int, typer.Option(min=0, help="Of tuning DINOv2 first, for `distilled`.")
+    ] = 0,
     precision: PrecisionOption = 0.9,
     subject: SubjectOption = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
@@ -52,6 +59,7 @@ def train(
     from bitesurv.training.recipes import recipe_named
 
     recipe = replace(recipe_named(architecture), precision=precision, seed=seed)
+    recipe = replace(recipe, teacher_epochs=teacher_epochs)
     recipe = recipe if epochs is None else replace(recipe, epochs=epochs)
     training.check_plan(recipe, out)
     if recipe.epochs or recipe.stages[-1].combination == "stack":
@@ -138,6 +146,9 @@ def export(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR")],
     photos: Annotated[int, typer.Option(min=1, help="How many to check on.")] = 200,
+    first_stage: Annotated[
+        bool, typer.Option("--first-stage", help="Write a cascade's small first stage alone.")
+    ] = False,
 ) -> None:
     """Write a model as ONNX and as quantised TFLite, and check both against Keras."""
     from random import Random
@@ -154,7 +165,8 @@ def export(
     require_tensorflow()
     from bitesurv.training import export as exporting
 
-    files = exporting.export(loaded, [example.pixels for example in examples], out)
+    stage = loaded.description.stages[0 if first_stage else -1]
+    files = exporting.export(loaded, stage, [example.pixels for example in examples], out)
     for file in files:
         stdout.print(
             f"{file.path}: {file.share_of_float_size:.0%} of the float32 size; agrees with Keras "
@@ -181,10 +193,12 @@ def _intake(config: Path | None) -> "IntakeSettings":
 
 def _caches(folder: Path) -> "FeatureCaches":
     from bitesurv.executor.backend import usable_cores
-    from bitesurv.models.network import Device, gpu_runtime_installed
+    from bitesurv.models.network import Device, gpu_fault, gpu_runtime_installed
     from bitesurv.training.features import FeatureCaches
 
-    return FeatureCaches(folder, Device(usable_cores(), gpu_runtime_installed()))
+    if gpu_runtime_installed() and gpu_fault():
+        stderr.print(f"The networks run on the CPU: {gpu_fault()}.")
+    return FeatureCaches(folder, Device(usable_cores(), gpu=not gpu_fault()))
 
 
 def _in_words(measured: "Measured") -> str:

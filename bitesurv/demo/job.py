@@ -93,6 +93,7 @@ def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
         raise InputError(f"{folder} holds files of yours. Give the demo another --store.")
     folder.mkdir(0o700, exist_ok=True)
     models = "".join(f'{task} = "models/{task}"\n' for task in TASKS)
+    models += "find_insects = false\n"  # the detector knows photos, and no drawings
     (store / SETTINGS).write_bytes(
         f"{HEADING}\n[models]\n{models}\n[report]\ndrawn_data = true\n".encode()
     )

@@ -70,7 +70,9 @@ class Gate:
         results = []
         for crop, scores in zip(crops, self.model.predict(crops, self.device), strict=True):
             subject = self._subject(scores)
-            results.append(GateResult(crop, scores, subject, None, 1 if subject == "insect" else None))
+            results.append(
+                GateResult(crop, scores, subject, None, 1 if subject == "insect" else None)
+            )
         return results
 
     def _subject(self, scores: Scores) -> Subject | None:

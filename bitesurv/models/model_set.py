@@ -10,6 +10,7 @@ from typing import Self
 from bitesurv.errors import InputError
 from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import GATE_CLASSES, OnnxDescription, read_description
+from bitesurv.models.detector import Detector
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.onnx_classifier import OnnxClassifier
 from bitesurv.settings.night import ModelSettings
@@ -29,6 +30,7 @@ class ModelSet:
     gate: Classifier
     classifiers: dict[Subject, Classifier]
     skin_conditions: Classifier | None
+    detector: Detector | None
     settings: ModelSettings
 
     @classmethod
@@ -50,7 +52,9 @@ class ModelSet:
                     f"{', '.join(unknown)}. They know {', '.join(known)}."
                 )
         conditions = load_classifier(settings.skin_conditions) if settings.skin_conditions else None
-        return cls(gate, classifiers, conditions, settings)
+        return cls(
+            gate, classifiers, conditions, Detector() if settings.find_insects else None, settings
+        )
 
     @property
     def by_task(self) -> dict[str, Classifier]:
@@ -63,6 +67,8 @@ class ModelSet:
         """Changes with any model, and with any setting that changes an answer."""
         policy = self.settings.model_dump(exclude={"gate", "insect", "skin", "skin_conditions"})
         versions = {task: model.version for task, model in self.by_task.items()}
+        if self.detector:
+            versions["detector"] = self.detector.version
         return hashlib.sha256(json.dumps([versions, policy]).encode()).hexdigest()[:8]
 
     def summary(self) -> list[dict[str, object]]:

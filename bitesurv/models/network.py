@@ -4,12 +4,13 @@ import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 import onnx
+import onnx.parser
 from onnx import helper, numpy_helper
 
 from bitesurv.models.arrays import Floats
@@ -42,6 +43,19 @@ class Device:
 
 def gpu_runtime_installed() -> bool:
     return _CUDA in onnxruntime.get_available_providers()
+
+
+@cache
+def gpu_fault() -> str | None:
+    """Why CUDA can't be used in this process, if it can't. The runtime would fall back silently."""
+    if not gpu_runtime_installed():
+        return "onnxruntime-gpu is not installed"
+    graph = onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["" : 20]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
+    )
+    if _CUDA not in Session(graph.SerializeToString(), Device(gpu=True)).providers:
+        return "ONNX Runtime could not start CUDA. Check the driver, CUDA and cuDNN"
+    return None
 
 
 def resized(pixels: Pixels, height: int, width: int) -> Pixels:
@@ -88,6 +102,10 @@ class Session:
         # On a CPU one photo's maps stay in cache, and its result can't depend on its batch.
         self._batch_size = fixed_batch or (128 if device.gpu else 1)
         self._pads = bool(fixed_batch)
+
+    @property
+    def providers(self) -> list[str]:
+        return list(self._session.get_providers())
 
     def __call__(self, photos: Pixels | Floats) -> Floats:
         name = self._session.get_inputs()[0].name

@@ -10,9 +10,8 @@ from bitesurv.models.gate import Gate, GateResult
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import Device
 from bitesurv.models.prediction import Prediction, Probabilities
-from bitesurv.photos.framing import Pixels, without_bars
+from bitesurv.photos.framing import Pixels
 from bitesurv.settings.night import ModelSettings
-from bitesurv.taxonomy import Subject
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class Predictor:
             crops = [gated[number].crop for number in chosen]
             all_scores = model.predict(crops, self.device, full_ensemble=full)
             for number, scores in zip(chosen, all_scores, strict=True):
-                results[number] = _classified(results[number], subject, model, scores)
+                results[number] = _classified(results[number], model, scores)
             if subject == "skin" and (conditions := self.models.skin_conditions):
                 all_scores = conditions.predict(crops, self.device)
                 for number, scores in zip(chosen, all_scores, strict=True):
@@ -37,8 +36,8 @@ class Predictor:
         return results
 
     def gate(self, photos: Sequence[Pixels]) -> list[GateResult]:
-        gate = Gate(self.models.gate, self.models.settings, self.device)
-        return gate([without_bars(pixels) for pixels in photos])
+        models = self.models
+        return Gate(models.gate, models.detector, models.settings, self.device)(photos)
 
     def _from_gate(self, photo: GateResult) -> Prediction:
         gate = self.models.gate
@@ -52,6 +51,8 @@ class Predictor:
             rule="gate",
             model=prediction.model,
             predictions=(prediction,),
+            box=photo.box,
+            insects=photo.insects,
         )
 
 
@@ -66,9 +67,7 @@ def load_predictor(
     return Predictor(models, replace(device, int8=settings.int8))
 
 
-def _classified(
-    gated: Prediction, subject: Subject, model: Classifier, scores: Scores
-) -> Prediction:
+def _classified(gated: Prediction, model: Classifier, scores: Scores) -> Prediction:
     description = model.description
     decision = decide(description, scores)
     name = description.name + (f"/{scores.stage}" if scores.stage else "")
@@ -76,8 +75,8 @@ def _classified(
     if species := species_probabilities(description, scores, decision.label):
         species["any other"] = 1 - sum(species.values())
         predictions.append(Probabilities(f"{name}/species@{model.version}", species))
-    return Prediction(
-        subject=subject,
+    return replace(
+        gated,
         label=decision.label,
         species=decision.species,
         confidence=decision.confidence,

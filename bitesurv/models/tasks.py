@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from bitesurv.models.network import Device, gpu_runtime_installed
+from bitesurv.models.network import Device, gpu_fault
 from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.tasks import load_working_copy
 from bitesurv.settings.night import ModelSettings
@@ -18,9 +18,13 @@ def classify_working_copies(
     shas: Sequence[str],
     *,
     gpu: bool,
-) -> list[dict[str, object]]:
-    """Rows of the `pending_predictions` table. A photo whose working copy is lost gets none."""
-    predictor = load_predictor(settings, Device(gpu=gpu and gpu_runtime_installed()), version)
+) -> tuple[list[dict[str, object]], str | None]:
+    """Rows of `pending_predictions`, and why a GPU that was asked for could not be used.
+
+    A photo whose working copy is lost gets no row.
+    """
+    fault = gpu_fault() if gpu else None
+    predictor = load_predictor(settings, Device(gpu=gpu and not fault), version)
     loaded = ((sha256, load_working_copy(files, sha256)) for sha256 in shas)
     photos = {sha256: pixels for sha256, pixels in loaded if pixels is not None}
     rows = []
@@ -36,4 +40,4 @@ def classify_working_copies(
         rows.append(
             asdict(result) | key | {"predictions": predictions, "box": box_cell(result.box)}
         )
-    return rows
+    return rows, fault

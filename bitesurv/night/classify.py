@@ -65,7 +65,11 @@ def _predict(night: Night, shas: Iterator[str], at_most: int) -> None:
     night.progress.begin(STAGE, at_most)
     shas = chain([first], shas)
     batches = batched(shas, _GPU_BATCH) if gpu else night.batches(shas, at_most)
-    for batch, predictions in night.pool.map(work, batches, gpu=gpu):
+    told: set[str | None] = {None}
+    for batch, (predictions, fault) in night.pool.map(work, batches, gpu=gpu):
+        if fault not in told:
+            told.add(fault)
+            night.progress.note(f"A worker classifies on its CPU, and not on its GPU: {fault}.")
         night.checkpoints.add({PENDING_PREDICTIONS: predictions})
         night.progress.advance(STAGE, len(batch))
     night.progress.reach(STAGE, at_most, at_most)  # the rest never reached the models

@@ -21,9 +21,14 @@ def without_bars(pixels: Pixels, *, straight_only: bool = False) -> Pixels:
 
     Where such a margin ends shifts with every edit, so copies are compared with it left on.
     """
+    return pixels[picture_window(pixels, straight_only=straight_only)]
+
+
+def picture_window(pixels: Pixels, *, straight_only: bool = False) -> tuple[slice, slice]:
+    """The rows and columns between the bars."""
     levels = grey(pixels)
     rows = _between_bars(levels, straight_only)
-    return pixels[rows, _between_bars(levels[rows].T, straight_only)]
+    return rows, _between_bars(levels[rows].T, straight_only)
 
 
 def _between_bars(lines: Pixels, straight_only: bool) -> slice:

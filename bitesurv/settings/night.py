@@ -154,7 +154,7 @@ class ModelSettings(Section):
     """The gate's probability at which a photo is rejected. Above 1, none is."""
 
     find_insects: bool = True
-    """Looks for a small insect in a whole frame, and judges the close-up."""
+    """Runs the detector, which finds an insect in a whole frame, and judges the close-up."""
 
 
 class NightSettings(Section):

@@ -130,10 +130,8 @@ def _on_new_ground(grounds: Grounds, pixels: Pixels, rng: np.random.Generator) -
 def _mosqnet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
     """It has the photos and the teacher of `insects`."""
     plan = _insect_plan(corpus, caches)
-    alone = {"architecture": "mosqnet_sa", "stages": RECIPES["mosqnet_sa"].stages}
-    return replace(
-        plan, recipe=replace(plan.recipe, **alone, epochs=6, imitation=1, precision=0.95)
-    )
+    alone = replace(plan.recipe, architecture="mosqnet_sa", stages=RECIPES["mosqnet_sa"].stages)
+    return replace(plan, recipe=replace(alone, epochs=6, imitation=1, precision=0.95))
 
 
 def _bite_views(example: Example) -> list[View]:

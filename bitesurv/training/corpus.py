@@ -1,8 +1,6 @@
 """The public photo sets behind the bundled models, in ten fixed folds. Fold 9 is for testing."""
 
 import csv
-import hashlib
-import io
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +9,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from PIL import Image
 
 from bitesurv.models.backbones import NetworkFiles
-from bitesurv.models.detector import close_up
 from bitesurv.models.prediction import Box
-from bitesurv.photos.decode import working_pixels
 from bitesurv.training.examples import Example, Labelled, load_examples, read_labels
 from bitesurv.training.features import FeatureCaches, TokenCache
 from bitesurv.training.heads import balanced, logistic, principal_axes
@@ -79,7 +74,7 @@ class Corpus:
     @cached_property
     def tick_close_ups(self) -> list[Example]:
         return [
-            _close_up(example, self.tick_boxes[example.sha256])
+            example.cut_to(self.tick_boxes[example.sha256])
             for example in self.arthropods
             if example.sha256 in self.tick_boxes
         ]
@@ -174,14 +169,6 @@ def _with_folds(examples: Sequence[Example]) -> list[Example]:
         for example in examples
         for first in [firsts[example.group]]
     ]
-
-
-def _close_up(example: Example, box: Box) -> Example:
-    buffer = io.BytesIO()
-    pixels = close_up(working_pixels(example.working_copy), box)
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
-    jpeg = buffer.getvalue()
-    return replace(example, sha256=hashlib.sha256(jpeg).hexdigest(), working_copy=jpeg)
 
 
 def _sorted(

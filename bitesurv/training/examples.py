@@ -1,15 +1,21 @@
 """Labelled photos, from class folders, a labels table, or a store's reviews."""
 
 import hashlib
+import io
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
+
+from PIL import Image
 
 from bitesurv.errors import InputError, UnusableError
 from bitesurv.intake.folders import is_photo
+from bitesurv.models.detector import close_up
+from bitesurv.models.prediction import Box
 from bitesurv.photos.decode import decode_photo, working_pixels
 from bitesurv.photos.framing import Pixels, without_bars
 from bitesurv.settings.night import IntakeSettings, PhotoSettings
@@ -61,6 +67,14 @@ class Example:
     @property
     def pixels(self) -> Pixels:
         return without_bars(working_pixels(self.working_copy))
+
+    def cut_to(self, box: Box) -> Self:
+        """The close-up that the night would classify."""
+        buffer = io.BytesIO()
+        pixels = close_up(working_pixels(self.working_copy), box)
+        Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
+        jpeg = buffer.getvalue()
+        return replace(self, sha256=hashlib.sha256(jpeg).hexdigest(), working_copy=jpeg)
 
 
 def read_labels(data: Path, settings: IntakeSettings | None = None) -> list[Labelled]:
@@ -144,7 +158,7 @@ def _from_table(path: Path, settings: IntakeSettings) -> list[Labelled]:
 
 # One reporter's photos share a camera and often a specimen, so they are one group.
 _LABELLED = """
-select sha256, label, species, coalesce(reporter, if(report_id is null, sha256, report::text))
+select sha256, label, species, coalesce(reporter, if(report_id is null, sha256, report::text)), box
 from reviewed
 where reviewed and status = 'classified' and subject = ? and sha256 is not null
 order by submission_id
@@ -160,8 +174,10 @@ def reviewed_examples(location: str, subject: str) -> list[Example]:
     with Relations() as relations:
         store.load(relations, [SUBMISSIONS, VERDICTS, REVIEWS])
         rows = relations.execute(_LABELLED, subject).fetchall()
-    return [
-        Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
-        for sha256, label, species, group in rows
-        if (jpeg := read_working_copy(store.files, sha256))
-    ]
+    examples = []
+    for sha256, label, species, group, box in rows:
+        if jpeg := read_working_copy(store.files, sha256):
+            whole = Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
+            is_cut = box and subject == "insect"
+            examples.append(whole.cut_to(Box(*box.values())) if is_cut else whole)
+    return examples

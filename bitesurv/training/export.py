@@ -15,7 +15,7 @@ from onnx import TensorProto, compose, helper
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.description import ONNX_FORMAT, OnnxDescription, Preprocessing
+from bitesurv.models.description import ONNX_FORMAT, OnnxDescription, Preprocessing, Stage
 from bitesurv.models.ensemble import Ensemble, HeadOps, class_logits
 from bitesurv.models.network import Device, Session, squared, with_weights
 from bitesurv.models.onnx_classifier import write_description
@@ -36,8 +36,8 @@ class Exported:
     """In any probability."""
 
 
-def export(model: Ensemble, photos: Sequence[Pixels], folder: Path) -> list[Exported]:
-    ensemble = keras_model(model)
+def export(model: Ensemble, stage: Stage, photos: Sequence[Pixels], folder: Path) -> list[Exported]:
+    ensemble = keras_model(model, stage)
     batch = np.array([squared(pixels, ensemble.input_shape[1]) for pixels in photos])
     expected = ensemble.predict(batch.astype(np.float32), batch_size=4, verbose=0)
 
@@ -48,7 +48,7 @@ def export(model: Ensemble, photos: Sequence[Pixels], folder: Path) -> list[Expo
 
     folder.mkdir(parents=True, exist_ok=True)
     onnx_file, lite_file = folder / "model.onnx", folder / "model.tflite"
-    save_as_onnx_classifier(model, onnx_file)
+    save_as_onnx_classifier(model, stage, onnx_file)
     lite_file.write_bytes(_quantised(_tflite(ensemble)))
     return [
         checked(onnx_file, Session(onnx_file.read_bytes(), Device())(batch)),
@@ -56,14 +56,14 @@ def export(model: Ensemble, photos: Sequence[Pixels], folder: Path) -> list[Expo
     ]
 
 
-def save_as_onnx_classifier(model: Ensemble, path: Path) -> None:
-    """Writes the last stage's graph, and beside it what makes the folder a model of its own.
+def save_as_onnx_classifier(model: Ensemble, stage: Stage, path: Path) -> None:
+    """Writes the stage's graph, and beside it what makes the folder a model of its own.
 
     `measured` is not copied: it describes the whole cascade with its test of novelty.
     """
-    onnx.save(onnx_ensemble(model), path)
+    onnx.save(onnx_ensemble(model, stage), path)
     source = model.description
-    side = model.network(source.stages[-1].networks[0]).side
+    side = model.network(stage.networks[0]).side
     description = OnnxDescription(
         format_version=ONNX_FORMAT,
         name=source.name,
@@ -107,15 +107,19 @@ def _run_tflite(path: Path, batch: Pixels) -> Floats:
     return np.array(found)
 
 
-def onnx_ensemble(model: Ensemble) -> onnx.ModelProto:
+def onnx_ensemble(model: Ensemble, stage: Stage) -> onnx.ModelProto:
     """From `pixels`, bytes of RGB, to `probabilities`."""
-    stage, writer = model.description.stages[-1], GraphWriter()
-    features = []
+    writer, side, features = GraphWriter(), model.network(stage.networks[0]).side, []
     for name in stage.networks:
         files = model.network(name)
         network = with_weights(files.load_graph(), files.weights())
         graph = compose.add_prefix_graph(network.graph, f"{name}/", inplace=True)
-        writer.nodes += [helper.make_node("Identity", ["pixels"], [f"{name}/pixels"]), *graph.node]
+        shown = "pixels"
+        if files.side != side:
+            sizes = writer.constant([files.side] * 2)
+            shown = writer.node("Cast", shown, to=TensorProto.FLOAT)
+            shown = writer.node("Resize", shown, "", "", sizes, mode="linear", axes=(1, 2))
+        writer.nodes += [helper.make_node("Identity", [shown], [f"{name}/pixels"]), *graph.node]
         writer.constants += graph.initializer
         axes = writer.constant([1, 2])
         features.append(writer.node("ReduceMean", f"{name}/feature_map", axes, keepdims=0))
@@ -136,7 +140,7 @@ def onnx_ensemble(model: Ensemble) -> onnx.ModelProto:
     whole = helper.make_graph(
         [*writer.nodes, helper.make_node("Softmax", [logits], ["probabilities"])],
         model.description.name,
-        [batch_of("pixels", TensorProto.UINT8, (0, files.side, files.side, 3))],
+        [batch_of("pixels", TensorProto.UINT8, (0, side, side, 3))],
         [batch_of("probabilities", TensorProto.FLOAT, (0, len(model.description.classes)))],
         writer.constants,
     )

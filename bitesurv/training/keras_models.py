@@ -138,11 +138,13 @@ def named_variables(network: keras.Model) -> dict[str, keras.Variable]:
     }
 
 
-def keras_model(model: Ensemble) -> keras.Model:
-    """The last stage, from RGB pixels (0 to 255) to calibrated probabilities."""
-    networks, head = keras_parts(model, model.description.stages[-1])
+def keras_model(model: Ensemble, stage: Stage) -> keras.Model:
+    """From RGB pixels (0 to 255), at the first network's size, to calibrated probabilities."""
+    networks, head = keras_parts(model, stage)
     pixels = keras.Input(networks[0].input_shape[1:], name="pixels")
-    logits = head([network(pixels) for network in networks])
+    sides = [network.input_shape[1:3] for network in networks]
+    shown = [pixels if side == sides[0] else layers.Resizing(*side)(pixels) for side in sides]
+    logits = head([network(each) for network, each in zip(networks, shown, strict=True)])
     return keras.Model(pixels, layers.Softmax(name="probabilities")(logits), name="ensemble")
 
 

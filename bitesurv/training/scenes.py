@@ -155,7 +155,7 @@ def random_scene(
     crops: Sequence[Example], grounds: Grounds, side: int, rng: np.random.Generator
 ) -> Scene:
     count = rng.choice(len(_INSECTS_A_SCENE), p=_INSECTS_A_SCENE)
-    sizes = np.sort(np.exp(rng.uniform(*np.log(_CROP_SIZES), count)))[::-1]
+    sizes = np.sort(np.exp(rng.uniform(*np.log(_CROP_SIZES), size=count)))[::-1]
     return scene([(_plainest(crops, rng), size) for size in sizes], grounds, side, rng)
 
 

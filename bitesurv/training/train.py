@@ -80,6 +80,8 @@ def read_examples(
 def check_plan(recipe: Recipe, folder: Path) -> None:
     if (folder / MODEL_JSON).exists() or folder.is_file():
         raise InputError(f"{folder} exists. Choose another folder, or delete it.")
+    if recipe.teacher_epochs and not (recipe.teacher and BACKBONES[recipe.teacher].splits_at_top):
+        raise InputError("--teacher-epochs goes with --architecture distilled.")
     if recipe.teacher and not recipe.epochs:
         raise InputError(f"{recipe.architecture} trains a student, so --epochs can't be 0.")
     if not recipe.epochs and any(not BACKBONES[name].repository for name in recipe.networks):

@@ -23,7 +23,7 @@ def models():
     folder = Path(tempfile.mkdtemp(prefix="bitesurv-models-"))
     atexit.register(shutil.rmtree, folder)
     write_models(folder, seed=0)
-    return {task: str(folder / task) for task in TASKS}
+    return {task: str(folder / task) for task in TASKS} | {"find_insects": False}
 
 
 def drawing(seed, label="aedes", side=None):

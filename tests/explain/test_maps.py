@@ -170,7 +170,7 @@ def test_each_kind_of_head_is_the_same_in_an_exported_graph(heads, tmp_path, com
     from bitesurv.training.export import save_as_onnx_classifier
 
     model = planted.model(tmp_path, heads, combination)
-    save_as_onnx_classifier(model, tmp_path / "model.onnx")
+    save_as_onnx_classifier(model, model.description.stages[-1], tmp_path / "model.onnx")
     crops = [Crop(planted.photo(100, corner)[0]) for corner in (None, CORNERS[0])]
     ours, exported = (
         np.array([scores.classes for scores in each.predict(crops, Device())])

@@ -41,6 +41,15 @@ def test_a_species_a_genus_or_uncertain(aedes, species, novelty, expected, final
     assert is_final(MODEL, scores) == final
 
 
+@pytest.mark.parametrize(
+    ("aedes", "familiar", "final"), [(0.7, True, True), (0.55, True, False), (0.99, False, False)]
+)
+def test_a_student_defers_only_the_least_sure_and_the_unfamiliar(aedes, familiar, final):
+    student = FIRST.model_copy(update={"final_from": 0.6, "may_give_up": True})
+    scores = Scores(np.array([aedes, 1 - aedes]), np.array([0.4, 0.3, 0.3]), familiar, FIRST.name)
+    assert is_final(MODEL.model_copy(update={"stages": (student, FULL)}), scores) == final
+
+
 @given(st.lists(st.integers(-9, 9), min_size=5, max_size=5), st.sampled_from([0.5, 1.5]))
 def test_a_species_is_named_only_within_a_certain_genus(logits, novelty):
     scores = Scores(

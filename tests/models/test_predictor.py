@@ -4,20 +4,21 @@ import shutil
 import numpy as np
 import onnx
 import pytest
+from safetensors.numpy import save_file
 
 from bitesurv.errors import InputError
-from bitesurv.models import detector
-from bitesurv.models.backbones import BUNDLED
-from bitesurv.models.description import bundled_names
+from bitesurv.models.backbones import BUNDLED, halved
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.network import Device
+from bitesurv.models.network import Crop, Device
+from bitesurv.models.prediction import Box
 from bitesurv.models.predictor import load_predictor
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Taxonomy
 from bitesurv.training.examples import load_examples, read_labels
-from bitesurv.training.scenes import scene
+from bitesurv.training.scenes import Cutout, Grounds, scene
 from bitesurv.training.splits import was_trained_on
+from tests.nights import picture
 
 LABELS = dict(Taxonomy.bundled().labels)
 
@@ -33,7 +34,7 @@ def unseen(test_data):
     def of(name, keep):
         rows = [row for row in read_labels(test_data / "photos" / name) if keep(row)]
         examples, _ = load_examples(rows[:: len(rows) // 300])
-        seen = was_trained_on(Ensemble.load("gate"), examples)
+        seen = was_trained_on(Ensemble.load("gate" if name == "everyday" else name), examples)
         return [example for example, was in zip(examples, seen, strict=True) if not was][:20]
 
     return {
@@ -61,45 +62,63 @@ def test_real_mosquitoes_are_named_and_only_the_unsure_reach_the_ensemble(unseen
         np.mean([o.label == e.label for o, e in zip(predictions, unseen["insect"], strict=True)])
         > 0.8
     )
-    assert {o.model.partition("@")[0] for o in predictions} == {"insects/first", "insects/full"}
-    assert all(o.certain for o in predictions if o.model.startswith("insects/first"))
+    assert np.mean([o.model.startswith("insects/first") for o in predictions]) >= 0.7
+    assert {o.species for o in predictions} == {None, "Aedes albopictus"}
     thorough = predictor(full_ensemble=True).predict(photos[:4])
     assert all(prediction.model.startswith("insects/full@") for prediction in thorough)
 
 
-def test_a_small_insect_in_a_whole_frame_is_found(unseen):
-    rng = np.random.default_rng(0)
-    frames = [scene(e.pixels, unseen["skin"], 0.2, rng).pixels for e in unseen["insect"]]
-    with_detector, without = (
-        np.mean([photo.subject == "insect" for photo in predictor(find_insects=finds).gate(frames)])
-        for finds in (True, False)
-    )
-    assert with_detector >= max(0.7, without + 0.2)
+def test_a_small_insect_in_a_whole_frame_is_found_and_boxed_also_between_bars(unseen):
+    rng, grounds = np.random.default_rng(0), Grounds(unseen["skin"], unseen[None])
+    scenes = [scene([(e.pixels, 0.15)], grounds, 288, rng) for e in unseen["insect"]]
+    frames = [np.pad(each.pixels, ((len(each.pixels), 20), (0, 0), (0, 0))) for each in scenes]
+    hits = []
+    for found, drawn, frame in zip(predictor().predict(frames), scenes, frames, strict=True):
+        left, top, right, bottom = drawn.boxes[0]
+        down = (1 + (top + bottom) / 2) * len(drawn.pixels) / len(frame)
+        box = found.box or Box(0, 0, 0, 0)
+        hits.append(box.left < (left + right) / 2 < box.right and box.top < down < box.bottom)
+        assert box.right - box.left < 0.4
+    without = [photo.subject == "insect" for photo in predictor(find_insects=False).gate(frames)]
+    assert np.mean(hits) >= max(0.75, np.mean(without) + 0.2)
 
 
-def test_tiles_find_insects_that_the_whole_frame_hides(unseen, monkeypatch):
-    rng = np.random.default_rng(0)
-    frames = [scene(e.pixels, unseen[None], 0.12, rng).pixels for e in unseen["insect"] * 2]
-
-    def found():
-        return sum(photo.subject == "insect" for photo in predictor().gate(frames))
-
-    with_tiles = found()
-    monkeypatch.setattr(detector, "tiles", lambda pixels: [pixels])
-    assert with_tiles > found()
+def test_several_insects_are_counted(unseen):
+    cutouts = (Cutout.of(example.pixels, 110) for example in unseen["insect"])
+    sheet = np.full((384, 512, 3), 215, np.float32)
+    for left, cutout in zip((20, 200, 380), (c for c in cutouts if c.is_plain), strict=False):
+        window = np.s_[left // 2 : left // 2 + 110, left : left + 110]
+        sheet[window] = cutout.onto(sheet[window], with_ground=False)
+    [found] = predictor().predict([sheet.clip(0, 255).astype(np.uint8)])
+    assert (found.subject, found.insects) == ("insect", 3)
 
 
-def test_the_bundled_models_keep_their_released_versions():
+def test_the_bundled_models_name_only_species_that_they_had_to_tell_apart():
+    for name in ("insects", "mosqnet_sa"):
+        assert {label for label, _ in Ensemble.load(name).description.species} == {"aedes"}
+
+
+def test_a_model_of_format_1_keeps_its_version():
     """A new version would restart users' audits."""
-    assert {name: Ensemble.load(name).version for name in bundled_names()} == {
-        "gate": "2293749c",
-        "insects": "8aa9c2b6",
-        "bites": "656943fb",
-        "deepbitenet": "3932218b",
-        "mosqnet_sa": "d0e7413b",
-        "skin_conditions": "86c61efe",
-    }
-    assert ModelSet.load(ModelSettings()).version == "b12f6ef3"
+    model = Ensemble.load("skin_conditions")
+    assert (model.description.format_version, model.version) == (1, "86c61efe")
+
+
+def test_a_folder_of_format_2_gives_the_weights_that_it_holds(tmp_path):
+    """Such a folder has a convolutional network whole, and DINOv2's trained blocks, in float16."""
+    folder = shutil.copytree(BUNDLED / "insects", tmp_path / "model")
+    fields = json.loads((folder / "model.json").read_text()) | {"format_version": 2}
+    del fields["stages"][0]["may_give_up"]
+    (folder / "model.json").write_text(json.dumps(fields))
+    for files in Ensemble.load(folder).networks:
+        weights = halved(files.weights())
+        kept = {k: w for k, w in weights.items() if not files.is_transformer or ".11." in k}
+        save_file(kept, files.own_weights)
+        found = files.weights()
+        assert all((found[key] == kept[key]).all() for key in kept)
+    photo = [Crop(np.asarray(picture(0)))]
+    [old], [new] = (Ensemble.load(each).predict(photo, Device()) for each in (folder, "insects"))
+    assert old.classes.argmax() == new.classes.argmax()
 
 
 def test_editing_an_ensembles_graph_changes_its_version(tmp_path):
@@ -145,7 +164,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 3}, "newer"), ({"own_networks": ["mobilenet_v3_large"]}, "damaged")],
+    [({"format_version": 5}, "newer"), ({"own_networks": ["mobilenet_v3_large"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
     folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")

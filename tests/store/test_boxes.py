@@ -39,7 +39,7 @@ def pending(small_store, monkeypatch):
     store, settings = open_store(small_store), ModelSettings(**models())
     shas = store.read(VERDICTS)["sha256"].to_pylist()
     version = ModelSet.load(settings).version
-    return classify_working_copies(store.files, settings, version, shas, gpu=False)
+    return classify_working_copies(store.files, settings, version, shas, gpu=False)[0]
 
 
 def test_a_store_from_before_boxes_resumes_gains_them_and_can_go_back(small_store, pending):

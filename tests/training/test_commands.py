@@ -13,11 +13,12 @@ from bitesurv.errors import InputError
 from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import load_classifier
-from bitesurv.models.network import Device
+from bitesurv.models.network import Crop, Device
 from bitesurv.store.opening import open_store
 from bitesurv.store.schemas import REVIEWS
-from bitesurv.training import fine_tuning
+from bitesurv.training import loop
 from bitesurv.training.examples import load_examples, read_labels, reviewed_examples
+from bitesurv.training.export import save_as_onnx_classifier
 from bitesurv.training.features import FeatureCaches, TokenCache, View
 from bitesurv.training.splits import was_trained_on
 from tests.demo.nights import models, night, query
@@ -137,7 +138,7 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
         bitesurv("train", work / "others", "--out", work / name, *options)
         return Ensemble.load(work / name).network("mobilenet_v3_small").weights()
 
-    whole, epoch, epochs = train("whole", "first"), fine_tuning._train_epoch, []
+    whole, epoch, epochs = train("whole", "first"), loop._train_epoch, []
 
     def failing_once(*arguments):
         epochs.append(arguments[-1])
@@ -145,7 +146,7 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
             raise MemoryError
         epoch(*arguments)
 
-    monkeypatch.setattr(fine_tuning, "_train_epoch", failing_once)
+    monkeypatch.setattr(loop, "_train_epoch", failing_once)
     with pytest.raises(MemoryError):
         train("resumed", "second")
     resumed = train("resumed", "second")
@@ -158,16 +159,34 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
     assert not any(key.startswith(("conv_stem", "blocks.1")) or "bn" in key for key in changed)
 
 
-def test_a_tuned_cascade_keeps_only_its_top_blocks_and_shares_the_gates_pass(work):
-    bitesurv("train", work / "others", "--out", work / "tuned", "--epochs=1", "--cache", work / "c")
+def test_a_student_learns_from_a_tuned_teacher_and_both_export(work):
+    options = (
+        "--architecture=distilled",
+        "--teacher-epochs=1",
+        "--epochs=6",
+        "--cache",
+        work / "c",
+    )
+    bitesurv("train", work / "others", "--out", work / "tuned", *options)
     model = Ensemble.load(work / "tuned")
-    assert model.network("mobilenet_v3_large") in Ensemble.load("gate").networks
     assert model.description.measured.accuracy >= 0.75
+    assert model.description.stages[0].may_give_up
+    student, before = model.networks[0].weights(), NetworkFiles("mobilenet_v3_large").weights()
+    assert (student["blocks.2.0.conv_pw/kernel"] != before["blocks.2.0.conv_pw/kernel"]).any()
+
+    # The last stage's two networks take photos of different sizes.
+    photos = [np.asarray(picture(9000, label=label)) for label in ("aedes", "tick")]
+    save_as_onnx_classifier(model, model.description.stages[-1], work / "c/model.onnx")
+    ours, export = (
+        [s.classes for s in each.predict([*map(Crop, photos)], Device(), full_ensemble=True)]
+        for each in (model, load_classifier(work / "c"))
+    )
+    assert np.abs(np.subtract(ours, export)).max() < 0.05
 
     files, published = model.network("dinov2_small"), NetworkFiles("dinov2_small").weights()
     changed = {key for key, array in files.weights().items() if (array != published[key]).any()}
     assert {key.split(".")[2] for key in changed if key.startswith("encoder")} == {"9", "10", "11"}
-    assert files.own_weights.stat().st_size < 11e6
+    assert files.own_weights.stat().st_size < 6e6
 
     # What training computes from cached tokens is what the night computes from pixels.
     caches = FeatureCaches(work / "c", Device())
@@ -188,5 +207,8 @@ def test_wrong_data_is_refused_before_any_work(work, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             bitesurv("train", data, "--out", tmp_path / "model")
+    for option, message in (("--epochs=0", "can't be 0"), ("--teacher-epochs=1", "goes with")):
+        with pytest.raises(InputError, match=message):
+            bitesurv("train", few, "--out", tmp_path, "--architecture=texture_distilled", option)
     with pytest.raises(InputError, match="exists"):
         bitesurv("train", work / "photos", "--out", work / "tiny")

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import save_file
 
+from bitesurv.models.backbones import NetworkFiles, as_changes, published_weights
 from bitesurv.models.classifier import PolicyAnswer, softmax
 from bitesurv.models.description import NEVER
 from bitesurv.training.calibration import temperature, threshold
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import Example
-from bitesurv.training.heads import fit_stack
+from bitesurv.training.heads import fit_stack, species_of
 from bitesurv.training.metrics import ExampleResult, Results
 from bitesurv.training.splits import fold_numbers
 
@@ -80,3 +82,32 @@ def test_the_stack_learns_which_member_to_trust():
     members = np.eye(3)[np.stack([truth, *rng.integers(3, size=(2, 400))], axis=1)].reshape(400, 9)
     hidden, output = fit_stack(members[:300], truth[:300], np.ones(300), 3, seed=0)
     assert (output(hidden(members[300:]).clip(0)).argmax(axis=1) == truth[300:]).all()
+
+
+def test_a_species_is_named_only_beside_a_relative_in_users_photos():
+    kinds = [
+        ("aedes", "Aedes aegypti", "citizen"),
+        ("aedes", "Aedes albopictus", "citizen"),
+        ("culex", "Culex pipiens", "citizen"),
+        ("culex", "Culex tarsalis", "lab"),
+    ]
+    examples = [Example("", b"", label, "", name, None, setting) for label, name, setting in kinds]
+    assert [name for _, name in species_of(examples * 20)] == ["Aedes aegypti", "Aedes albopictus"]
+
+
+def test_stored_changes_give_back_the_trained_weights(tmp_path):
+    name, rng = "mobilenet_v3_small", np.random.default_rng(0)
+    published = published_weights(name)
+    trained = {
+        key: (w + rng.normal(0, 0.2 * w.std(dtype=float), w.shape) * ("blocks.4" in key)).astype(
+            "f"
+        )
+        for key, w in published.items()
+    }
+    changes = as_changes(published, trained)
+    assert all("blocks.4" in key for key in changes)
+    save_file(changes, tmp_path / "own.safetensors")
+    found = NetworkFiles(name, tmp_path / "own.safetensors").weights()
+    assert all(
+        np.linalg.norm(found[k] - w) <= 0.012 * np.linalg.norm(w) for k, w in trained.items()
+    )
