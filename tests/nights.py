@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from bitesurv.clock import utc_now
 from bitesurv.demo.drawings import draw
@@ -26,6 +26,23 @@ BITESURV = [sys.executable, "-m", "bitesurv"]
 
 def picture(seed, subject="insect", label="aedes"):
     return Image.fromarray(draw(subject, label, np.random.default_rng(seed)))
+
+
+def on_a_card(place=None):
+    """A ruled card, with an insect there that is a twentieth of its width."""
+    card = Image.new("RGB", (512, 384), (235, 205, 40))
+    pen = ImageDraw.Draw(card)
+    for at in range(15, 512, 48):
+        pen.line((at, 0, at, 384), (60, 60, 40), 2)
+        pen.line((0, at, 512, at), (60, 60, 40), 2)
+    pen.rectangle((390, 0, 512, 120), (90, 60, 40))
+    pen.ellipse((340, 220, 480, 330), (150, 90, 40))
+    if place:
+        x, y = place
+        pen.ellipse((x, y - 2, x + 18, y + 2), (50, 40, 30))
+        for leg in (0, 8, 16):
+            pen.line((x + leg, y - 9, x + 16 - leg, y + 9), (90, 80, 50))
+    return card
 
 
 def encoded(image, kind="JPEG", **options):

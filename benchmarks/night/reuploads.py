@@ -8,6 +8,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks.night import lookalikes
 from benchmarks.night.common import DATA, timed_night, tool
 from bitesurv.executor.pool import Pool
 from bitesurv.settings import Settings
@@ -27,9 +28,7 @@ def distinct_photos(count):
     return random.Random(1).sample(sorted(groups.values()), count)
 
 
-def main(work, store):
-    if not work.exists():
-        tool("make_reuploads.py", work, *distinct_photos(1200), "--seed=1")
+def measure(work, store):
     # Dedup comes before the classifiers, so quick ones change nothing here.
     settings = Settings(models=models() | {"gate": "gate"})
     with Pool(None, settings.night.max_photos_without_ray) as pool:
@@ -51,9 +50,25 @@ def main(work, store):
             f"{name}: {found} of {len(pairs)} caught; a gate rejected a photo of {rejected} pairs"
         )
     originals = [row["file"] for row in truth if row["edit"] == "original"]
-    print("distinct photos dropped as copies:", len(originals) - len({kept[f] for f in originals}))
+    dropped, rejected = (
+        len(originals) - len({kept[file] for file in originals}),
+        sum(status[file] == "rejected" for file in originals),
+    )
+    print(
+        f"of {len(originals)} distinct photos, {dropped} dropped as copies and {rejected} by a gate"
+    )
+
+
+def main(work, stores):
+    if not (work / "reuploads").exists():
+        tool("make_reuploads.py", work / "reuploads", *distinct_photos(1200), "--seed=1")
+    if not (work / "lookalikes").exists():
+        lookalikes.write(work / "lookalikes", seed=2)  # thresholds were set on 0 and 1
+    for name in ("reuploads", "lookalikes"):
+        print(f"== {name}")
+        measure(work / name, stores / name)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]) / "reuploads", Path(folder))
+        main(Path(sys.argv[1]), Path(folder))

@@ -12,13 +12,15 @@ from bitesurv.night.classify import Classified
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
 from bitesurv.photos.duplicates import Pair, find_copies
+from bitesurv.photos.framing import Pixels
 from bitesurv.photos.hashes import ORIENTATIONS, ZOOMS, Hashes
-from bitesurv.photos.tasks import compare_working_copies
+from bitesurv.photos.pixel_check import Match
+from bitesurv.photos.tasks import compare_working_copies, thumbnails_of
 from bitesurv.store.relations import relation
 from bitesurv.store.schemas import VERDICTS, among, with_columns
 
 STAGE = "Comparing possible copies"
-_PAIRS_A_TASK = 64
+_ITEMS_A_TASK = 64
 _COPIES = pa.schema({"sha256": pa.string(), "kept_sha256": pa.string()})
 
 
@@ -61,12 +63,18 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
     def named(pair: Pair) -> tuple[str, str, int | None]:
         return shas[pair.photo].as_py(), shas[pair.earlier].as_py(), pair.orientation
 
-    def check(pairs: list[Pair]) -> Iterator[tuple[Pair, bool]]:
+    def check(pairs: list[Pair]) -> Iterator[tuple[Pair, Match]]:
         night.progress.begin(STAGE, len(pairs))
         by_name = {named(pair): pair for pair in pairs}
         work = partial(compare_working_copies, night.store.files)
-        for batch, results in night.pool.map(work, batched(by_name, _PAIRS_A_TASK)):
+        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_A_TASK)):
             night.progress.advance(STAGE, len(batch))
+            yield from zip(map(by_name.__getitem__, batch), results, strict=True)
+
+    def thumbnails(photos: list[int]) -> Iterator[tuple[int, Pixels | None]]:
+        by_name = {shas[photo].as_py(): photo for photo in photos}
+        work = partial(thumbnails_of, night.store.files)
+        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_A_TASK)):
             yield from zip(map(by_name.__getitem__, batch), results, strict=True)
 
     copies = find_copies(
@@ -74,6 +82,7 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
         _earlier_copies(earlier),
         _as_hashes(accepted["fingerprint"], ORIENTATIONS * len(ZOOMS)),
         check,
+        thumbnails,
     )
     return {shas[copy].as_py(): shas[kept].as_py() for copy, kept in copies.items()}
 

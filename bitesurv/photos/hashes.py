@@ -30,16 +30,16 @@ def oriented(image: Pixels, orientation: int) -> Pixels:
 def fingerprint(pixels: Pixels) -> Hashes:
     """One pHash for each orientation and zoom, in that order."""
     levels = grey(pixels)
-    thumbnails = [_thumbnail(levels, zoom) for zoom in ZOOMS]
+    thumbnails = [thumbnail(levels, zoom) for zoom in ZOOMS]
     bits = [
-        imagehash.phash(Image.fromarray(oriented(thumbnail, orientation))).hash
+        imagehash.phash(Image.fromarray(oriented(small, orientation))).hash
         for orientation in range(ORIENTATIONS)
-        for thumbnail in thumbnails
+        for small in thumbnails
     ]
     return np.packbits(np.reshape(bits, (-1, 64)), axis=1).view(">u8").ravel().astype(np.uint64)
 
 
-def _thumbnail(levels: Pixels, zoom: float) -> Pixels:
+def thumbnail(levels: Pixels, zoom: float = 1.0) -> Pixels:
     top, left = (round(side * (1 - zoom) / 2) for side in levels.shape)
     middle = levels[top : levels.shape[0] - top, left : levels.shape[1] - left]
     return np.asarray(cv2.resize(middle, (32, 32), interpolation=cv2.INTER_AREA), np.uint8)
@@ -57,12 +57,17 @@ class HashIndex:
             starts = keys.searchsorted(np.arange(1 << _BITS, dtype=np.uint64) << _REST)
             self._tables.append((keys, np.append(starts, len(keys))))
 
-    def near(self, queries: Hashes, max_distance: int) -> tuple[Positions, Positions, Positions]:
-        """The query, the indexed hash and the distance of each pair found. Pairs may repeat."""
+    def near(
+        self, queries: Hashes, max_distance: int, reach: int = 1
+    ) -> tuple[Positions, Positions, Positions]:
+        """The query, the indexed hash and the distance of each pair found. Pairs may repeat.
+
+        `reach` times as much as usual is read of each full bucket.
+        """
         found = []
         for block, (keys, starts) in enumerate(self._tables):
             rotated = _rotated(queries, block) & ~self._position_mask
-            query, slot = _bucket_mates(keys, starts, rotated)
+            query, slot = _bucket_mates(keys, starts, rotated, reach)
             position = (keys[slot] & self._position_mask).astype(np.int64)
             distance = np.bitwise_count(self._hashes[position] ^ queries[query])
             close = distance <= max_distance
@@ -76,9 +81,11 @@ def _rotated(hashes: Hashes, block: int) -> Hashes:
     return np.asarray(hashes << shift | hashes >> (np.uint64(64) - shift)) if block else hashes
 
 
-def _bucket_mates(keys: Hashes, starts: Positions, queries: Hashes) -> tuple[Positions, Positions]:
+def _bucket_mates(
+    keys: Hashes, starts: Positions, queries: Hashes, reach: int
+) -> tuple[Positions, Positions]:
     probes = (queries[:, None] ^ _FLIPS).ravel()
-    window = np.tile([_OWN_WINDOW] + [_NEAR_WINDOW] * _BITS, len(queries))
+    window = reach * np.tile([_OWN_WINDOW] + [_NEAR_WINDOW] * _BITS, len(queries))
     bucket = (probes >> _REST).astype(np.int64)
     first, end = starts[bucket], starts[bucket + 1]
     crowded = np.flatnonzero(end - first > window)

@@ -1,4 +1,9 @@
-"""Whether two photos are the same exposure: align them, then compare their fine structure."""
+"""Whether two photos are the same exposure: align them, then compare their fine structure.
+
+A shared background passes that test whatever sits on it, so no spot may differ either.
+"""
+
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -6,10 +11,14 @@ from numpy.typing import NDArray
 
 from bitesurv.photos.framing import Pixels
 from bitesurv.photos.hashes import ORIENTATIONS, oriented
+from bitesurv.photos.subject_check import Plane, differ_in_a_spot
 
-Plane = NDArray[np.float32]
+Match = bool | None
+LOOKALIKE = None
+"""No copy, though all but the subject agrees."""
 
 _COARSE, _FINE = 40, 128
+_CLOSE = 384  # the longer side at which spots are compared: a small insect is then 15 pixels
 _MIN_COARSE_CORRELATION = 0.85
 _MAX_SHEAR = 0.012  # editors crop and scale; a second shot is also turned a little
 _MIN_OVERLAP = 0.5
@@ -20,15 +29,29 @@ _NOISE = 1.0  # grey levels of fine structure that recompression alone explains
 
 def is_copy(first: Pixels, second: Pixels, orientation: int | None) -> bool:
     """Both are grey. `orientation` turns the first to lie like the second; None tries each."""
-    if orientation is None:
-        return any(is_copy(first, second, each) for each in range(ORIENTATIONS))
+    return bool(match(first, second, orientation))
+
+
+def match(first: Pixels, second: Pixels, orientation: int | None) -> Match:
+    """Like `is_copy`, but it tells lookalikes from unrelated photos."""
     side = max(_COARSE, min(_FINE, *first.shape, *second.shape))
-    fixed, moving = _plane(oriented(first, orientation), side), _plane(second, side)
+    moving, shares_background = _plane(second, side), False
+    for each in range(ORIENTATIONS) if orientation is None else [orientation]:
+        turned = oriented(first, each)
+        fixed = _plane(turned, side)
+        for warp in _warps(fixed, moving):
+            if _agree(fixed, moving, warp):
+                if not differ_in_a_spot(*_close_up(turned, second, warp, side)):
+                    return True
+                shares_background = True
+    return LOOKALIKE if shares_background else False
+
+
+def _warps(fixed: Plane, moving: Plane) -> Iterator[Plane]:
     # Most copies are not cropped, and a smooth photo gives an alignment little to hold on to.
-    if _agree(fixed, moving, _identity()):
-        return True
-    warp = _crop_and_scale(fixed, moving)
-    return warp is not None and _agree(fixed, moving, warp)
+    yield _identity()
+    if (warp := _crop_and_scale(fixed, moving)) is not None:
+        yield warp
 
 
 def _identity() -> Plane:
@@ -41,8 +64,7 @@ def _crop_and_scale(fixed: Plane, moving: Plane) -> Plane | None:
         coarse = _align(_plane(fixed, _COARSE), _plane(moving, _COARSE), warp, smoothing=5)
         if coarse < _MIN_COARSE_CORRELATION or _shear(warp) > 4 * _MAX_SHEAR:
             return None
-        corner = warp[:, :2].sum(axis=1) / 2 - 0.5  # from a pixel's centre to its corner
-        warp[:, 2] = (warp[:, 2] - corner) * len(fixed) / _COARSE + corner
+        warp = _rescaled(warp, np.divide(fixed.shape, _COARSE))
         _align(fixed, moving, warp, smoothing=3)
     except cv2.error:  # the alignment diverged
         return None
@@ -74,15 +96,11 @@ def _align(fixed: Plane, moving: Plane, warp: Plane, smoothing: int) -> float:
 
 def _agree(fixed: Plane, moving: Plane, warp: Plane) -> bool:
     side = len(fixed)
-    start = np.maximum(-warp[:, 2] / np.diag(warp), 0)
-    end = np.minimum((side - 1 - warp[:, 2]) / np.diag(warp), side - 1)
+    start, end = _corners(warp, fixed.shape)
     overlap = np.prod((end - start).clip(0) / side) * min(1, np.prod(np.diag(warp)))
     if not overlap >= _MIN_OVERLAP:
         return False
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    moved = cv2.warpAffine(moving, warp, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    window = np.s_[int(start[1]) + 2 : int(end[1]) - 1, int(start[0]) + 2 : int(end[0]) - 1]
-    a, b = _fine_structure(fixed[window]), _fine_structure(np.asarray(moved[window], np.float32))
+    a, b = map(_fine_structure, _shared(fixed, moving, warp))
 
     def local(values: Plane) -> Plane:
         return np.asarray(cv2.blur(values, (9, 9)), np.float32)
@@ -96,6 +114,41 @@ def _agree(fixed: Plane, moving: Plane, warp: Plane) -> bool:
         np.average(agreement[middle], weights=weight[middle]) >= _MIN_MIDDLE_AGREEMENT
         and (agreement > 0.6).mean() >= _MIN_AGREEING_AREA
     )
+
+
+def _close_up(first: Pixels, second: Pixels, warp: Plane, side: int) -> tuple[Plane, Plane]:
+    """What both show, pixel on pixel, in no more detail than the smaller has."""
+    shape = np.minimum(first.shape, second.shape)[::-1]
+    size = np.maximum(shape * min(1, _CLOSE / shape.max()), _COARSE).round().astype(int)
+    a, b = (
+        cv2.resize(levels, size.tolist(), interpolation=cv2.INTER_AREA).astype(np.float32)
+        for levels in (first, second)
+    )
+    return _shared(a, b, _rescaled(warp, size / side))
+
+
+def _rescaled(warp: Plane, scale: NDArray[np.float64]) -> Plane:
+    """The same warp between planes that are larger by `scale`, across and down."""
+    enlarge = np.eye(3)
+    enlarge[:2] = np.column_stack([np.diag(scale), (scale - 1) / 2])  # pixels' centres move
+    rescaled = enlarge[:2] @ np.vstack([warp, (0, 0, 1)]) @ np.linalg.inv(enlarge)
+    return np.asarray(rescaled, np.float32)
+
+
+def _shared(fixed: Plane, moving: Plane, warp: Plane) -> tuple[Plane, Plane]:
+    """The part of `fixed` that both show, and `moving` laid on it."""
+    size, flags = fixed.shape[::-1], cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    moved = cv2.warpAffine(moving, warp, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    (left, top), (right, bottom) = _corners(warp, size).astype(int)
+    window = np.s_[top + 2 : bottom - 1, left + 2 : right - 1]
+    return fixed[window], np.asarray(moved[window], np.float32)
+
+
+def _corners(warp: Plane, size: tuple[int, ...]) -> NDArray[np.float64]:
+    """The first and the last of what both planes show."""
+    last = np.subtract(size, 1)
+    start, end = -warp[:, 2] / np.diag(warp), (last - warp[:, 2]) / np.diag(warp)
+    return np.array([np.maximum(start, 0), np.minimum(end, last)], np.float64)
 
 
 def _fine_structure(plane: Plane) -> Plane:

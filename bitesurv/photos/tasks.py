@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from bitesurv.errors import Reason, UnusableError
 from bitesurv.photos.decode import UndecodableError, decode_photo, dying_after, working_pixels
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.framing import Pixels, grey, without_bars
-from bitesurv.photos.hashes import fingerprint
-from bitesurv.photos.pixel_check import is_copy
+from bitesurv.photos.hashes import fingerprint, thumbnail
+from bitesurv.photos.pixel_check import Match, match
 from bitesurv.photos.quality import measurements
 from bitesurv.settings.night import PhotoSettings
 from bitesurv.storage.files import Files
@@ -106,16 +106,23 @@ def _capture_columns(capture: Capture) -> dict[str, object]:
 
 def compare_working_copies(
     files: Files, pairs: Sequence[tuple[str, str, int | None]]
-) -> list[bool]:
+) -> list[Match]:
     """Whether each pair of photos, the first turned as given, is one exposure."""
+    picture = lru_cache(maxsize=8)(partial(_picture, files))
 
-    @lru_cache(maxsize=8)
-    def picture(sha256: str) -> Pixels | None:
-        pixels = load_working_copy(files, sha256)
-        return None if pixels is None else grey(without_bars(pixels, straight_only=True))
-
-    def same(photo: str, earlier: str, turn: int | None) -> bool:
+    def same(photo: str, earlier: str, turn: int | None) -> Match:
         copy, kept = picture(photo), picture(earlier)
-        return copy is not None and kept is not None and is_copy(copy, kept, turn)
+        return copy is not None and kept is not None and match(copy, kept, turn)
 
     return [same(*pair) for pair in pairs]
+
+
+def thumbnails_of(files: Files, shas: Sequence[str]) -> list[Pixels | None]:
+    """None where the working copy is lost."""
+    pictures = (_picture(files, sha256) for sha256 in shas)
+    return [None if picture is None else thumbnail(picture) for picture in pictures]
+
+
+def _picture(files: Files, sha256: str) -> Pixels | None:
+    pixels = load_working_copy(files, sha256)
+    return None if pixels is None else grey(without_bars(pixels, straight_only=True))

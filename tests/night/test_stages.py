@@ -14,7 +14,16 @@ from bitesurv.photos import tasks
 from bitesurv.store.opening import open_store
 from bitesurv.store.working_copies import expire_working_copies
 from tests.demo.nights import models
-from tests.nights import HARMS, encoded, outcomes, picture, review, write_inbox
+from tests.nights import (
+    HARMS,
+    encoded,
+    encounters,
+    on_a_card,
+    outcomes,
+    picture,
+    review,
+    write_inbox,
+)
 
 
 def table(folder, *rows):
@@ -162,6 +171,21 @@ def test_reclassifying_moves_every_photo_to_the_new_models(run, inbox, store):
     assert len(versions) == 1
     assert versions != set(old)
     assert outcomes(store, "file, status") == statuses
+
+
+def test_reclassifying_frees_what_was_wrongly_merged(run, inbox, store, monkeypatch):
+    cards = [on_a_card((40 + 45 * n, 50 + 20 * n)) for n in range(6)]
+    for number, card in enumerate([*cards, cards[5].resize((400, 300))]):
+        card.save(inbox / f"{number}.jpg")
+    any_subject = models() | {"irrelevant_from": 1}
+    with monkeypatch.context() as earlier_release:
+        all_merged = dict.fromkeys(range(1, 7), 0)
+        earlier_release.setattr("bitesurv.night.dedup.find_copies", lambda *_: all_merged)
+        run(inbox, models=any_subject)
+    assert outcomes(store, "duplicate_of") == [(None,)] + [("0.jpg",)] * 6
+    run(models=any_subject, reclassify=True)
+    assert outcomes(store, "duplicate_of") == [(None,)] * 6 + [("5.jpg",)]
+    assert len(encounters(store)) == 6
 
 
 def test_only_rejected_photos_working_copies_expire(run, inbox, store):

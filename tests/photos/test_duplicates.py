@@ -9,9 +9,9 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from bitesurv.photos.duplicates import find_copies
 from bitesurv.photos.framing import grey, without_bars
-from bitesurv.photos.hashes import HashIndex, fingerprint
-from bitesurv.photos.pixel_check import is_copy
-from tests.nights import encoded, picture
+from bitesurv.photos.hashes import HashIndex, fingerprint, thumbnail
+from bitesurv.photos.pixel_check import LOOKALIKE, is_copy, match
+from tests.nights import encoded, on_a_card, picture
 
 
 def captioned(image):
@@ -38,9 +38,12 @@ def copies_among(images):
 
     def check(pairs):
         for pair in pairs:
-            yield pair, is_copy(grey(pictures[pair[0]]), grey(pictures[pair[1]]), pair.orientation)
+            yield pair, match(grey(pictures[pair[0]]), grey(pictures[pair[1]]), pair.orientation)
 
-    return find_copies(hashes[:0, :2], {}, hashes, check)
+    def thumbnails(photos):
+        return [(photo, thumbnail(grey(pictures[photo]))) for photo in photos]
+
+    return find_copies(hashes[:0, :2], {}, hashes, check, thumbnails)
 
 
 @pytest.mark.parametrize("edit", EDITS)
@@ -62,6 +65,31 @@ def test_another_insect_on_the_same_ground_is_no_copy():
     for seed, image in enumerate(images, start=1):
         image.paste(picture(seed).resize((110, 110)), (105, 105))
     assert copies_among(images) == {}
+
+
+@pytest.mark.parametrize("place", [(230, 170), (40, 40), (300, 345), (8, 200)])
+def test_a_small_insect_anywhere_tells_a_card_from_the_empty_one(place):
+    empty, caught = (grey(np.asarray(card)) for card in (on_a_card(), on_a_card(place)))
+    assert not is_copy(empty, caught, 0)
+    assert match(caught, empty, 0) is LOOKALIKE
+
+
+@pytest.mark.parametrize("turn", [0, 90])
+def test_a_caption_is_excused_and_an_insect_beside_it_is_not(turn):
+    original, copy, other = on_a_card((90, 60)), on_a_card((90, 60)), on_a_card((300, 200))
+    for image in (copy, other):
+        ImageDraw.Draw(image).text((20, 335), "14 August, garden", "black", font_size=26)
+    original, copy, other = (
+        grey(np.asarray(image.rotate(turn, expand=True))) for image in (original, copy, other)
+    )
+    assert is_copy(copy, original, 0)
+    assert not is_copy(other, original, 0)
+
+
+def test_lookalikes_do_not_crowd_out_the_original():
+    cards = [on_a_card((40 + 45 * (n % 6), 50 + 70 * (n // 6))) for n in range(18)]
+    again = [cards[11].resize((400, 300)), ImageOps.mirror(cards[17])]
+    assert copies_among(cards + again) == {18: 11, 19: 17}
 
 
 def as_fingerprints(hashes):
@@ -95,16 +123,21 @@ def test_a_copy_matches_its_kept_photo_whatever_order_checks_finish_in(places, s
         assert abs(places[copy] - places[kept]) <= 2
 
 
-@pytest.mark.parametrize("same", [True, False])
+@pytest.mark.parametrize("same", [True, False, LOOKALIKE])
 def test_a_crowd_costs_a_few_checks_a_photo(same):
     rng, checked = random.Random(0), []
-    flips = (1 << rng.randrange(64) | 1 << rng.randrange(64) for _ in range(1000))
+    flips = (1 << rng.randrange(64) | 1 << rng.randrange(64) for _ in range(600))
     hashes = as_fingerprints([0x9E3779B97F4A7C15 ^ flip for flip in flips])
 
     def check(pairs):
         checked.extend(pairs)
         return [(pair, same) for pair in pairs]
 
-    found = find_copies(hashes[:0, :2], {}, hashes, check)
-    assert len(checked) <= 4 * len(hashes)
-    assert found == (dict.fromkeys(range(1, 1000), 0) if same else {})
+    def thumbnails(photos):
+        return [
+            (n, np.random.default_rng(n).integers(256, size=(8, 8), dtype="u1")) for n in photos
+        ]
+
+    found = find_copies(hashes[:0, :2], {}, hashes, check, thumbnails)
+    assert len(checked) <= (6 if same is LOOKALIKE else 4) * len(hashes)
+    assert found == (dict.fromkeys(range(1, 600), 0) if same else {})
