@@ -11,6 +11,7 @@ Mask = NDArray[np.bool_]
 _LEAST_SPOT, _CERTAIN_SPOT, _TIMES_THE_REST = 10, 18, 3
 _FAINT_LETTER = 5
 _EDGE_ERROR = 0.25  # the share of an edge's contrast that resampling and retouching may change
+_RIM = 3  # pixels, which a crop or a screenshot's bars disturb
 _BLACK, _WHITE = 8, 245
 # Text, in shares of the frame's side.
 _LETTER_GAP, _LINE_LENGTH, _LINE_HEIGHTS, _ALL_LINES = 0.07, 0.2, (0.015, 0.14), 0.25
@@ -19,7 +20,7 @@ _LINE_ASPECT, _LINE_FILL = 4, 0.4
 
 def differ_in_a_spot(first: Plane, second: Plane) -> bool:
     """A caption in one of them is no such spot."""
-    difference = _difference(first, second)
+    difference = _difference(first, second)[_RIM:-_RIM, _RIM:-_RIM]
     # The caption may have been turned with its photo.
     return all(_has_spot(rows[~_text(rows > _FAINT_LETTER)]) for rows in (difference, difference.T))
 
