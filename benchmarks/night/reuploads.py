@@ -28,9 +28,9 @@ def distinct_photos(count):
     return random.Random(1).sample(sorted(groups.values()), count)
 
 
-def measure(work, store):
+def measure(work, store, **gates):
     # Dedup comes before the classifiers, so quick ones change nothing here.
-    settings = Settings(models=models() | {"gate": "gate"})
+    settings = Settings(models=models() | {"gate": "gate"} | gates)
     with Pool(None, settings.night.max_photos_without_ray) as pool:
         timed_night(work / "photos", store, pool, settings)
     rows = outcomes(store, "file, status, coalesce(duplicate_of, file)")
@@ -64,9 +64,11 @@ def main(work, stores):
         tool("make_reuploads.py", work / "reuploads", *distinct_photos(1200), "--seed=1")
     if not (work / "lookalikes").exists():
         lookalikes.write(work / "lookalikes", seed=2)  # thresholds were set on 0 and 1
-    for name in ("reuploads", "lookalikes"):
-        print(f"== {name}")
-        measure(work / name, stores / name)
+    print("Real photos")
+    measure(work / "reuploads", stores / "reuploads")
+    print("Different insects on one background")
+    # The subject gate would turn away the empty cards, and so hide a wrong merge.
+    measure(work / "lookalikes", stores / "lookalikes", irrelevant_from=1)
 
 
 if __name__ == "__main__":

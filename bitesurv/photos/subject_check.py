@@ -32,7 +32,9 @@ def _has_spot(difference: Plane) -> bool:
 
 def _difference(first: Plane, second: Plane) -> Plane:
     """In grey levels, beyond what the light, or a shift by one pixel, explains."""
-    a, b = (np.asarray(cv2.GaussianBlur(plane, (0, 0), 0.8)) for plane in (first, second))
+    a, b = (
+        np.asarray(cv2.GaussianBlur(plane, (0, 0), 0.8), np.float32) for plane in (first, second)
+    )
     a, b = _lit_alike(a, b)
     near = np.ones((3, 3), np.uint8)
     (low_a, high_a), (low_b, high_b) = ((cv2.erode(x, near), cv2.dilate(x, near)) for x in (a, b))
