@@ -111,7 +111,8 @@ def _reduce(image: Image.Image, exif: Image.Exif, capture: Capture) -> Photo:
         small = small.transpose(_TO_UPRIGHT[orientation])
         width, height = (height, width) if orientation >= 5 else (width, height)
     buffer = io.BytesIO()
-    Image.fromarray(np.asarray(small)).save(buffer, "JPEG", quality=92)  # pixels, and no metadata
+    small.info = {}  # pixels, and no metadata
+    small.save(buffer, "JPEG", quality=92)
     working_copy = buffer.getvalue()
     return Photo(
         str(image.format), width, height, capture, working_copy, working_pixels(working_copy)
@@ -140,7 +141,7 @@ def _shrunk(image: Image.Image) -> Image.Image:
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     if profile and (transform := _srgb_transform(profile, image.mode)):
         return transform.apply(image)
-    return image.convert("RGB")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @lru_cache(maxsize=16)

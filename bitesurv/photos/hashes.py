@@ -1,10 +1,8 @@
 """Perceptual hashes of a photo's turns, mirrors and crops, and an index of near ones."""
 
 import cv2
-import imagehash
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from bitesurv.photos.framing import Pixels, grey
 
@@ -15,6 +13,9 @@ ZOOMS = (1.0, 0.88)
 """The share of each side that is hashed. The second resembles a typical crop."""
 
 Positions = NDArray[np.int64]
+
+_SIDE = 32
+_COSINES = np.cos(np.pi * np.arange(8)[:, None] * (np.arange(_SIDE) + 0.5) / _SIDE)
 
 _BLOCKS, _BITS = 4, 16
 _REST = np.uint64(64 - _BITS)
@@ -28,21 +29,20 @@ def oriented(image: Pixels, orientation: int) -> Pixels:
 
 
 def fingerprint(pixels: Pixels) -> Hashes:
-    """One pHash for each orientation and zoom, in that order."""
+    """One pHash for each orientation and zoom, in that order, with the bits of ImageHash's."""
     levels = grey(pixels)
     thumbnails = [thumbnail(levels, zoom) for zoom in ZOOMS]
-    bits = [
-        imagehash.phash(Image.fromarray(oriented(small, orientation))).hash
-        for orientation in range(ORIENTATIONS)
-        for small in thumbnails
-    ]
-    return np.packbits(np.reshape(bits, (-1, 64)), axis=1).view(">u8").ravel().astype(np.uint64)
+    turned = [oriented(small, each) for each in range(ORIENTATIONS) for small in thumbnails]
+    # Rounded, so that what a flat or symmetric picture lacks is zero on every processor.
+    lowest = (_COSINES @ np.array(turned) @ _COSINES.T).reshape(-1, 64).round(6)
+    bits = lowest > np.median(lowest, axis=1, keepdims=True)
+    return np.packbits(bits, axis=1).view(">u8").ravel().astype(np.uint64)
 
 
 def thumbnail(levels: Pixels, zoom: float = 1.0) -> Pixels:
     top, left = (round(side * (1 - zoom) / 2) for side in levels.shape)
     middle = levels[top : levels.shape[0] - top, left : levels.shape[1] - left]
-    return np.asarray(cv2.resize(middle, (32, 32), interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(cv2.resize(middle, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class HashIndex:

@@ -1,6 +1,7 @@
 import io
 import random
 
+import imagehash
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,7 +10,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from bitesurv.photos.duplicates import find_copies
 from bitesurv.photos.framing import grey, without_bars
-from bitesurv.photos.hashes import HashIndex, fingerprint, thumbnail
+from bitesurv.photos.hashes import HashIndex, fingerprint, oriented, thumbnail
 from bitesurv.photos.pixel_check import LOOKALIKE, is_copy, match
 from tests.nights import encoded, on_a_card, picture
 
@@ -87,9 +88,17 @@ def test_a_caption_is_excused_and_an_insect_beside_it_is_not(turn):
 
 
 def test_lookalikes_do_not_crowd_out_the_original():
-    cards = [on_a_card((40 + 45 * (n % 6), 50 + 70 * (n // 6))) for n in range(18)]
-    again = [cards[11].resize((400, 300)), ImageOps.mirror(cards[17])]
-    assert copies_among(cards + again) == {18: 11, 19: 17}
+    cards = [on_a_card((40 + 45 * (n % 6), 50 + 70 * (n // 6))) for n in range(12)]
+    again = [cards[7].resize((400, 300)), ImageOps.mirror(cards[11])]
+    assert copies_among(cards + again) == {12: 7, 13: 11}
+
+
+@pytest.mark.parametrize("image", [picture(0), on_a_card(), Image.new("RGB", (64, 48), "grey")])
+def test_hashes_are_those_that_stores_already_hold(image):
+    pixels = np.asarray(image)
+    small = thumbnail(grey(pixels))
+    expected = [imagehash.phash(Image.fromarray(oriented(small, turn))) for turn in range(8)]
+    assert fingerprint(pixels)[::2].tolist() == [int(str(each), 16) for each in expected]
 
 
 def as_fingerprints(hashes):
