@@ -31,12 +31,13 @@ class Outcome:
     published: Published
 
 
-def run_night(job: Job, progress: Progress) -> Outcome:
+def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> Outcome:
     """Whatever fails, the last good tables stay, and running the job again carries on."""
+    pool = pool or Pool(job.address, job.settings.night.max_photos_without_ray)
     try:
-        with _started(job, progress) as (night, inputs):
+        with _started(job, progress, pool) as (night, inputs):
             store, settings = night.store, night.settings
-            with night.pool:
+            with pool:
                 counts = record_night(night, inputs, job.reclassify)
             inputs.submissions.clear()  # a large input takes as much memory as publishing does
             published = publish(store, finishing=night.run.run_id)
@@ -65,13 +66,13 @@ def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> Nigh
 
 
 @contextmanager
-def _started(job: Job, progress: Progress) -> Iterator[tuple[Night, Inputs]]:
+def _started(job: Job, progress: Progress, pool: Pool) -> Iterator[tuple[Night, Inputs]]:
     """Holds the store's lock, and logs the run."""
     settings, is_real = job.settings, not job.settings.report.drawn_data
     files = files_named(job.inputs, job.regions, settings)
     if is_real:
         refuse_own_folders(job.store, [path for _, path in files if path], job.photo_root)
-    pool, found = Pool(job.address, settings.night.max_photos_without_ray), find_store(job.store)
+    found = find_store(job.store)
     ends_demo = bool(is_real and job.inputs and is_demo(job.store))
     # A first night that is refused must neither make a store nor clear away the demo.
     inputs = read_job(job, None, progress) if job.inputs and (ends_demo or not found) else None

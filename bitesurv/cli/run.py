@@ -10,8 +10,10 @@ import typer
 from bitesurv.cli.common import ConfigOption, StoreOption, print_changes, stdout
 from bitesurv.clock import utc_now
 from bitesurv.errors import IncompleteError, InputError
+from bitesurv.executor.libraries import loading_libraries
 
 if TYPE_CHECKING:
+    from bitesurv.executor.pool import Pool
     from bitesurv.night.commit import NightCounts
     from bitesurv.night.context import Job
 
@@ -54,17 +56,25 @@ def run(
         print_dry_run(inputs or [], store or None, photo_root, settings)
         return
 
-    from bitesurv.night.context import Job
+    from bitesurv.executor.pool import Pool
 
-    run_job(
-        Job(inputs or [], store, settings, photo_root, regions, address, reclassify, started_at)
-    )
+    with Pool(address, settings.night.max_photos_without_ray) as pool:
+        # Importing is most of a small night, so the workers do theirs beside this process.
+        pool.preload("bitesurv.photos.tasks", "bitesurv.models.tasks")
+        with loading_libraries():
+            from bitesurv.night.context import Job
+
+        job = Job(
+            inputs or [], store, settings, photo_root, regions, address, reclassify, started_at
+        )
+        run_job(job, pool)
 
 
-def run_job(job: "Job") -> None:
+def run_job(job: "Job", pool: "Pool | None" = None) -> None:
     """With progress, and a summary at the end."""
-    from bitesurv.cli.progress import TerminalProgress
-    from bitesurv.pipeline import run_night
+    with loading_libraries():
+        from bitesurv.cli.progress import TerminalProgress
+        from bitesurv.pipeline import run_night
 
     stopped = threading.Event()
 
@@ -76,7 +86,7 @@ def run_job(job: "Job") -> None:
         signal.signal(ctrl_c_or_scheduler, stop)
     with TerminalProgress() as progress:
         try:
-            outcome = run_night(job, progress)
+            outcome = run_night(job, progress, pool)
         except BaseException:  # DuckDB and others turn an interrupt into errors of their own
             if not stopped.is_set():
                 raise

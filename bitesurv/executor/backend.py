@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import Any, Protocol, TypeVar
 
-from joblib import cpu_count
-
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
 )
+# Else glibc hands each photo's buffers back, and mapping them again takes a tenth of inspection.
+KEEP_BUFFERS = {"MALLOC_MMAP_THRESHOLD_": str(16 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -31,6 +31,8 @@ class Backend(Protocol):
 
 def usable_cores() -> int:
     """Those that this process may use, also in a container with a quota."""
+    from joblib import cpu_count  # which no worker needs
+
     return int(cpu_count())
 
 

@@ -1,4 +1,4 @@
-"""The night's workers. None is started until there is work."""
+"""The night's workers. None is started until there is work, or `preload` asks."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -43,6 +43,11 @@ class Pool:
         if self._processes:
             self._processes.close()
         self._ray = self._processes = None
+
+    def preload(self, *modules: str) -> None:
+        """Has plain processes import these while the caller is still getting their work ready."""
+        if not self._address and isinstance(backend := self.backend, ProcessBackend):
+            backend.preload(modules)
 
     def expect(self, photos: int) -> None:
         """Says how large the next stage is, which decides whether Ray is worth starting."""

@@ -1,16 +1,18 @@
 """One process a core, for a night too small to repay starting Ray."""
 
+import importlib
 import multiprocessing
 import os
 import queue
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from bitesurv.executor.backend import ONE_THREAD, usable_cores
+from bitesurv.executor.backend import KEEP_BUFFERS, ONE_THREAD, usable_cores
+from bitesurv.executor.libraries import loading_libraries
 
 _MAX_PROCESSES = 8  # each loads the models, which more would not repay on so few photos
 
@@ -22,7 +24,7 @@ class ProcessBackend:
     gpus = 0
 
     def __init__(self) -> None:
-        os.environ.update(ONE_THREAD)
+        os.environ.update(KEEP_BUFFERS)
         self.cores = min(usable_cores(), _MAX_PROCESSES)
         self._dispatch = ThreadPoolExecutor(self.cores)
         self._all: list[ProcessPoolExecutor] = []
@@ -30,7 +32,13 @@ class ProcessBackend:
         for _ in range(self.cores):
             self._idle.put(self._new_executor())
 
+    def preload(self, modules: Sequence[str]) -> None:
+        """Starts every process on these imports. A failure shows when a task needs them."""
+        for executor in self._all:
+            executor.submit(_import, modules)
+
     def submit(self, work: Callable[[Any], Any], batch: Any, *, gpu: bool) -> Future[Any]:
+        os.environ.update(ONE_THREAD)  # for what a new process imports before it serves
         return self._dispatch.submit(self._run, work, batch)
 
     def close(self) -> None:
@@ -57,9 +65,16 @@ class ProcessBackend:
         return executor
 
 
+def _import(modules: Sequence[str]) -> None:
+    with loading_libraries():
+        for module in modules:
+            importlib.import_module(module)
+
+
 def _serve_parent() -> None:
     """Leaves Ctrl-C to the parent, and ends with it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.update(ONE_THREAD)
 
     def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():

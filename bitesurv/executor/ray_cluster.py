@@ -9,11 +9,10 @@ import signal
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from bitesurv.errors import IncompleteError, InputError
-from bitesurv.executor.backend import ONE_THREAD, usable_cores
+from bitesurv.executor.backend import KEEP_BUFFERS, ONE_THREAD, usable_cores
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 _MIN_TEMPORARY_BYTES = 10 << 20
@@ -61,8 +60,10 @@ class RayBackend:
             os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # keeps it on loopback
         if address is None:
             _check_room_for_logs()
-            os.environ.update(ONE_THREAD, RAY_AUTH_MODE="token")
+            os.environ.update(ONE_THREAD | KEEP_BUFFERS, RAY_AUTH_MODE="token")
             os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        from unittest.mock import patch
+
         import ray
         from ray import exceptions
 
