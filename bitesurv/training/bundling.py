@@ -226,7 +226,7 @@ def _gate_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         for label, each in classes.items()
         for example in sorted(each, key=lambda example: (example.sha256, example.label))
     ]
-    recipe = replace(RECIPES["mobilenet_v3_large"], views=gate_views, balance=0.5, penalty=0.1)
+    recipe = replace(RECIPES["mobilenet_v3_large_160"], views=gate_views, balance=0.5, penalty=0.1)
     return Plan(recipe, examples)
 
 

@@ -87,7 +87,7 @@ def joint(name: str, *networks: str) -> Stage:
 
 
 def _cascade(architecture: str, large: str) -> Recipe:
-    small = "mobilenet_v3_large"  # frozen, so that it shares the gate's pass
+    small = "mobilenet_v3_large"
     return Recipe(
         architecture, (joint("first", small), joint("full", large, small)), frozen=(small,)
     )
