@@ -60,7 +60,7 @@ def run(
 
     with Pool(address, settings.night.max_photos_without_ray) as pool:
         # Importing is most of a small night, so the workers do theirs beside this process.
-        pool.preload("bitesurv.photos.tasks", "bitesurv.models.tasks")
+        pool.preload("bitesurv.photos.tasks", "bitesurv.models.tasks", "bitesurv.models.graphs")
         with loading_libraries():
             from bitesurv.night.context import Job
 

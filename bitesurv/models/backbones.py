@@ -5,18 +5,15 @@ Published weights are PyTorch checkpoints, fetched by checksum and converted to 
 
 import hashlib
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-import onnx
 from safetensors.numpy import load_file
 
-from bitesurv.errors import IncompleteError, InputError
+from bitesurv.errors import IncompleteError
 from bitesurv.models.arrays import Floats
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -255,12 +252,6 @@ class NetworkFiles:
             return self.own_weights.with_suffix(".onnx")
         return BUNDLED / "networks" / f"{self.architecture}.onnx"
 
-    def load_graph(self) -> onnx.ModelProto:
-        graph = onnx.load(self.graph, load_external_data=False)
-        if any(external_tensors(graph)):
-            raise InputError(f"{self.graph} refers to other files. It must be self-contained.")
-        return graph
-
     def changes(self) -> bytes:
         """What sets this network apart from the released one: own weights, and an edited graph."""
         graph = self.graph.read_bytes()
@@ -275,15 +266,3 @@ class NetworkFiles:
         if not BACKBONES[self.architecture].bundled_weights.exists():
             return own
         return _with_changes(published_weights(self.architecture), own)
-
-
-def external_tensors(part: Any) -> Iterator[onnx.TensorProto]:
-    """The tensors, at any depth of an ONNX model, whose values are kept in another file."""
-    if isinstance(part, onnx.TensorProto):
-        if part.data_location == onnx.TensorProto.EXTERNAL:
-            yield part
-        return
-    for field, value in part.ListFields():
-        if field.message_type:
-            for child in [value] if hasattr(value, "ListFields") else value:
-                yield from external_tensors(child)

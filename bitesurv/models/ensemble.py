@@ -15,11 +15,10 @@ from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
-from scipy.spatial.distance import cdist
 
 from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BACKBONES, NetworkFiles
+from bitesurv.models.backbones import BACKBONES, BUNDLED, NetworkFiles
 from bitesurv.models.classifier import Scores, is_final, softmax
 from bitesurv.models.description import MODEL_JSON, EnsembleDescription, Stage, read_description
 from bitesurv.models.network import Crop, Device, load_network, pooled
@@ -47,7 +46,11 @@ class NoveltyIndex:
         standard = (features.astype(np.float64) - self.mean) * self.scale
         along = standard @ self.axes
         off_axes = ((standard**2).sum(axis=1) - (along**2).sum(axis=1)).clip(0)
-        distances = np.sort(cdist(along, self.references), axis=1)[:, :_NEIGHBOURS]
+        references = np.asarray(self.references, np.float64)
+        squares = (
+            (along**2).sum(axis=1)[:, None] - 2 * along @ references.T + (references**2).sum(1)
+        )
+        distances = np.sqrt(np.sort(squares, axis=1)[:, :_NEIGHBOURS].clip(0))
         return np.asarray(np.sqrt(distances.mean(axis=1) ** 2 + off_axes))
 
 
@@ -136,10 +139,20 @@ class Ensemble:
             species = within_classes(logits, [label for label, _ in description.species])
         familiar = [True] * len(joined)
         if stage.max_novelty is not None:
-            arrays = (self.arrays[f"{stage.name}.familiar.{f.name}"] for f in fields(NoveltyIndex))
-            familiar = (NoveltyIndex(*arrays).novelty(joined) <= stage.max_novelty).tolist()
+            familiar = (self._novelty_indexes[stage].novelty(joined) <= stage.max_novelty).tolist()
         name = stage.name if len(description.stages) > 1 else ""
         return [Scores(*row, name) for row in zip(classes, species, familiar, strict=True)]
+
+    @cached_property
+    def _novelty_indexes(self) -> dict[Stage, NoveltyIndex]:
+        def array(stage: Stage, name: str) -> Floats:
+            return self.arrays[f"{stage.name}.familiar.{name}"].astype(np.float64)
+
+        return {
+            stage: NoveltyIndex(*(array(stage, field.name) for field in fields(NoveltyIndex)))
+            for stage in self.description.stages
+            if stage.max_novelty is not None
+        }
 
     def layer(self, name: str) -> tuple[Floats, Floats]:
         """A dense layer's kernel and bias."""
@@ -152,9 +165,11 @@ class Ensemble:
         for network in self.networks:
             if network.architecture not in BACKBONES:
                 raise ValueError(f"it names an unknown network, {network.architecture}")
-            if network.own_weights:
+            if network.own_weights and self.folder.parent != BUNDLED:
+                from bitesurv.models.graphs import load_graph
+
                 network.own_weights.stat()
-                network.load_graph()
+                load_graph(network)
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,18 @@ from bitesurv.models.classifier import Classifier, Scores
 from bitesurv.models.detector import Detection, Detector, close_up
 from bitesurv.models.network import Crop, Device
 from bitesurv.models.prediction import Box
-from bitesurv.photos.framing import Pixels, picture_window
+from bitesurv.photos.framing import Pixels, picture_window, without_bars
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Subject
 
 _INSECT, _IRRELEVANT, _SKIN = range(3)
 
 _CLOSE_UPS = 2  # tried for each photo, at most
-_SURE_INSECT = 0.9  # the evidence that a close-up needs, since it was picked for looking like one
-_COUNTED_FROM = 0.5  # the score from which a further detection counts as an insect
+_TRIED_FROM = 0.35  # the detector's score
+# A close-up was picked for looking like an insect, so it needs more than even odds. The detector's
+# log odds count three times, since its scores keep near the middle. Both were set on composites.
+_LEAST_LOG_ODDS, _DETECTORS_WEIGHT = 1.5, 3
+_COUNTED_FROM = 0.55  # the score from which a further detection counts as an insect
 
 
 @dataclass(frozen=True)
@@ -41,28 +44,30 @@ class Gate:
     device: Device
 
     def __call__(self, photos: Sequence[Pixels]) -> list[GateResult]:
-        windows = [picture_window(pixels) for pixels in photos]
-        pictures = [pixels[window] for pixels, window in zip(photos, windows, strict=True)]
-        results = self._close_ups(pictures) if self.detector else {}
-        for number, result in results.items():
-            box = _in_photo(result.box, windows[number], photos[number])
-            results[number] = replace(result, box=box)
+        results = self._close_ups(self.detector, photos) if self.detector else {}
         rest = [number for number in range(len(photos)) if number not in results]
-        results.update(zip(rest, self._gated([pictures[number] for number in rest]), strict=True))
+        wholes = self._gated([without_bars(photos[number]) for number in rest])
+        results.update(zip(rest, wholes, strict=True))
         return [results[number] for number in range(len(photos))]
 
-    def _close_ups(self, pictures: Sequence[Pixels]) -> dict[int, GateResult]:
-        """For each picture that has one, the clearest detection that the gate confirms."""
-        assert self.detector
-        found, results = self.detector.detect(pictures, self.device), dict[int, GateResult]()
+    def _close_ups(self, detector: Detector, photos: Sequence[Pixels]) -> dict[int, GateResult]:
+        """For each photo that has one, the clearest detection that the gate confirms."""
+        windows = [picture_window(pixels) for pixels in photos]
+        pictures = [pixels[window] for pixels, window in zip(photos, windows, strict=True)]
+        found = [
+            [detection for detection in each if detection.score >= _TRIED_FROM]
+            for each in detector.detect(pictures, self.device)
+        ]
+        results: dict[int, GateResult] = {}
         for rank in range(_CLOSE_UPS):
             tried = [n for n, each in enumerate(found) if len(each) > rank and n not in results]
             gated = self._gated([close_up(pictures[n], found[n][rank].box) for n in tried])
             for number, result in zip(tried, gated, strict=True):
                 detection, *others = found[number][rank:]
                 if result.subject == "insect" and _is_confirmed(detection, result.scores):
+                    box = _in_photo(detection.box, windows[number], photos[number])
                     count = 1 + sum(other.score >= _COUNTED_FROM for other in others)
-                    results[number] = replace(result, box=detection.box, insects=count)
+                    results[number] = replace(result, box=box, insects=count)
         return results
 
     def _gated(self, pictures: Sequence[Pixels]) -> list[GateResult]:
@@ -82,10 +87,11 @@ class Gate:
 
 
 def _is_confirmed(detection: Detection, scores: Scores) -> bool:
-    return bool(scores.classes[_INSECT] >= _SURE_INSECT)
+    shares = np.clip([detection.score, scores.classes[_INSECT]], 1e-6, 1 - 1e-6)
+    return bool(np.log(shares / (1 - shares)) @ (_DETECTORS_WEIGHT, 1) >= _LEAST_LOG_ODDS)
 
 
-def _in_photo(box: Box | None, window: tuple[slice, slice], photo: Pixels) -> Box | None:
+def _in_photo(box: Box, window: tuple[slice, slice], photo: Pixels) -> Box:
     """From shares of the picture inside the bars to shares of the whole photo."""
     rows, columns = window
     start, end = (columns.start, rows.start), (columns.stop, rows.stop)

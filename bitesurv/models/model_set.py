@@ -12,7 +12,6 @@ from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import GATE_CLASSES, OnnxDescription, read_description
 from bitesurv.models.detector import Detector
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.onnx_classifier import OnnxClassifier
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Subject
 
@@ -21,6 +20,8 @@ def load_classifier(name_or_folder: str | Path) -> Classifier:
     """A bundled model by its name, or an ensemble or ONNX classifier by its folder."""
     folder, description = read_description(name_or_folder)
     if isinstance(description, OnnxDescription):
+        from bitesurv.models.onnx_classifier import OnnxClassifier  # and with it the slow `onnx`
+
         return OnnxClassifier.load(folder, description)
     return Ensemble.load(folder)
 

@@ -1,7 +1,7 @@
 """Runs graphs on ONNX Runtime, and caches each crop's feature maps."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
@@ -9,9 +9,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnx
-import onnx.parser
-from onnx import helper, numpy_helper
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import NetworkFiles
@@ -23,7 +20,6 @@ import onnxruntime
 onnxruntime.disable_telemetry_events()
 
 _CUDA = "CUDAExecutionProvider"
-_LARGEST_WEIGHT = 64  # without VNNI, a processor's 16-bit sums of two products would overflow
 
 # The runtime makes its thread flush tiny numbers to zero for good. On the caller's thread, that
 # would turn SciPy's tail probabilities to zero, and raise false alerts.
@@ -50,7 +46,9 @@ def gpu_fault() -> str | None:
     """Why CUDA can't be used in this process, if it can't. The runtime would fall back silently."""
     if not gpu_runtime_installed():
         return "onnxruntime-gpu is not installed"
-    graph = onnx.parser.parse_model(
+    from onnx.parser import parse_model
+
+    graph = parse_model(
         '<ir_version: 9, opset_import: ["" : 20]> probe (float[1] x) => (float[1] y) {y = Relu(x)}'
     )
     if _CUDA not in Session(graph.SerializeToString(), Device(gpu=True)).providers:
@@ -67,23 +65,6 @@ def resized(pixels: Pixels, height: int, width: int) -> Pixels:
 def squared(pixels: Pixels, side: int) -> Pixels:
     """The whole photo, stretched. Padding would show a model the aspect ratio of its source."""
     return resized(pixels, side, side)
-
-
-def with_weights(graph: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.ModelProto:
-    """Fills in the weights that a graph names as its inputs after the first."""
-    graph.graph.initializer.extend(
-        numpy_helper.from_array(weights[named.name].astype(np.float32), named.name)
-        for named in graph.graph.input[1:]
-    )
-    del graph.graph.input[1:]
-    return graph
-
-
-def runnable_graph(files: NetworkFiles, device: Device) -> onnx.ModelProto:
-    graph, weights = files.load_graph(), files.weights()
-    return with_weights(
-        with_int8_layers(graph, weights) if device.uses_int8(files) else graph, weights
-    )
 
 
 class Session:
@@ -123,7 +104,10 @@ class Session:
 
 class Network:
     def __init__(self, files: NetworkFiles, device: Device) -> None:
-        self._session = Session(runnable_graph(files, device).SerializeToString(), device)
+        from bitesurv.models.graphs import runnable_graph
+
+        graph = runnable_graph(files, int8=device.uses_int8(files))
+        self._session = Session(graph.SerializeToString(), device)
         self._side = files.side
 
     def feature_maps(self, photos: Sequence[Pixels]) -> Floats:
@@ -141,59 +125,6 @@ def load_network(files: NetworkFiles, device: Device, version: str | None) -> Ne
 
 def pooled(feature_maps: Floats) -> Floats:
     return np.asarray(feature_maps.mean(axis=(-3, -2)))
-
-
-def with_int8_layers(model: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.ModelProto:
-    """Rewrites a transformer's dense layers to run on 8-bit integers, with their weights inline.
-
-    Each token is scaled by itself, since a few are far larger than the rest. Convolutions lose
-    too much accuracy in 8 bits, so they are left alone.
-    """
-    graph, nodes, kernels, scaled = model.graph, [], set(), set()
-
-    def constant(name: str, values: Any, kind: type) -> str:
-        graph.initializer.append(numpy_helper.from_array(np.asarray(values, kind), name))
-        return name
-
-    def node(operator: str, *inputs: str, output: str, domain: str = "") -> str:
-        nodes.append(helper.make_node(operator, inputs, [output], domain=domain))
-        return output
-
-    step, zero = constant("step", 1 / 127, np.float32), constant("zero", 128, np.uint8)
-    last_axis = constant("last_axis", [-1], np.int64)
-    for each in graph.node:
-        if each.op_type != "MatMul" or each.input[1] not in weights:
-            nodes.append(onnx.NodeProto.FromString(each.SerializeToString()))
-            continue
-        x, name = each.input
-        if x not in scaled:
-            peak = node(
-                "ReduceMax", node("Abs", x, output=f"{x}/abs"), last_axis, output=f"{x}/peak"
-            )
-            unit = node("Div", x, peak, output=f"{x}/unit")
-            node("QuantizeLinear", unit, step, zero, output=f"{x}/bytes")
-            scaled.add(x)
-        kernel = weights[name].astype(np.float32)
-        scales = np.abs(kernel).max(axis=0) / _LARGEST_WEIGHT + 1e-12
-        operands = (
-            f"{x}/bytes",
-            constant(f"{name}/bytes", np.round(kernel / scales), np.int8),
-            step,
-            constant(f"{name}/scales", scales, np.float32),
-            zero,
-        )
-        product = node(
-            "MatMulIntegerToFloat", *operands, output=f"{name}/product", domain="com.microsoft"
-        )
-        node("Mul", product, f"{x}/peak", output=each.output[0])
-        kernels.add(name)
-
-    for named in [named for named in graph.input if named.name in kernels]:
-        graph.input.remove(named)
-    del graph.node[:]
-    graph.node.extend(nodes)
-    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
-    return model
 
 
 @dataclass

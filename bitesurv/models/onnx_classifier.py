@@ -20,9 +20,9 @@ from safetensors.numpy import load_file, save
 
 from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import external_tensors
 from bitesurv.models.classifier import Scores, softmax
 from bitesurv.models.description import MODEL_JSON, OnnxDescription, Preprocessing
+from bitesurv.models.graphs import external_tensors
 from bitesurv.models.network import Crop, Device, Session, resized
 from bitesurv.photos.framing import Pixels, grey
 from bitesurv.photos.hashes import Hashes

@@ -19,7 +19,8 @@ from rich.progress import track
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import BACKBONES, NetworkFiles
-from bitesurv.models.network import Device, Network, Session, pooled, runnable_graph, squared
+from bitesurv.models.graphs import runnable_graph
+from bitesurv.models.network import Device, Network, Session, pooled, squared
 from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import Pixels, without_bars
 from bitesurv.settings.night import ModelSettings
@@ -149,7 +150,7 @@ class TokenCache:
 
     def _cut(self, files: NetworkFiles) -> tuple[onnx.ModelProto, str]:
         """The graph, and the name of the tokens that enter the first trained layer."""
-        model = runnable_graph(files, self._device)
+        model = runnable_graph(files, int8=self._device.uses_int8(files))
         first_weight = f"{BACKBONES[files.architecture].top}/gamma"
         cut = next(node.input[0] for node in model.graph.node if first_weight in node.input)
         model.graph.value_info.append(helper.make_tensor_value_info(cut, TensorProto.FLOAT, None))
