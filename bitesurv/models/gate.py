@@ -4,7 +4,7 @@ The detector proposes close-ups and the gate confirms them. Failing that, it jud
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -64,10 +64,10 @@ class Gate:
             gated = self._gated([close_up(pictures[n], found[n][rank].box) for n in tried])
             for number, result in zip(tried, gated, strict=True):
                 detection, *others = found[number][rank:]
-                if result.subject == "insect" and _is_confirmed(detection, result.scores):
+                if result.subject and _is_confirmed(detection, result.scores):
                     box = _in_photo(detection.box, windows[number], photos[number])
                     count = 1 + sum(other.score >= _COUNTED_FROM for other in others)
-                    results[number] = replace(result, box=box, insects=count)
+                    results[number] = GateResult(result.crop, result.scores, "insect", box, count)
         return results
 
     def _gated(self, pictures: Sequence[Pixels]) -> list[GateResult]:

@@ -101,6 +101,11 @@ def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         is_far = example.sha256 < "4" or example.label == "other_mosquito"
         return views(1)(example) + [_drawn(example, "afar", 2, from_afar)] * is_far
 
+    def head_views(example: Example) -> list[View]:
+        """Every photo from afar too, or blur would speak for the classes that have more of it."""
+        shown = insect_views(example)
+        return shown if len(shown) > 1 else [*shown, _drawn(example, "afar", 2, from_afar)]
+
     def augment(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
         if rng.random() < (0.6 if example.label == "tick" or example.setting == "lab" else 0.15):
             pixels = new_ground(pixels, rng)
@@ -114,10 +119,13 @@ def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         imitation=2,
         augment=augment,
         views=insect_views,
+        head_views=head_views,
         penalty=0.05,
         balance=0.3,
-        precision=0.98,
-        deferred_share=0.15,
+        raised={"anopheles": 16},
+        precision=0.96,  # over all six classes, of which the model-labelled ones are noisy
+        margin=0.5,
+        deferred_share=0.12,
         folds=10,
     )
     return Plan(recipe, corpus.animals(caches))
@@ -131,7 +139,7 @@ def _mosqnet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
     """It has the photos and the teacher of `insects`."""
     plan = _insect_plan(corpus, caches)
     alone = replace(plan.recipe, architecture="mosqnet_sa", stages=RECIPES["mosqnet_sa"].stages)
-    return replace(plan, recipe=replace(alone, epochs=6, imitation=1, precision=0.95))
+    return replace(plan, recipe=replace(alone, epochs=8, imitation=1))
 
 
 def _bite_views(example: Example) -> list[View]:
@@ -158,8 +166,9 @@ def _bite_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         augment=_augment_skin,
         views=_bite_views,
         balance=0.9,
-        precision=0.88,
-        margin=0.5,
+        precision=0.87,
+        margin=0,  # so few photos calibrate it that any margin leaves it hardly ever certain
+        deferred_share=0.05,
         folds=8,
     )
     return Plan(recipe, corpus.skin)

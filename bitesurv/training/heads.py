@@ -148,26 +148,29 @@ class TrainingSet:
         folds: Integers,
         features: Mapping[str, Features],
     ) -> Self:
-        views = [recipe.views(example) for example in examples]
+        views = [(recipe.head_views or recipe.views)(example) for example in examples]
         counts = np.array([len(each) for each in views])
         photo = np.repeat(np.arange(len(examples)), counts)
         plain = np.diff(photo, prepend=-1) > 0
         classes, species = tuple(sorted({e.label for e in examples})), species_of(examples)
         labels = np.array([classes.index(example.label) for example in examples])
         weights = group_weights(examples)
+        raised = [recipe.raised.get(example.label, 1) for example in examples]
         # Trained networks have seen all but fold 0, so no other fold can give honest answers.
         unseen = folds == 0 if recipe.epochs else np.full(len(examples), True)
         typical = set(like_users_photos(examples))
         validation = unseen & np.array([example in typical for example in examples])
+        groups = {examples[number].group for number in np.flatnonzero(validation)}
+        calibrating = np.array([example.group in groups for example in examples])
         return cls(
             classes,
             species,
             {name: of([v for each in views for v in each]) for name, of in features.items()},
             labels[photo],
             np.array([species_label(example, species) for example in examples])[photo],
-            (balanced(weights, labels, recipe.balance) / counts)[photo],
+            (balanced(weights, labels, recipe.balance) * raised / counts)[photo],
             plain,
-            ~unseen[photo] if recipe.epochs else np.full(len(photo), True),
+            ~calibrating[photo] if recipe.epochs else np.full(len(photo), True),
             folds[photo],
             np.flatnonzero(plain & validation[photo]),
             weights[validation],
@@ -258,6 +261,7 @@ class FittedStage:
 class Reduced:
     """Some networks' features on their principal axes."""
 
+    networks: Sequence[str]
     axes: Dense
     inputs: Floats
 
@@ -266,7 +270,7 @@ class Reduced:
         by_network = {name: rows.features[name] for name in networks}
         joined = np.hstack(list(by_network.values()))
         axes = principal_axes(joined[rows.learnt], emphasis(by_network))
-        return cls(axes, axes(joined))
+        return cls(networks, axes, axes(joined))
 
 
 def fit_stage(stage: Stage, rows: TrainingSet, recipe: Recipe) -> FittedStage:
@@ -306,7 +310,9 @@ def _head(
     def fit(chosen: Flags) -> Dense:
         known = chosen & (targets != UNKNOWN)
         inputs, weights = reduced.inputs[known], rows.weights[known]
-        return logistic(inputs, targets[known], weights, outputs, recipe.penalty)
+        return logistic(
+            inputs, targets[known], weights, outputs, recipe.penalty_on(reduced.networks)
+        )
 
     return reduced.axes.then(fit(rows.learnt)), rows.out_of_fold(reduced.inputs, fit)
 

@@ -1,7 +1,7 @@
 """The architectures that `train` knows, and the choices that go with one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -48,11 +48,15 @@ class Recipe:
     augment: Callable[[Example, Pixels, np.random.Generator], Pixels] = _augment
     """A student's fresh view of a photo, from its pixels at about the network's size."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
-    """The views of a photo that the heads are fitted on. The first is the photo itself."""
+    """The views of a photo that are learnt from. The first is the photo itself."""
+    head_views: Callable[[Example], list[View]] | None = None
+    """Those for the heads, if they can afford more: they need only one pass over each."""
     penalty: float = 0.08
     """The weight of the heads' L2 penalty."""
     balance: float = 0.0
     """From 0, where each photo weighs the same, to 1, where each class does."""
+    raised: Mapping[str, float] = field(default_factory=dict)
+    """Further weights in the heads, for classes that are rare and matter."""
     precision: float = 0.9
     """The share of certain answers that must be right."""
     margin: float = 1
@@ -75,6 +79,11 @@ class Recipe:
     @property
     def trained(self) -> list[str]:
         return [name for name in self.networks if self.epochs_of(name)]
+
+    def penalty_on(self, networks: Sequence[str]) -> float:
+        """A student, or a tuned teacher, tells its own training photos apart too well."""
+        knows_them = self.teacher and set(networks) & set(self.trained)
+        return self.penalty * (15 if knows_them else 1)
 
     def epochs_of(self, network: str) -> int:
         if network == self.teacher:
