@@ -124,7 +124,7 @@ def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         balance=0.3,
         raised={"anopheles": 16},
         precision=0.96,  # over all six classes, of which the model-labelled ones are noisy
-        margin=0.5,
+        margin=0,
         deferred_share=0.12,
         folds=10,
     )
