@@ -110,8 +110,11 @@ def whole_frames(corpus, caches):
     judged = Judged.of(examples, caches)
     print("insect found:", share(judged.field("subject") == "insect"))
     judged.where(lambda example: example.label != "unknown_mosquito").show("of a known genus")
-    truths = [Box(*map(float, rows[example]["box"].split())) for example in examples]
-    pairs = [(true, p.box) for true, p in zip(truths, judged.predictions, strict=True) if p.box]
+    edges = (rows[example]["box"].split() for example in examples)
+    truths = [Box(*map(float, each)) if each else None for each in edges]
+    pairs = [
+        (true, p.box) for true, p in zip(truths, judged.predictions, strict=True) if true and p.box
+    ]
     common = np.array([area(intersection(*pair)) for pair in pairs])
     sizes = np.array([list(map(area, pair)) for pair in pairs])
     print(

@@ -3,8 +3,9 @@
 The detector proposes close-ups and the gate confirms them. Failing that, it judges the whole photo.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,12 +19,11 @@ from bitesurv.taxonomy import Subject
 
 _INSECT, _IRRELEVANT, _SKIN = range(3)
 
-_CLOSE_UPS = 2  # tried for each photo, at most
+_TRIES = 2  # if the gate confirms none of these detections, the rest are not looked at
 _TRIED_FROM = 0.35  # the detector's score
 # A close-up was picked for looking like an insect, so it needs more than even odds. The detector's
 # log odds count three times, since its scores keep near the middle. Both were set on composites.
 _LEAST_LOG_ODDS, _DETECTORS_WEIGHT = 1.5, 3
-_COUNTED_FROM = 0.55  # the score from which a further detection counts as an insect
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,18 @@ class Gate:
             [detection for detection in each if detection.score >= _TRIED_FROM]
             for each in detector.detect(pictures, self.device)
         ]
-        results: dict[int, GateResult] = {}
-        for rank in range(_CLOSE_UPS):
-            tried = [n for n, each in enumerate(found) if len(each) > rank and n not in results]
+        confirmed: dict[int, list[tuple[Detection, GateResult]]] = defaultdict(list)
+        for rank in range(max(map(len, found), default=0)):
+            left = (number for number, each in enumerate(found) if len(each) > rank)
+            tried = [number for number in left if rank < _TRIES or number in confirmed]
             gated = self._gated([close_up(pictures[n], found[n][rank].box) for n in tried])
             for number, result in zip(tried, gated, strict=True):
-                detection, *others = found[number][rank:]
-                if result.subject and _is_confirmed(detection, result.scores):
-                    box = _in_photo(detection.box, windows[number], photos[number])
-                    count = 1 + sum(other.score >= _COUNTED_FROM for other in others)
-                    results[number] = GateResult(result.crop, result.scores, "insect", box, count)
+                if result.subject and _is_confirmed(found[number][rank], result.scores):
+                    confirmed[number].append((found[number][rank], result))
+        results = {}
+        for number, [(clearest, result), *others] in confirmed.items():
+            box = _in_photo(clearest.box, windows[number], photos[number])
+            results[number] = replace(result, subject="insect", box=box, insects=1 + len(others))
         return results
 
     def _gated(self, pictures: Sequence[Pixels]) -> list[GateResult]:

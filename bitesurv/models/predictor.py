@@ -13,6 +13,8 @@ from bitesurv.models.prediction import Prediction, Probabilities
 from bitesurv.photos.framing import Pixels
 from bitesurv.settings.night import ModelSettings
 
+_LEAST_CLOSE_UP = 40  # pixels; the models were not trained on less, and are often wrong on it
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -28,6 +30,8 @@ class Predictor:
             crops = [gated[number].crop for number in chosen]
             all_scores = model.predict(crops, self.device, full_ensemble=full)
             for number, scores in zip(chosen, all_scores, strict=True):
+                if gated[number].box and max(gated[number].crop.pixels.shape) < _LEAST_CLOSE_UP:
+                    scores = replace(scores, familiar=False)
                 results[number] = _classified(results[number], model, scores)
             if subject == "skin" and (conditions := self.models.skin_conditions):
                 all_scores = conditions.predict(crops, self.device)

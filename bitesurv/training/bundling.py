@@ -17,7 +17,7 @@ from bitesurv.models.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.description import MODEL_JSON
 from bitesurv.models.detector import Detector, close_up
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Device
+from bitesurv.models.network import Device, squared
 from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import Pixels
 from bitesurv.training import augmentations
@@ -34,6 +34,7 @@ from bitesurv.training.train import fit_model
 WATERMARKED_SOURCE = "dermnet_com"
 
 _DETECTOR_EPOCHS = 10
+_DARK_GREEN = 105  # a tenth of the bites' photos are darker in the middle
 _CROPPED_SOURCES = ("mosquito_alert", "aicrowd_2023", "ong_skin", "icddrb_dhaka")
 _RARE_VIEWS: dict[str | None, int] = {
     "anopheles": 12,
@@ -122,13 +123,20 @@ def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         head_views=head_views,
         penalty=0.05,
         balance=0.3,
-        raised={"anopheles": 16},
+        head_weight=_insect_weight,
         precision=0.96,  # over all six classes, of which the model-labelled ones are noisy
         margin=0,
         deferred_share=0.12,
         folds=10,
     )
     return Plan(recipe, corpus.animals(caches))
+
+
+def _insect_weight(example: Example) -> float:
+    """Raises the rare vectors, and the only named photos of brown mosquitoes that are no Culex."""
+    if example.source == "alberta" and example.label != "culex":
+        return 50  # each of its few specimens has about ten photos, which weigh as one
+    return {"anopheles": 16, "tick": 4}.get(example.label, 1)
 
 
 def _on_new_ground(grounds: Grounds, pixels: Pixels, rng: np.random.Generator) -> Pixels:
@@ -150,6 +158,14 @@ def _bite_views(example: Example) -> list[View]:
     return [*views(2)(example), _drawn(example, "recut", 0, recut), darker]
 
 
+def _skin_weight(example: Example) -> float:
+    """Most photos that are sent are of bites, and `other_skin` has more dark skin than they do."""
+    if example.label != "other_skin":
+        return 1
+    is_dark = np.median(squared(example.pixels, 24)[6:18, 6:18, 1]) < _DARK_GREEN
+    return 0.08 if is_dark else 0.25
+
+
 def _augment_skin(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Neither a watermark nor dark skin may tell the class."""
     if rng.random() < 0.4 and example.source == WATERMARKED_SOURCE:
@@ -165,8 +181,8 @@ def _bite_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         epochs=8,
         augment=_augment_skin,
         views=_bite_views,
+        head_weight=_skin_weight,
         balance=0.9,
-        precision=0.87,
         margin=0,  # so few photos calibrate it that any margin leaves it hardly ever certain
         deferred_share=0.05,
         folds=8,

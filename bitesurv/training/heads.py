@@ -155,7 +155,7 @@ class TrainingSet:
         classes, species = tuple(sorted({e.label for e in examples})), species_of(examples)
         labels = np.array([classes.index(example.label) for example in examples])
         weights = group_weights(examples)
-        raised = [recipe.raised.get(example.label, 1) for example in examples]
+        raised = [recipe.head_weight(example) for example in examples]
         # Trained networks have seen all but fold 0, so no other fold can give honest answers.
         unseen = folds == 0 if recipe.epochs else np.full(len(examples), True)
         typical = set(like_users_photos(examples))

@@ -1,7 +1,7 @@
 """The architectures that `train` knows, and the choices that go with one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,8 +55,8 @@ class Recipe:
     """The weight of the heads' L2 penalty."""
     balance: float = 0.0
     """From 0, where each photo weighs the same, to 1, where each class does."""
-    raised: Mapping[str, float] = field(default_factory=dict)
-    """Further weights in the heads, for classes that are rare and matter."""
+    head_weight: Callable[[Example], float] = lambda example: 1
+    """A further weight of each photo in the heads."""
     precision: float = 0.9
     """The share of certain answers that must be right."""
     margin: float = 1
