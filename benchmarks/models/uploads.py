@@ -179,6 +179,8 @@ def skin(corpus, caches):
             f"certainly a bite or healthy {share(part.certainly(wrong))}"
         )
     print("  subjects:", Counter(rashes.field("subject")))
+    as_animals = rashes.certainly(VECTORS) & (rashes.field("subject") == "insect")
+    print("  certainly a vector:", share(as_animals))
     bites = unseen(corpus.bites, "bites")
     for title, edit in (
         ("bites", None),

@@ -30,7 +30,7 @@ def distinct_photos(count):
 
 def measure(work, store, **gates):
     # Dedup comes before the classifiers, so quick ones change nothing here.
-    settings = Settings(models=models() | {"gate": "gate"} | gates)
+    settings = Settings(models=models() | {"gate": "gate", "find_insects": True} | gates)
     with Pool(None, settings.night.max_photos_without_ray) as pool:
         timed_night(work / "photos", store, pool, settings)
     rows = outcomes(store, "file, status, coalesce(duplicate_of, file)")

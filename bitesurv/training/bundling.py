@@ -191,7 +191,7 @@ def _bite_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
 
 
 def _deepbitenet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
-    recipe = replace(RECIPES["deepbitenet"], epochs=6, precision=0.85)
+    recipe = replace(RECIPES["deepbitenet"], epochs=6, precision=0.85, margin=0)
     return Plan(recipe, corpus.bites, ((KEPT_OUT - 1, KEPT_OUT),))
 
 

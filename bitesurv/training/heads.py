@@ -160,7 +160,7 @@ class TrainingSet:
         unseen = folds == 0 if recipe.epochs else np.full(len(examples), True)
         typical = set(like_users_photos(examples))
         validation = unseen & np.array([example in typical for example in examples])
-        groups = {examples[number].group for number in np.flatnonzero(validation)}
+        groups = {examples[number].group for number in np.flatnonzero(validation).tolist()}
         calibrating = np.array([example.group in groups for example in examples])
         return cls(
             classes,

@@ -21,7 +21,7 @@ T = TypeVar("T")
 _PLAIN_RIM = 0.065  # how far a plain ground strays from its own smoothed colour
 _TRIES = 4
 _MAX_CLUTTER = 0.2
-_CROP_SIZES = (0.06, 0.8)
+_LEAST_CROP, _LARGEST_CROP = 0.06, 0.8  # of the frame's shorter side
 _INSECTS_A_SCENE = (0.2, 0.6, 0.14, 0.06)
 
 
@@ -155,7 +155,7 @@ def random_scene(
     crops: Sequence[Example], grounds: Grounds, side: int, rng: np.random.Generator
 ) -> Scene:
     count = rng.choice(len(_INSECTS_A_SCENE), p=_INSECTS_A_SCENE)
-    sizes = np.sort(np.exp(rng.uniform(*np.log(_CROP_SIZES), size=count)))[::-1]
+    sizes = np.sort(np.exp(rng.uniform(np.log(_LEAST_CROP), np.log(_LARGEST_CROP), count)))[::-1]
     return scene([(_plainest(crops, rng), size) for size in sizes], grounds, side, rng)
 
 

@@ -5,8 +5,14 @@ from hypothesis import strategies as st
 
 from bitesurv.models import network
 from bitesurv.models.detector import close_up, detections
+from bitesurv.models.model_set import ModelSet
 from bitesurv.models.prediction import Box
+from bitesurv.models.tasks import classify_working_copies
+from bitesurv.settings.night import ModelSettings
+from bitesurv.store.opening import open_store
+from bitesurv.store.working_copies import write_working_copy
 from bitesurv.training.detection import targets
+from tests.demo.nights import drawing, models
 
 
 def answered(boxes):
@@ -55,3 +61,15 @@ def test_a_session_that_falls_back_to_the_cpu_is_noticed(monkeypatch):
     assert "not installed" in network.gpu_fault.__wrapped__()
     monkeypatch.setattr(network, "gpu_runtime_installed", lambda: True)
     assert "could not start CUDA" in network.gpu_fault.__wrapped__()
+
+
+def test_a_worker_without_cuda_answers_on_its_cpu_and_says_why(tmp_path):
+    files, settings = open_store(tmp_path / "store", create=True).files, ModelSettings(**models())
+    write_working_copy(files, "0" * 64, drawing(0))
+    version = ModelSet.load(settings).version
+    (on_cpu, no_fault), (fallen_back, fault) = (
+        classify_working_copies(files, settings, version, ["0" * 64], gpu=gpu)
+        for gpu in (False, True)
+    )
+    assert (no_fault, fault) == (None, network.gpu_fault())
+    assert fallen_back[0]["label"] == on_cpu[0]["label"] == "aedes"

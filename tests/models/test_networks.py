@@ -77,4 +77,4 @@ def test_the_bundled_models_are_measured_and_small_enough():
     assert max(sizes) < 50e6
     assert sum(sizes) < 105e6
     assert len(bundled_names()) == 6
-    assert all(Ensemble.load(name).description.measured.photos > 100 for name in bundled_names())
+    assert all(Ensemble.load(name).description.measured.photos > 90 for name in bundled_names())

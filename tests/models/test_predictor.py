@@ -8,6 +8,7 @@ from safetensors.numpy import save_file
 
 from bitesurv.errors import InputError
 from bitesurv.models.backbones import BUNDLED, halved
+from bitesurv.models.detector import area
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import Crop, Device
@@ -83,6 +84,14 @@ def test_a_small_insect_in_a_whole_frame_is_found_and_boxed_also_between_bars(un
     assert np.mean(hits) >= max(0.75, np.mean(without) + 0.2)
 
 
+def test_a_close_up_of_very_few_pixels_is_never_certain(unseen):
+    rng, grounds = np.random.default_rng(0), Grounds(unseen["skin"], unseen[None])
+    frames = [scene([(e.pixels, 0.14)], grounds, 160, rng).pixels for e in unseen["insect"]]
+    tiny = [p for p in predictor().predict(frames) if p.box and area(p.box) < 0.015]
+    assert len(tiny) >= 5
+    assert {(p.certain, p.rule) for p in tiny} == {(False, "unlike_training_photos")}
+
+
 def test_several_insects_are_counted(unseen):
     cutouts = (Cutout.of(example.pixels, 110) for example in unseen["insect"])
     sheet = np.full((384, 512, 3), 215, np.float32)
@@ -139,7 +148,8 @@ def test_classes_are_checked_against_the_labels_given():
 
 def test_static_is_unlike_the_training_photos():
     static = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
-    [prediction] = predictor(irrelevant_from=2).predict([static])
+    assert not predictor(irrelevant_from=2).predict([static])[0].certain
+    [prediction] = predictor(irrelevant_from=2, skin="insects").predict([static])
     assert (prediction.certain, prediction.rule) == (False, "unlike_training_photos")
 
 
@@ -164,7 +174,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 5}, "newer"), ({"own_networks": ["mobilenet_v3_large"]}, "damaged")],
+    [({"format_version": 5}, "newer"), ({"own_networks": ["dinov2_small_texture"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
     folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")

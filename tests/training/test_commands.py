@@ -16,7 +16,7 @@ from bitesurv.models.model_set import load_classifier
 from bitesurv.models.network import Crop, Device
 from bitesurv.store.opening import open_store
 from bitesurv.store.schemas import REVIEWS
-from bitesurv.training import loop
+from bitesurv.training import fine_tuning, loop
 from bitesurv.training.examples import load_examples, read_labels, reviewed_examples
 from bitesurv.training.export import save_as_onnx_classifier
 from bitesurv.training.features import FeatureCaches, TokenCache, View
@@ -138,6 +138,7 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
         bitesurv("train", work / "others", "--out", work / name, *options)
         return Ensemble.load(work / name).network("mobilenet_v3_small").weights()
 
+    monkeypatch.setattr(fine_tuning, "_TUNING_RATE", 3e-3)  # or two steps would round to nothing
     whole, epoch, epochs = train("whole", "first"), loop._train_epoch, []
 
     def failing_once(*arguments):
