@@ -41,7 +41,7 @@ def main(work, scratch):
     for photo in sorted(photos.iterdir())[:20]:
         shutil.copy(photo, few)
     with peak_memory() as peak, Pool(None, max_photos_without_ray=0) as pool:
-        timed_night(few, scratch / "warm", pool)  # starts Ray and loads the models
+        timed_night(photos, scratch / "warm", pool)  # starts Ray and loads the models
         seconds, tally = timed_night(photos, scratch / "store", pool)
     rate = tally.total / seconds
     classified = tally.statuses["classified"] + tally.statuses["uncertain"]

@@ -76,7 +76,7 @@ def is_final(model: EnsembleDescription, scores: Scores) -> bool:
         return True
     decision = decide(model, scores)
     if stage.may_give_up:
-        return scores.familiar and decision.confidence >= stage.final_from
+        return decision.confidence * scores.familiar >= stage.final_from
     complete = decision.species or not species_probabilities(model, scores, decision.label)
     return decision.certain and bool(complete) and decision.confidence >= stage.final_from
 

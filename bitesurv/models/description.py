@@ -51,7 +51,8 @@ class Stage(Frozen):
     final_from: float = 0
     """The confidence at which later stages are not asked."""
     may_give_up: bool = Field(default=False, exclude_if=lambda value: not value)
-    """From that confidence, its answer stands even if it is uncertain or lacks a species."""
+    """From that confidence, its answer stands even if it is uncertain or lacks a species. An
+    unfamiliar photo counts as a confidence of 0."""
 
 
 class Thresholds(Frozen):

@@ -144,10 +144,17 @@ def _on_new_ground(grounds: Grounds, pixels: Pixels, rng: np.random.Generator) -
 
 
 def _mosqnet_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
-    """It has the photos and the teacher of `insects`."""
-    plan = _insect_plan(corpus, caches)
-    alone = replace(plan.recipe, architecture="mosqnet_sa", stages=RECIPES["mosqnet_sa"].stages)
-    return replace(plan, recipe=replace(alone, epochs=8, imitation=1))
+    """It has the photos and the teacher of `insects`, but is too weak to favour rare classes."""
+    plan, alone = _insect_plan(corpus, caches), RECIPES["mosqnet_sa"]
+    recipe = replace(
+        plan.recipe,
+        architecture=alone.architecture,
+        stages=alone.stages,
+        imitation=1,
+        head_weight=alone.head_weight,
+        precision=0.9,
+    )
+    return replace(plan, recipe=recipe)
 
 
 def _bite_views(example: Example) -> list[View]:
@@ -184,7 +191,7 @@ def _bite_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
         head_weight=_skin_weight,
         balance=0.9,
         margin=0,  # so few photos calibrate it that any margin leaves it hardly ever certain
-        deferred_share=0.05,
+        deferred_share=0,  # DINOv2 is no better than its student on bites
         folds=8,
     )
     return Plan(recipe, corpus.skin)

@@ -25,6 +25,7 @@ from bitesurv.training.keras_models import keras_model
 from bitesurv.training.onnx_graph import IR_VERSION, OPSET, GraphWriter, batch_of
 
 MIN_AGREEMENT = 0.98
+_LEAST_ROUNDED = 9000  # smaller kernels take little room, and suffer most from rounding
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def _quantised(in_float: bytes) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "float.tflite")
         source.write_bytes(in_float)
-        result = quantizer.Quantizer(str(source), recipe.weight_only_wi8_afp32()).quantize()
+        [rule] = recipe.weight_only_wi8_afp32()
+        rule["op_config"]["min_weight_elements"] = _LEAST_ROUNDED
+        result = quantizer.Quantizer(str(source), [rule]).quantize()
         return bytes(result.quantized_model)
 
 
