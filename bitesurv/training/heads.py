@@ -117,7 +117,7 @@ Species = tuple[tuple[str, str | None], ...]
 Features = Callable[[Sequence[View]], Floats]
 
 UNKNOWN = -1
-_SPECIES_BALANCE = 0.6
+_SPECIES_BALANCE = 0.8
 _MIN_PHOTOS_A_SPECIES = 2 * MIN_GROUPS_A_CLASS
 
 
