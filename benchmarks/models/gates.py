@@ -14,9 +14,9 @@ from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
 from bitesurv.settings.night import PhotoSettings
 from bitesurv.training.augmentations import seeded
-from bitesurv.training.bundling import grounds
 from bitesurv.training.corpus import KEPT_OUT
 from bitesurv.training.evaluation import share
+from bitesurv.training.plans import grounds
 from bitesurv.training.scenes import scene
 
 

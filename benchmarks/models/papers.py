@@ -5,10 +5,11 @@ from dataclasses import replace
 from benchmarks.models.cards import show
 from benchmarks.night.common import DATA
 from bitesurv.models.description import Stage
-from bitesurv.training.bundling import Plan, fold_models, pooled_results
+from bitesurv.training.bundling import fold_models, pooled_results
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.metrics import Results, predict_examples
+from bitesurv.training.plans import Plan
 from bitesurv.training.recipes import RECIPES, views
 from bitesurv.training.train import fit_model
 

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitesurv.training.bundling import PLANS, WATERMARKED_SOURCE, fold_models, watermark_swapped
+from bitesurv.training.bundling import fold_models
 from bitesurv.training.features import View
 from bitesurv.training.metrics import Results, predict_examples
+from bitesurv.training.plans import PLANS, WATERMARKED_SOURCE, watermark_swapped
 from bitesurv.training.recipes import plain_view, views
 
 

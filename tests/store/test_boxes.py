@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from bitesurv.clock import utc_now
+from bitesurv.models.detector import close_up
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.prediction import Box
 from bitesurv.models.predictor import Predictor
 from bitesurv.models.tasks import classify_working_copies
+from bitesurv.photos.decode import working_pixels
 from bitesurv.settings.night import ModelSettings
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import PENDING_PREDICTIONS, VERDICTS
+from bitesurv.store.schemas import PENDING_PREDICTIONS, REVIEWS, SUBMISSIONS, VERDICTS
+from bitesurv.training.examples import reviewed_examples
 from tests.demo.nights import models
 from tests.nights import outcomes
 from tests.store.commands import ask, command, night
@@ -64,3 +68,17 @@ def test_a_copy_that_stands_in_for_its_original_does_not_get_its_box(tmp_path):
     programme.store.commit({VERDICTS: VERDICTS.rows([kept | kept["verdict"]])})
     query = programme.night([copy_of(kept)]).tables()
     assert query("select label, box, insects from outcomes") == [("aedes", None, 2)]
+
+
+def test_a_reviewed_insect_is_learnt_from_its_close_up(small_store):
+    store = open_store(small_store)
+    verdicts = [row | {"box": BOX} for row in store.read(VERDICTS).to_pylist()]
+    review = {"action": "label", "subject": "insect", "label": "culex", "reviewed_at": utc_now()}
+    [submission, *_] = store.read(SUBMISSIONS)["submission_id"].to_pylist()
+    reviews = [review | {"review_id": "1", "submission_id": submission}]
+    store.commit({REVIEWS: REVIEWS.rows(reviews)})
+    [whole] = reviewed_examples(str(small_store), "insect")
+    store.commit({VERDICTS: VERDICTS.rows(verdicts)})
+    [cut] = reviewed_examples(str(small_store), "insect")
+    expected = close_up(working_pixels(whole.working_copy), Box(*BOX.values()))
+    assert working_pixels(cut.working_copy).shape == expected.shape != whole.pixels.shape

@@ -43,7 +43,7 @@ def work(tmp_path_factory):
     photos = class_folders(folder / "photos", range(40))
     picture(5000, label="aedes").rotate(90).save(photos / "aedes" / "copy.jpg")
     (photos / "tick" / "broken.jpg").write_bytes(b"")
-    class_folders(folder / "others", range(100, 112))
+    class_folders(folder / "others", range(120, 132))
     options = ("--architecture=mobilenet_v3_small", "--precision=0.8", "--cache", folder / "cache")
     output = bitesurv("train", photos, "--out", folder / "tiny", *options)
     assert "broken.jpg: the file is empty" in output
