@@ -148,7 +148,7 @@ def as_changes(published: dict[str, Floats], trained: dict[str, Floats]) -> dict
     """What training changed, with each large kernel's change in whole steps.
 
     A step is a thirtieth of its channel's spread, about as fine as 8-bit weights. Most changes are
-    a few steps, so they compress to a fifth of float16.
+    a few steps, so they compress to well under half of float16.
     """
     changes: dict[str, Floats] = {}
     for key, weights in trained.items():

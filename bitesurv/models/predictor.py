@@ -13,7 +13,7 @@ from bitesurv.models.prediction import Prediction, Probabilities
 from bitesurv.photos.framing import Pixels
 from bitesurv.settings.night import ModelSettings
 
-_LEAST_CLOSE_UP = 40  # pixels; the models were not trained on less, and are often wrong on it
+_LEAST_CLOSE_UP = 40  # pixels; the models saw few smaller close-ups, and are often wrong on them
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,6 @@ _CROPPED_SOURCES = ("mosquito_alert", "aicrowd_2023", "ong_skin", "icddrb_dhaka"
 _RARE_VIEWS: dict[str | None, int] = {
     "anopheles": 12,
     "tick": 8,
-    "other_mosquito": 2,
     "Aedes aegypti": 4,
     "Aedes japonicus": 3,
     "Aedes koreicus": 5,
@@ -73,19 +72,13 @@ def _insect_plan(corpus: Corpus, caches: FeatureCaches) -> Plan:
 
     def insect_views(example: Example) -> list[View]:
         """Rare classes and species get the most. A quarter of the rest are also seen from afar."""
-        is_rare = example.setting == "citizen" or (example.label, example.setting) == (
-            "tick",
-            "lab",
-        )
-        count = max(_RARE_VIEWS.get(kind, 1) for kind in (example.label, example.species))
-        if count > 2 and is_rare:
-            moved = (
-                _drawn(example, f"ground{n}", n, new_ground, augmented) for n in range(count // 3)
-            )
-            far = (
-                _drawn(example, f"far{n}", 9 + n, augmented, from_afar) for n in range(count // 3)
-            )
-            return [*views(count - count // 3)(example), *moved, *far]
+        count = max(_RARE_VIEWS.get(kind, 0) for kind in (example.label, example.species))
+        is_lab_tick = (example.label, example.setting) == ("tick", "lab")
+        if count and (example.setting == "citizen" or is_lab_tick):
+            third = range(count // 3)
+            moved = (_drawn(example, f"ground{n}", n, new_ground, augmented) for n in third)
+            far = (_drawn(example, f"far{n}", 9 + n, augmented, from_afar) for n in third)
+            return [*views(count - len(third))(example), *moved, *far]
         is_far = example.sha256 < "4" or example.label == "other_mosquito"
         return views(1)(example) + [_drawn(example, "afar", 2, from_afar)] * is_far
 
