@@ -51,6 +51,12 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Names bytes by their argument, since a gzip file, zip or workbook holds the time of its
+    making, and xdist refuses workers whose ids differ. Pytest already names dates in this way."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(items):
     """The slowest files start first, so that no core is left to finish one alone."""
     slowest = (

@@ -133,7 +133,7 @@ def test_a_setting_maps_any_header(read):
         (FORMS["parquet"][:-9], "can't be read as Parquet"),
         (zipped("mimetype", "an OpenDocument file"), "Save it as .xlsx or CSV"),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: value[:30] if isinstance(value, str) else None,
 )
 def test_refusals_name_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
