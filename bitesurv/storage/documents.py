@@ -3,11 +3,13 @@
 import gzip
 import io
 import os
+import shutil
+import sys
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -81,12 +83,20 @@ def document_at(location: str | Path) -> Document:
     return Document(str(location), partial(open_location, str(location)))
 
 
+def most_unpacked_bytes(packed: int, settings: IntakeSettings) -> int:
+    return int(min(sys.maxsize, max(_ALWAYS_UNPACKED_BYTES, packed * settings.max_expansion)))
+
+
+def expands_too_far(name: str, settings: IntakeSettings) -> InputError:
+    return InputError(
+        f"{name} unpacks to over {settings.max_expansion:g} times its size. "
+        "If you trust it, raise `max_expansion` under [intake]."
+    )
+
+
 def check_expansion(name: str, packed: int, unpacked: int, settings: IntakeSettings) -> None:
-    if unpacked > max(_ALWAYS_UNPACKED_BYTES, packed * settings.max_expansion):
-        raise InputError(
-            f"{name} unpacks to over {settings.max_expansion:g} times its size. "
-            "If you trust it, raise `max_expansion` under [intake]."
-        )
+    if unpacked > most_unpacked_bytes(packed, settings):
+        raise expands_too_far(name, settings)
 
 
 def check_bytes(name: str, size: int, settings: IntakeSettings) -> None:
@@ -119,10 +129,30 @@ def unpacked(document: Document, settings: IntakeSettings) -> Iterator[Document]
                 plain.write(chunk)
                 check_expansion(document.name, packed, plain.tell(), settings)
                 check_bytes(document.name, plain.tell(), settings)
-        plain.flush()
+        yield _temporary_document(document.name, plain)
 
-        def from_the_start() -> IO[bytes]:
-            os.lseek(plain.fileno(), 0, os.SEEK_SET)
-            return open(plain.fileno(), "rb", closefd=False)
 
-        yield Document(document.name, from_the_start)
+@contextmanager
+def on_disk(document: Document) -> Iterator[Document]:
+    """Yields the document, or a copy if it is in a zip or on S3, for another process to read."""
+    with document.open() as file:
+        descriptor = None
+        with suppress(io.UnsupportedOperation):
+            descriptor = file.fileno()
+    if descriptor is not None:
+        yield document
+        return
+    with tempfile.TemporaryFile() as copy:
+        with document.open() as file:
+            shutil.copyfileobj(file, copy)
+        yield _temporary_document(document.name, copy)
+
+
+def _temporary_document(name: str, file: IO[bytes]) -> Document:
+    file.flush()
+
+    def from_the_start() -> IO[bytes]:
+        os.lseek(file.fileno(), 0, os.SEEK_SET)
+        return open(file.fileno(), "rb", closefd=False)
+
+    return Document(name, from_the_start)

@@ -54,6 +54,8 @@ class Wanted:
     positions: Collection[int] | None = None
     """Other columns may be left empty. None stands for all."""
     quoted_tabs: bool = True
+    most_rows: int | None = None
+    """Later rows may be left out. None stands for all."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Each file format as rows of cells: CSV and TSV, Parquet, JSON, JSON Lines and Excel."""
+"""CSV and TSV, JSON, JSON Lines and Excel files as rows of cells."""
 
 import codecs
 import csv
@@ -11,12 +11,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from functools import cache, partial
-from itertools import count, repeat
+from itertools import count
 from typing import IO, Any
 
 from bitesurv.errors import InputError
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.documents import Document, check_bytes, check_expansion, check_rows
+from bitesurv.storage.documents import Document, check_expansion, check_rows
 from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -85,44 +85,6 @@ def delimited_rows(
                 f"{document.name}, row {row}: a quotation mark is not closed, "
                 f"or text follows the closing one ({error})."
             ) from error
-
-
-def parquet_grid(document: Document, settings: IntakeSettings) -> Grid:
-    return Grid("Parquet", partial(_parquet_rows, document, settings), typed_by_hand=False)
-
-
-def _parquet_rows(document: Document, settings: IntakeSettings, wanted: Wanted) -> Rows:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    with document.open() as file:
-        try:
-            parquet = pq.ParquetFile(file)
-            names = parquet.schema_arrow.names
-            check_rows(document.name, parquet.metadata.num_rows, settings)
-            groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-            check_bytes(document.name, sum(group.total_byte_size for group in groups), settings)
-            yield 0, names
-            chosen = {names[position] for position in wanted.positions or range(len(names))}
-            rows, size = count(1), 0
-            for batch in parquet.iter_batches(batch_size=256, columns=sorted(chosen)):
-                size += batch.nbytes  # a dictionary can repeat one long text without end
-                check_bytes(document.name, size, settings)
-                columns = [_values(batch[n]) if n in chosen else repeat(None) for n in names]
-                for cells in zip(*columns, strict=False):
-                    yield next(rows), cells
-        except (pa.ArrowException, OverflowError, ValueError) as error:
-            raise InputError(f"{document.name} can't be read as Parquet: {error}") from error
-
-
-def _values(column: Cell) -> list[Cell]:
-    import pyarrow as pa
-
-    if pa.types.is_float32(column.type):  # widened directly, 41.367 would become 41.36700058
-        column = column.cast(pa.string()).cast(pa.float64())
-    elif pa.types.is_timestamp(column.type):
-        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
-    return list(column.to_pylist())
 
 
 def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> Grid:

@@ -15,8 +15,9 @@ from bitesurv.settings.night import IntakeSettings
 from bitesurv.storage.documents import Document, check_rows, document_at, unpacked
 from bitesurv.tabular import formats, headers
 from bitesurv.tabular.cells import UNIT, Cell, Grid, Row, Wanted
-from bitesurv.tabular.formats import delimited_grids, json_grid, parquet_grid
+from bitesurv.tabular.formats import delimited_grids, json_grid
 from bitesurv.tabular.headers import Column, Layout
+from bitesurv.tabular.parquet import parquet_grid
 from bitesurv.tabular.table import Table
 
 _HEADER_WITHIN_ROWS = 50
@@ -89,7 +90,8 @@ def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]
     elif head.startswith(formats.OLD_EXCEL):
         yield formats.xls_grids(document)
     elif head.startswith(b"PAR1"):
-        yield [parquet_grid(document, settings)]
+        with parquet_grid(document, settings) as grid:
+            yield [grid]
     elif text.startswith(b"{") or _JSON_ARRAY.match(text):
         yield [json_grid(document, settings, lines=text.startswith(b"{"))]
     else:
@@ -97,7 +99,7 @@ def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]
 
 
 def _top(grid: Grid) -> list[tuple[int, Sequence[Cell]]]:
-    with closing(grid.rows(Wanted())) as rows:
+    with closing(grid.rows(Wanted(most_rows=_HEADER_WITHIN_ROWS))) as rows:
         top = islice(rows, _HEADER_WITHIN_ROWS)
         return [(row, cells) for row, cells in top if _first_filled(cells)]
 

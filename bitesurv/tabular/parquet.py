@@ -1,0 +1,100 @@
+"""A Parquet file as rows of cells, once they are known to be within the limits of `[intake]`."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import count, repeat
+
+from bitesurv.errors import InputError
+from bitesurv.settings.night import IntakeSettings
+from bitesurv.storage.documents import (
+    Document,
+    check_bytes,
+    check_expansion,
+    check_rows,
+    expands_too_far,
+    most_unpacked_bytes,
+    on_disk,
+)
+from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
+from bitesurv.tabular.parquet_sizes import Selection, batch_sizes
+
+_BATCH_ROWS = 4096
+
+# Parquet packs ordinary reports thousands of times over, where gzip reaches about 30. So this much
+# of each row is not counted as expansion. `max_rows` bounds it.
+_ORDINARY_ROW_BYTES = 500
+
+
+@contextmanager
+def parquet_grid(document: Document, settings: IntakeSettings) -> Iterator[Grid]:
+    with on_disk(document) as local:
+        yield Grid("Parquet", partial(_rows, local, settings), typed_by_hand=False)
+
+
+def _rows(document: Document, settings: IntakeSettings, wanted: Wanted) -> Rows:
+    import pyarrow as pa
+
+    try:
+        names = _column_names(document, settings)
+        positions = sorted(set(wanted.positions or range(len(names))))
+        selection = Selection(
+            positions if len(positions) < len(names) else None,
+            batch_rows=wanted.most_rows or _BATCH_ROWS,
+            first_batch_only=wanted.most_rows is not None,
+        )
+        _check_limits(document, selection, len(names), settings)
+        yield 0, names
+        chosen, rows = {names[position] for position in positions}, count(1)
+        with document.open() as file:
+            for batch in selection.batches(file):
+                columns = [_values(batch[n]) if n in chosen else repeat(None) for n in names]
+                for cells in zip(*columns, strict=False):
+                    yield next(rows), cells
+    except (pa.ArrowException, OverflowError, ValueError) as error:
+        raise InputError(f"{document.name} can't be read as Parquet: {error}") from error
+
+
+def _column_names(document: Document, settings: IntakeSettings) -> list[str]:
+    """Reads only the footer, and refuses a file that is too large by its own account."""
+    import pyarrow.parquet as pq
+
+    with document.open() as file:
+        parquet = pq.ParquetFile(file)
+        check_rows(document.name, parquet.metadata.num_rows, settings)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        check_bytes(document.name, sum(group.total_byte_size for group in groups), settings)
+        return list(parquet.schema_arrow.names)
+
+
+def _check_limits(
+    document: Document, selection: Selection, columns: int, settings: IntakeSettings
+) -> None:
+    """Measures all the selected rows before any is kept, so that a refusal takes little memory."""
+    name, packed = document.name, document.size()
+    allowed = min(most_unpacked_bytes(packed, settings), settings.max_table_bytes)
+    rows = size = 0
+    # A page and the cells that are decoded from it are in memory together.
+    with document.open() as file, closing(batch_sizes(file, selection, 2 * allowed)) as batches:
+        try:
+            for batch in batches:
+                if batch.longest > settings.max_row_length:
+                    raise row_too_long(name, rows + batch.longest_index + 1, settings)
+                rows += batch.rows
+                size += batch.total + batch.rows * columns  # as a CSV's separators would count
+                check_rows(name, rows, settings)
+                check_bytes(name, size, settings)
+                check_expansion(name, packed, size - rows * _ORDINARY_ROW_BYTES, settings)
+        except MemoryError as error:
+            check_bytes(name, allowed + 1, settings)  # the lower limit is the one that set the cap
+            raise expands_too_far(name, settings) from error
+
+
+def _values(column: Cell) -> list[Cell]:
+    import pyarrow as pa
+
+    if pa.types.is_float32(column.type):  # widened directly, 41.367 would become 41.36700058
+        column = column.cast(pa.string()).cast(pa.float64())
+    elif pa.types.is_timestamp(column.type):
+        column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    return list(column.to_pylist())
