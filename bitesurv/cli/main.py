@@ -13,6 +13,7 @@ from bitesurv.cli.common import stderr, stdout
 from bitesurv.cli.demo import demo
 from bitesurv.cli.explain import explain
 from bitesurv.cli.extract import extract
+from bitesurv.cli.init import init
 from bitesurv.cli.models import evaluate, export, train
 from bitesurv.cli.run import run
 from bitesurv.cli.serve import serve
@@ -40,6 +41,7 @@ def bitesurv(
 
 
 for command in (
+    init,
     *(run, status, undo, check, forget, sql, extract, report, demo, serve, explain, backtest),
     *(train, evaluate, export),
 ):

@@ -1,0 +1,1 @@
+"""What `bitesurv init` writes: commented settings, an inbox, and made-up example tables."""
