@@ -13,16 +13,22 @@ from bitesurv.night.commit import NightCounts, commit
 from bitesurv.night.context import Job, Night, Progress
 from bitesurv.night.dedup import dedup
 from bitesurv.night.download import download
-from bitesurv.night.feeds import raise_feed_faults
+from bitesurv.night.input_files import files_named, note_files
 from bitesurv.night.inspect import Inspection
+from bitesurv.night.job_settings import settings_of, without_lost_files
+from bitesurv.night.new_rules import commit_settings
 from bitesurv.night.publish import Published, publish
-from bitesurv.night.read import Inputs, files_named, note_files, read, read_job
+from bitesurv.night.read import Inputs, read, read_job
+from bitesurv.night.refusals import raise_unread_inputs, refuse_private_hosts, refuse_wrong_call
+from bitesurv.settings import Settings
 from bitesurv.store.demo import clear_demo, is_demo
 from bitesurv.store.lock import StoreLock
-from bitesurv.store.opening import find_store, open_store, refuse_own_folders
+from bitesurv.store.opening import find_store, open_store, read_store
 from bitesurv.store.runs import logged_run
-from bitesurv.store.upkeep import sweep
+from bitesurv.store.takedowns import erase_taken_down
+from bitesurv.store.upkeep import finish_erasure, has_erased_photos, sweep
 from bitesurv.store.working_copies import expire_working_copies
+from bitesurv.surveillance.channels import missing_secrets
 
 
 @dataclass(frozen=True)
@@ -35,26 +41,22 @@ class Outcome:
 
 def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> Outcome:
     """Whatever fails, the last good tables stay, and running the job again carries on."""
-    pool = pool or Pool(job.address, job.settings.night.max_photos_without_ray)
-    try:
-        with _started(job, progress, pool) as (night, inputs):
-            store, settings = night.store, night.settings
-            with pool:
-                counts = record_night(night, inputs, job.reclassify)
-            inputs.submissions.clear()  # a large input takes as much memory as publishing does
-            published = publish(store, finishing=night.run.run_id)
-            try:
-                deliver_alerts(store, settings)
-            finally:
-                expire_working_copies(store, settings.store.kept_since(utc_now()))
-                sweep(store)
-            raise_feed_faults(night.run)
-            night.run.finish(published.built_at)
-    except storage_faults() as error:
-        raise IncompleteError(
-            f"{cause_of(error)}\nLeft to do: {progress.left}. The last tables and report stand. "
-            "Once that is mended, run the same command to carry on."
-        ) from error
+    pool = pool or Pool(job.address)
+    with _started(job, progress, pool) as (night, inputs):
+        store, settings = night.store, night.settings
+        with pool:
+            counts = record_night(night, inputs, job.reclassify)
+        inputs.intake.readings.clear()  # a large input takes as much memory as publishing does
+        published = _publish(night)
+        try:
+            deliver_alerts(store, settings)
+        finally:
+            expire_working_copies(store, settings.store.kept_since(utc_now()))
+            sweep(store)
+        for missing in missing_secrets(settings.alerts):
+            progress.note(f"No alert waits, but the next one can't be sent: {missing}.")
+        raise_unread_inputs(night.run, inputs.intake.faults)
+        night.run.finish(published.built_at)
     return Outcome(night.run.run_id, counts, published, tuple(inputs.summary))
 
 
@@ -62,31 +64,62 @@ def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> Nigh
     """The stages up to the commit. Each hands its rows to the next."""
     given = read(night, inputs)
     submissions = download(night, given.submissions)
+    refuse_private_hosts(inputs.unseen_tables, submissions, night.settings.intake)
     inspection = Inspection(night, submissions, reclassify)
     classified = classify(night, inspection)
     verdicts = dedup(night, inspection, classified)
-    return commit(night, given, submissions, inspection, verdicts)
+    counts = commit(night, given, submissions, inspection, verdicts)
+    erase_taken_down(night.store)
+    return counts
+
+
+def change_settings(location: str, settings: Settings, progress: Progress) -> Published:
+    """A run with no input. It gives a store new settings, reads the regions and the tables that
+    they name, and publishes."""
+    job = Job([], location, settings, pulls_feeds=False)
+    with _started(job, progress, Pool(None)) as (night, inputs):
+        commit_settings(night, inputs.reference)
+        for line in inputs.summary:
+            progress.note(line)
+        published = _publish(night)
+        night.run.finish(published.built_at)
+    return published
+
+
+def _publish(night: Night) -> Published:
+    if has_erased_photos(night.store):
+        finish_erasure(night.store)
+    return publish(night.store, finishing=night.run.run_id)
 
 
 @contextmanager
 def _started(job: Job, progress: Progress, pool: Pool) -> Iterator[tuple[Night, Inputs]]:
     """Holds the store's lock, and logs the run."""
-    settings, is_real = job.settings, not job.settings.report.drawn_data
-    files = files_named(job.inputs, job.regions, settings)
-    if is_real:
-        refuse_own_folders(job.store, [path for _, path in files if path], job.photo_root)
-    found = find_store(job.store)
-    has_input = bool(job.inputs) or settings.feeds.any
-    ends_demo = is_real and has_input and is_demo(job.store)
-    # A first night that is refused must neither make a store nor clear away the demo.
-    inputs = read_job(job, None, progress) if has_input and (ends_demo or not found) else None
+    try:
+        found = find_store(job.store)
+        settings = settings_of(job, found and read_store(job.store))
+        has_input = bool(job.inputs) or (job.pulls_feeds and settings.feeds.any)
+        refuse_wrong_call(job, settings)
+        ends_demo = has_input and not settings.report.drawn_data and is_demo(job.store)
+        # A first night that is refused must neither make a store nor clear away the demo.
+        is_first = has_input and (ends_demo or not found)
+        inputs = read_job(job, settings, None, progress) if is_first else None
 
-    store = open_store(job.store, create=has_input, notify=progress.note)
-    with StoreLock(store.files, progress.note):
-        if ends_demo and clear_demo(store):
-            progress.note("Deleted the demo that was in this store.")
-        with logged_run(store, settings, job.started_at) as run:
-            note_files(run, files)
-            if not inputs or run.night > 1:
-                inputs = read_job(job, store, progress)
-            yield Night(store, settings, inputs.models, pool, run, progress), inputs
+        store = open_store(job.store, create=has_input, notify=progress.note)
+        with StoreLock(store.files, progress.note):
+            if ends_demo and clear_demo(store):
+                progress.note("Deleted the demo that was in this store.")
+            else:  # whoever held the lock may have changed them
+                settings = settings_of(job, store)
+            pool.max_photos_without_ray = settings.night.max_photos_without_ray
+            at_hand = settings if job.settings else without_lost_files(settings, progress.note)
+            with logged_run(store, settings, job.started_at) as run:
+                note_files(run, files_named(job.inputs, job.regions, at_hand))
+                if not inputs or run.night > 1:
+                    inputs = read_job(job, at_hand, store, progress)
+                yield Night(store, settings, inputs.models, pool, run, progress), inputs
+    except storage_faults() as error:
+        raise IncompleteError(
+            f"{cause_of(error)}\nLeft to do: {progress.left}. The last tables and report stand. "
+            "Once that is mended, run the same command to carry on."
+        ) from error

@@ -8,15 +8,17 @@ from statistics import median
 from typing import Any
 
 from bitesurv.clock import utc_now
-from bitesurv.night.alert import waiting_events
+from bitesurv.night.alert import undelivered_alerts
 from bitesurv.storage.layout import DATABASE
 from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import read_store, require_store
-from bitesurv.store.published import published_tables
+from bitesurv.store.published import open_database, tables_behind
 from bitesurv.store.record import Store
 from bitesurv.store.relations import relation
-from bitesurv.store.runs import KILLED, last_settings, standing_runs
+from bitesurv.store.runs import KILLED, standing_runs
 from bitesurv.store.schemas import RUNS
+from bitesurv.store.settings import stored_settings
+from bitesurv.surveillance.channels import missing_secrets
 
 USUAL_NIGHTS = 30
 MIN_DRIFT = 0.1  # a large night makes any difference significant, and a small one matters little
@@ -56,6 +58,10 @@ class Status:
     alert_channels: list[str]
     drift: dict[str, Drift]
     """Of `rejected` and `uncertain`."""
+    missing_secrets: list[str]
+    """Why alerts can't be sent from here."""
+    tables_behind: str | None
+    """Why the tables are older than the record, if they are."""
 
 
 def store_status(location: str, last: int) -> Status:
@@ -68,30 +74,33 @@ def store_status(location: str, last: int) -> Status:
     ):
         killed = {"status": "failed", "error": KILLED}
         latest = [run | killed if run["status"] == "running" else run for run in latest]
-    standing = standing_runs(store)
-    channels = standing[-1]["alert_channels"] or [] if standing else []
-    waiting = {
-        e["alert_id"] for channel in channels or [""] for e in waiting_events(store, channel)[0]
-    }
+    standing, settings, behind = standing_runs(store), stored_settings(store), tables_behind(store)
     with_photos = [run for run in standing if run["new_photos"]]
     drift = {
         kind: _drift(with_photos, f"new_{kind}")
         for kind in ("rejected", "uncertain")
         if with_photos
     }
-    return Status(latest, _feed(store, standing), len(waiting), channels, drift)
+    return Status(
+        runs=latest,
+        feed=_feed(store, standing, settings.surveillance.stale_after_days),
+        undelivered_alerts=len(undelivered_alerts(store, settings.alerts)),
+        alert_channels=settings.alerts.channels,
+        drift=drift,
+        missing_secrets=missing_secrets(settings.alerts),
+        tables_behind=behind.message if behind else None,
+    )
 
 
-def _feed(store: Store, runs: Sequence[Row]) -> Feed:
+def _feed(store: Store, runs: Sequence[Row], stale_after_days: int) -> Feed:
     newest = None
     if store.files.exists(DATABASE):
-        with published_tables(store) as tables:
+        with open_database(store.files) as tables:
             query = "select max(observed_on) from encounters where left_off is null"
             [(newest,)] = tables.execute(query).fetchall()
     age = max(0, (utc_now().date() - newest).days) if newest else None
-    limit = last_settings(store, "surveillance").surveillance.stale_after_days
     brought = [run["started_at"] for run in runs if run["new_submissions"]]
-    return Feed(newest, age, age is not None and age > limit, max(brought, default=None))
+    return Feed(newest, age, age is not None and age > stale_after_days, max(brought, default=None))
 
 
 def _drift(runs: Sequence[Row], column: str) -> Drift:

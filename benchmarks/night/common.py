@@ -70,7 +70,7 @@ def timed_night(inbox, store, pool, settings=None):
     opened, models = open_store(store, create=True), ModelSet.load(settings.models)
     began = time.perf_counter()
     with logged_run(opened, settings, utc_now()) as run:
-        inputs = Inputs(models, read_inputs([str(inbox)], None, settings.intake).submissions, {})
+        inputs = Inputs(models, read_inputs([str(inbox)], None, settings.intake))
         tally = record_night(Night(opened, settings, models, pool, run), inputs)
     return time.perf_counter() - began, tally
 

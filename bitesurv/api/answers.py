@@ -32,7 +32,7 @@ class Photo:
 def answers_for(photos: Sequence[str | bytes], config: Path | None, notify: Notify) -> list[Row]:
     settings = _with_the_nights_limits(load_settings(config))
     version = ModelSet.load(settings.models).version
-    with Pool(None, max_photos_without_ray=0) as pool:  # it never expects any, so no Ray starts
+    with Pool(None) as pool:  # it never expects any, so no Ray starts
         found = (each for photo in photos for each in _photos_in(photo, settings, notify))
         numbered = [Photo(position, *each) for position, each in enumerate(found)]
         results = pool.map_isolating(
@@ -70,7 +70,7 @@ def _photos_in(
         yield printable(given), UnusableError(Reason.MISSING, "no file can have this name")
     elif inputs.is_folder(given) or (given.lower().endswith(".zip") and _is_there(given)):
         try:
-            intake = inputs.read_inputs([given], None, settings.intake)
+            intake = inputs.read_inputs([given], None, settings.intake, photos_only=True)
         except InputError as error:
             yield printable(given), UnusableError(Reason.CORRUPT, printable(str(error)))
             return

@@ -48,6 +48,8 @@ def run(
 ) -> Outcome:
     """Runs the night, from submissions to tables and the report, as `bitesurv run` does.
 
+    `config` replaces the store's settings. Without it, they hold.
+
     Raises `InputError` for a wrong call or unreadable input, `DamagedError` for a damaged store,
     and `IncompleteError` for a night that the same call can finish once the cause is mended.
     """
@@ -81,9 +83,7 @@ def _night(
     from bitesurv.executor.libraries import loading_libraries
     from bitesurv.settings import load_settings
 
-    settings, notes = load_settings(config), []
-    if not (inputs or reclassify or settings.feeds.any):
-        raise InputError("Name at least one input, or a feed in the settings.")
+    settings, notes = load_settings(config) if config else None, []
     with loading_libraries():
         from bitesurv.night.context import Job, Progress
         from bitesurv.pipeline import run_night

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bitesurv.cli.common import ConfigOption, StoreOption, stderr, stdout
+from bitesurv.cli.common import OverrideOption, StoreOption, stderr, stdout
 from bitesurv.cli.sql import Format, FormatOption, sql
 
 alerts = typer.Typer(no_args_is_help=True, help="List, acknowledge and send alerts.")
@@ -41,15 +41,18 @@ def acknowledge(
 
 
 @alerts.command()
-def send(store: StoreOption, config: ConfigOption) -> None:
+def send(store: StoreOption, config: OverrideOption = None) -> None:
     """Send the alerts that are waiting, as the end of a run does."""
     from bitesurv.errors import InputError
     from bitesurv.night.alert import deliver_alerts
-    from bitesurv.settings import load_settings
     from bitesurv.store.opening import open_store
+    from bitesurv.store.settings import settings_for_call
 
-    settings = load_settings(config)
-    if not (settings.alerts.webhook_url or settings.alerts.mail):
-        raise InputError(f"{config} has neither alerts.webhook_url nor [alerts.mail].")
     opened = open_store(store, notify=stderr.print)
+    settings = settings_for_call(opened, config, stderr.print)
+    if not settings.alerts.channels:
+        raise InputError(
+            "The settings have neither alerts.webhook_url nor [alerts.mail]. "
+            "Add one, and give them to the store with `bitesurv report --config FILE`."
+        )
     stdout.print(f"Sent: {deliver_alerts(opened, settings):,}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bitesurv.cli.common import ConfigOption, stdout
+from bitesurv.cli.common import OverrideOption, stderr, stdout
 from bitesurv.cli.sql import Format, print_json, print_rows
 from bitesurv.errors import InputError
 
@@ -24,7 +24,7 @@ def backtest(
     store: Annotated[
         str | None, typer.Option(metavar="DIR", help="The store. Traps alone need only --config.")
     ] = None,
-    config: ConfigOption = None,
+    config: OverrideOption = None,
     disease: Annotated[str | None, typer.Option(help="Where several have outcomes.")] = None,
     against: Annotated[Against | None, typer.Option(help="Where there are both.")] = None,
     horizon: Annotated[int, typer.Option(min=1, max=11, help="Periods until the outcome.")] = 2,
@@ -35,15 +35,16 @@ def backtest(
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Replay a history as it was known, and compare the score with later outcomes."""
-    from bitesurv.settings import load_settings
     from bitesurv.store.opening import read_store
+    from bitesurv.store.settings import settings_for_call
     from bitesurv.surveillance.backtesting import BacktestOptions, run_backtest
 
     if store is None and config is None:
         raise InputError("Give --store, or --config with a table of traps, or both.")
+    opened = read_store(store) if store else None
     result = run_backtest(
-        read_store(store) if store else None,
-        load_settings(config) if config else None,
+        opened,
+        settings_for_call(opened, config, stderr.print) if config else None,
         BacktestOptions(
             disease, against and against.value, horizon, fit_until and fit_until.date()
         ),

@@ -16,6 +16,14 @@ StoreOption = Annotated[
 ConfigOption = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Settings, as TOML.")
 ]
+NewSettingsOption = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="Settings, as TOML. The store keeps them."),
+]
+OverrideOption = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="Settings that hold for this call only."),
+]
 
 # Without markup, users' text is printed as it is.
 stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)

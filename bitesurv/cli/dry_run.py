@@ -1,52 +1,55 @@
 """What `bitesurv run --dry-run` prints."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
 
 from bitesurv.cli.common import counted, print_changes, stdout
 from bitesurv.errors import IncompleteError
-from bitesurv.intake import Intake, read_inputs
+from bitesurv.intake import Intake
 from bitesurv.intake.preview import preview
+from bitesurv.night.context import Job
 from bitesurv.night.dry_run import count_changes
 from bitesurv.night.feeds import feed_faults, preview_feeds
-from bitesurv.settings import Settings
+from bitesurv.night.job_settings import settings_of, without_lost_files
+from bitesurv.night.read import read_submissions, unseen_tables
+from bitesurv.night.refusals import lost_photos, refuse_wrong_call
 from bitesurv.settings.night import DownloadSettings
 from bitesurv.store.demo import is_demo
-from bitesurv.store.opening import read_store, refuse_own_folders
+from bitesurv.store.opening import find_store, read_store
 from bitesurv.store.schemas import REGIONS
+from bitesurv.store.settings import changes_to
 from bitesurv.surveillance.reference_data import current_taxonomy, read_regions
 
 _SHOWN_OF_A_KIND = 20
 
 
-def print_dry_run(
-    inputs: Sequence[str],
-    store: str | None,
-    photo_root: str | None,
-    settings: Settings,
-    regions: Path | None,
-) -> None:
-    if store and not settings.report.drawn_data:
-        refuse_own_folders(store, inputs, photo_root)
-    if store and not settings.report.drawn_data and is_demo(store):
-        into, exclude = None, [store]  # a real night would clear it
-    else:
-        into, exclude = store, [store] if store else []
-    taxonomy = current_taxonomy(settings, read_store(into, create=True) if into else None)
-    intake = read_inputs(inputs, photo_root, settings.intake, exclude, taxonomy)
-    fed = preview_feeds(into, settings)
+def print_dry_run(job: Job) -> None:
+    store = read_store(job.store) if job.store and find_store(job.store) else None
+    settings = settings_of(job, store)
+    refuse_wrong_call(job, settings)
+    if not settings.report.drawn_data and is_demo(job.store):
+        store = None  # a real night would clear it
+    if store and (changes := changes_to(store, settings)):
+        stdout.print("Settings that would change:", *changes, sep="\n  ")
+    if job.settings is None:
+        settings = without_lost_files(settings, stdout.print)
+    intake = read_submissions(job, settings, current_taxonomy(settings, store))
+    location = job.store if store else None
+    fed = preview_feeds(location, settings)
     print_intake(intake, settings.downloads)
     print_intake(fed.intake, settings.downloads)
     if faults := feed_faults(fed.cursors):
         raise IncompleteError(faults)
-    intake.submissions.extend(fed.intake.submissions)
-    if summary := read_regions(regions, settings, REGIONS.rows([]))[1]:
+    if summary := read_regions(job.regions, settings, REGIONS.rows([]))[1]:
         stdout.print(summary)
-    reports, forgotten = count_changes(intake.submissions, into, settings)
+    reports, forgotten = count_changes(
+        Intake([*intake.readings, *fed.intake.readings]), location, settings
+    )
     print_changes(reports)
     if forgotten:
         stdout.print(f"Left out, as forgotten on request: {counted(forgotten, 'submission')}")
+    lost = (lost_photos(table, settings.intake) for table in unseen_tables(intake, store))
+    for fault in filter(None, [*intake.faults, *lost]):
+        stdout.print(f"A run would refuse this: {fault}", style="yellow")
     stdout.print("This was a dry run: no photo was decoded or fetched, and nothing was stored.")
 
 

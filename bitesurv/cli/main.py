@@ -19,7 +19,7 @@ from bitesurv.cli.run import run
 from bitesurv.cli.serve import serve
 from bitesurv.cli.sql import sql
 from bitesurv.cli.status import status
-from bitesurv.cli.upkeep import check, forget, report, undo
+from bitesurv.cli.upkeep import check, forget, report, settings, undo
 from bitesurv.errors import DamagedError, IncompleteError, InputError, storage_faults
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -43,7 +43,7 @@ def bitesurv(
 for command in (
     init,
     *(run, status, undo, check, forget, sql, extract, report, demo, serve, explain, backtest),
-    *(train, evaluate, export),
+    *(settings, train, evaluate, export),
 ):
     app.command()(command)
 app.add_typer(alerts, name="alerts")

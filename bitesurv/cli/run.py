@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bitesurv.cli.common import ConfigOption, StoreOption, counted, print_changes, stdout
+from bitesurv.cli.common import NewSettingsOption, StoreOption, counted, print_changes, stdout
 from bitesurv.cli.head_start import WORKERS_IMPORT, likely_has_photos
 from bitesurv.clock import utc_now
 from bitesurv.errors import IncompleteError, InputError
@@ -33,7 +33,7 @@ def run(
         Path | None,
         typer.Option(metavar="FILE", help="Polygons to map by, or `world`. The store keeps them."),
     ] = None,
-    config: ConfigOption = None,
+    config: NewSettingsOption = None,
     address: Annotated[
         str | None, typer.Option(metavar="RAY", help="A Ray cluster to join.")
     ] = None,
@@ -51,22 +51,21 @@ def run(
     started_at = utc_now()  # loading the libraries is part of a run's time
     from bitesurv.settings import load_settings
 
-    settings = load_settings(config)
-    if not (inputs or reclassify or settings.feeds.any):
-        raise InputError("Name at least one INPUT, or a feed in the settings.")
+    settings = load_settings(config) if config else None
     if not store and not dry_run:
         raise InputError("Name the store with --store.")
     if dry_run:
         from bitesurv.cli.dry_run import print_dry_run
+        from bitesurv.night.context import Job
 
-        print_dry_run(inputs or [], store or None, photo_root, settings, regions)
+        print_dry_run(Job(inputs or [], store, settings, photo_root, regions, address, reclassify))
         return
 
     # The driver's matrices are small, and idle threads of NumPy's and SciPy's would spin at start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from bitesurv.executor.pool import Pool
 
-    with Pool(address, settings.night.max_photos_without_ray) as pool:
+    with Pool(address) as pool:
         if reclassify or likely_has_photos(inputs or []):
             pool.preload(*WORKERS_IMPORT)
         with loading_libraries():

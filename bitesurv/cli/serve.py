@@ -5,22 +5,21 @@ from typing import Annotated
 
 import typer
 
-from bitesurv.cli.common import ConfigOption, stdout
+from bitesurv.cli.common import OverrideOption, stderr, stdout
 
 
 def serve(
     store: Annotated[
-        str | None, typer.Option(metavar="DIR", help="A store to review, whose models are used.")
+        str | None, typer.Option(metavar="DIR", help="A store to review, whose settings are used.")
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     host: Annotated[
         str, typer.Option(help="Any address but loopback needs a token in BITESURV_TOKEN.")
     ] = "127.0.0.1",
-    config: ConfigOption = None,
+    config: OverrideOption = None,
 ) -> None:
     """Start the REST API, a page for trying a photo and, with a store, the review page."""
     from bitesurv.server import listening
-    from bitesurv.settings import load_settings
 
     def announce(address: str) -> None:
         if store:
@@ -28,4 +27,4 @@ def serve(
         stdout.print(f"Try a photo: {address}/try\nAPI:         {address}/docs\nCtrl-C stops it.")
 
     with suppress(KeyboardInterrupt):
-        listening.serve(load_settings(config), store, host, port, announce)
+        listening.serve(store, config, host, port, announce, stderr.print)

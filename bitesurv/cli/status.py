@@ -41,10 +41,14 @@ def status(
     for run in found.runs:
         if run["status"] == "failed":
             stdout.print(f"Run {run['run_id']} failed: {run['error']}")
+    if found.tables_behind:
+        stdout.print(found.tables_behind)
     stdout.print(_feed(found))
     unsent = ", since no webhook or mail is set up" if not found.alert_channels else ""
     waiting = found.undelivered_alerts
     stdout.print(f"Undelivered alerts: {waiting:,}{unsent if waiting else ''}")
+    for missing in found.missing_secrets:
+        stdout.print(f"  Alerts can't be sent from here: {missing}.")
     if not found.drift:
         stdout.print("Drift: no run has brought photos yet")
     for kind, drift in found.drift.items():
@@ -62,7 +66,8 @@ def status(
 
 def _cells(run: dict[str, Any]) -> list[object]:
     names = [given["path"] for given in run["inputs"] or () if given["role"] == "submissions"]
-    first = PurePath(names[0]).name if names else ""
+    only_settings = run["night"] is not None and run["submissions"] is None
+    first = PurePath(names[0]).name if names else "new settings" if only_settings else ""
     counts = [run[f"{kind}_reports"] for kind in _CHANGES]
     seconds = None if run["seconds"] is None else round(run["seconds"])
     return [

@@ -1,25 +1,38 @@
-"""`bitesurv check`, `undo`, `forget` and `report`."""
+"""`bitesurv check`, `undo`, `forget`, `report` and `settings`."""
 
+import io
+import sys
 import unicodedata
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bitesurv.cli.common import ConfigOption, StoreOption, counted, resumable, stderr, stdout
-from bitesurv.errors import DamagedError, InputError
+from bitesurv.cli.common import (
+    NewSettingsOption,
+    OverrideOption,
+    StoreOption,
+    counted,
+    resumable,
+    stderr,
+    stdout,
+)
+from bitesurv.errors import DamagedError, IncompleteError, InputError
 
 
-def check(store: StoreOption, config: ConfigOption = None) -> None:
+def check(store: StoreOption, config: OverrideOption = None) -> None:
     """Verify every file of the store. Status 1 names what is damaged, and the way back."""
-    from bitesurv.settings import load_settings
     from bitesurv.store.check import check_store
 
-    found = check_store(store, load_settings(config).store if config else None)
+    found = check_store(store, config, stderr.print)
+    if found.tables_behind and (found.faults or not found.is_unfinished):
+        stdout.print(found.tables_behind)
     if found.faults:
         raise DamagedError("\n  ".join([counted(len(found.faults), "file"), *found.faults]))
     stdout.print(f"Nothing is damaged: {counted(found.files, 'file')} verified.")
     if not found.has_checksums:
         stdout.print("Format 1 has no checksums, so its files were only read. A run adds them.")
+    if found.is_unfinished:
+        raise IncompleteError(found.tables_behind)
 
 
 if TYPE_CHECKING:
@@ -31,15 +44,16 @@ def undo(
         list[str], typer.Argument(metavar="RUN_ID...", help="As `bitesurv status` shows them.")
     ],
     store: StoreOption,
-    config: ConfigOption = None,
+    config: OverrideOption = None,
 ) -> None:
-    """Take back what a run brought, and rebuild. With --config, retractions are sent at once."""
+    """Take back what a run brought, rebuild, and send any retractions. The settings stay."""
     from bitesurv import removal
     from bitesurv.night.alert import deliver_alerts
-    from bitesurv.settings import load_settings
-    from bitesurv.store.opening import open_store
+    from bitesurv.store.opening import open_store, read_store
+    from bitesurv.store.settings import settings_for_call
+    from bitesurv.surveillance.channels import missing_secrets
 
-    settings = load_settings(config)
+    settings = settings_for_call(read_store(store), config, stderr.print)
     with resumable("The tables may still show that run."):
         done = removal.undo(store, run_ids, stderr.print)
     for undone in done.change:
@@ -49,7 +63,10 @@ def undo(
     if retracted := done.published.retracted_alerts:
         stdout.print(f"Alerts retracted: {retracted:,}")
     stdout.print(*done.published.summary(), f"Report: {done.published.report}", sep="\n")
-    deliver_alerts(open_store(store), settings)
+    if missing := missing_secrets(settings.alerts):
+        stdout.print(f"Any retractions wait for the next run, since {missing[0]}.")
+    else:
+        deliver_alerts(open_store(store), settings)
 
 
 def _print_undone(undone: "Undone") -> None:
@@ -64,6 +81,7 @@ def _print_undone(undone: "Undone") -> None:
         )
     if undone.tables:
         stdout.print(f"  As they were before it: {', '.join(undone.tables)}.")
+        stdout.print("  The next run reads again any file that the settings still name.")
     if not undone.has_history:
         stdout.print(
             "  It ran before the store kept earlier versions. Run the right inputs again to bring "
@@ -83,7 +101,7 @@ def forget(
     platform: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Where several platforms use the id.")
     ] = None,
-    config: ConfigOption = None,
+    config: OverrideOption = None,
 ) -> None:
     """Remove reporters or reports from every file of the store, and keep them from coming back.
 
@@ -98,13 +116,11 @@ def forget(
         raise InputError("Say what to forget, with --reporter ID or --report ID.")
 
     from bitesurv import removal
-    from bitesurv.settings import load_settings
     from bitesurv.store.forget import ForgetRequest
 
     request = ForgetRequest(reporters, reports, platform or ())
-    settings = load_settings(config) if config else None
     with resumable("Traces may be left."):
-        done = removal.forget(store, request, settings, stderr.print)
+        done = removal.forget(store, request, config, stderr.print)
     stdout.print(f"Reports forgotten: {done.change.reports:,}")
     stdout.print(f"Submissions forgotten: {done.change.submissions:,}")
     stdout.print(f"Working copies and downloads deleted: {done.files:,}")
@@ -115,14 +131,45 @@ def forget(
             "To remove it there too, forget with --report:"
         )
         stdout.print(*(f"  {submission_id}" for submission_id in copies), sep="\n")
+    if namesakes := done.change.namesakes:
+        stdout.print(
+            f"Someone else has the same profile name, so {counted(len(namesakes), 'submission')} "
+            "under it stayed. If one is this person's, forget it with --report:"
+        )
+        stdout.print(*(f"  {submission_id}" for submission_id in namesakes), sep="\n")
+    for name in done.change.unconfirmed:
+        stdout.print(
+            f"The store has no report of {name!r}, but may have had one in a run that an earlier "
+            "release undid. That name is kept out from now on. Check its spelling."
+        )
     stdout.print(f"Rebuilt {done.published.database} and {done.published.report}")
     stdout.print("Your input files, backups, extracts and copies of the report are not touched.")
 
 
-def report(store: StoreOption) -> None:
-    """Rebuild the DuckDB file and the report from the record."""
-    from bitesurv.night.publish import publish
-    from bitesurv.store.opening import open_store
+def report(store: StoreOption, config: NewSettingsOption = None) -> None:
+    """Rebuild the DuckDB file and the report from the record, with new settings if you give any."""
+    if config:
+        from bitesurv.cli.progress import TerminalProgress
+        from bitesurv.pipeline import change_settings
+        from bitesurv.settings import load_settings
 
-    published = publish(open_store(store, notify=stderr.print))
+        published = change_settings(store, load_settings(config), TerminalProgress())
+    else:
+        from bitesurv.removal import rebuild
+
+        published = rebuild(store, stderr.print)
     stdout.print(*published.summary(), f"Report: {published.report}", sep="\n")
+
+
+def settings(store: StoreOption) -> None:
+    """Print the store's settings as TOML, defaults included and secrets left out."""
+    import tomli_w
+
+    from bitesurv.settings.values import all_values
+    from bitesurv.store.opening import read_store
+    from bitesurv.store.settings import stored_settings
+
+    text = tomli_w.dumps(all_values(stored_settings(read_store(store))))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # TOML is UTF-8, also where it is sent to a file
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.write(text)

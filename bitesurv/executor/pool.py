@@ -23,10 +23,11 @@ class CrashError(IncompleteError):
 
 
 class Pool:
-    def __init__(self, address: str | None, max_photos_without_ray: int) -> None:
+    def __init__(self, address: str | None, max_photos_without_ray: int = 0) -> None:
         if address:
             check_address(address)
-        self._address, self._small = address, max_photos_without_ray
+        self._address = address
+        self.max_photos_without_ray = max_photos_without_ray
         self._expected = 0
         self._ray: RayBackend | None = None
         self._processes: ProcessBackend | None = None
@@ -55,7 +56,7 @@ class Pool:
 
     @property
     def backend(self) -> Backend:
-        if self._ray is None and (self._address or self._expected > self._small):
+        if self._ray is None and (self._address or self._expected > self.max_photos_without_ray):
             self.close()
             self._ray = RayBackend(self._address)
         if self._ray is None and self._processes is None:

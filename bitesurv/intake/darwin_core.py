@@ -130,13 +130,16 @@ def _reports(
             **place,
             **when,
         }
-        if not radius and fields["platform"] == inaturalist.PLATFORM and row["informationWithheld"]:
-            radius = inaturalist.OBSCURED_M
+        is_hidden = fields["platform"] == inaturalist.PLATFORM and row["informationWithheld"]
+        if is_hidden:
+            radius = radius or inaturalist.OBSCURED_M
         fields |= {
             "uncertainty_m": max(radius or 0, (precision or 0) * _METRES_A_DEGREE / 2) or None,
             "reporter": row["recordedBy"],
             "licence": licence_name(row["license"]),
         }
+        if is_hidden:
+            fields |= {"geoprivacy": "obscured"} if place else inaturalist.PRIVATE
         if kept := _NOT_WILD.get(row.keyword("basisOfRecord")):
             yield ReportRow((), fields, (Reason.IRRELEVANT, f"the specimen is {kept}"))
             continue
@@ -150,7 +153,7 @@ def _reports(
             yield ReportRow((), fields | {"absent": True}, absence)
             continue
         fields["is_trap_catch"] = row.index in catches or None
-        own = _images(row, images)
+        own = () if is_hidden and not place else _images(row, images)
         if licences := sorted({licence_name(image.licence) or "" for image in own} - {""}):
             fields["attribution"] += f"; photos: {', '.join(licences)}"
         yield ReportRow([image.url for image in own], fields)

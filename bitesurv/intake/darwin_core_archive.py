@@ -84,7 +84,9 @@ def read_archive(
         title = _title(
             archive.document(path_inside(archive, description.get("metadata") or "eml.xml"))
         )
-    return read_occurrences(occurrences, photo_root, taxonomy, images, title)
+    reading = read_occurrences(occurrences, photo_root, taxonomy, images, title)
+    reading.sha256 = _document(archive, core).sha256()
+    return reading
 
 
 def _title(eml: Document) -> str | None:
@@ -103,19 +105,23 @@ def _add_images(media: Table, images: dict[str, list[Image]]) -> None:
             images[row["id"] or ""].append(Image(url, row["license"]))
 
 
+def _document(archive: Root, part: Element) -> Document:
+    locations = [location.text or "" for location in part.findall("{*}files/{*}location")]
+    if len(locations) != 1:
+        raise ValueError(f"a table is in {len(locations)} files, and we read it from one")
+    try:
+        return archive.document(path_inside(archive, locations[0].strip()))
+    except UnusableError as error:
+        raise ValueError(f"{locations[0]} lies outside the archive") from error
+
+
 def _table(archive: Root, part: Element, terms: Collection[str], settings: IntakeSettings) -> Table:
     """Attributes have the defaults of the Darwin Core text guide."""
     fields = {_last_word(field.get("term", "")): field for field in part.findall("{*}field")}
     fields = {term: field for term, field in fields.items() if term in terms}
     if keys := part.findall("{*}id") or part.findall("{*}coreid"):
         fields["id"] = keys[0]
-    locations = [location.text or "" for location in part.findall("{*}files/{*}location")]
-    if len(locations) != 1:
-        raise ValueError(f"a table is in {len(locations)} files, and we read it from one")
-    try:
-        document = archive.document(path_inside(archive, locations[0].strip()))
-    except UnusableError as error:
-        raise ValueError(f"{locations[0]} lies outside the archive") from error
+    document = _document(archive, part)
     check_bytes(document.name, document.size(), settings)
 
     separator = part.get("fieldsTerminatedBy", ",").replace("\\t", "\t")

@@ -2,15 +2,17 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bitesurv.errors import Reason
 from bitesurv.intake.submission import Reading, Submission
-from bitesurv.storage.roots import PhotoSource, is_clutter, printable
+from bitesurv.storage.roots import PhotoSource, folded, is_clutter, printable
 
 PLATFORM = "folder"
 
-TABLES = {".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl", ".ndjson", ".gz"}
+# Also the spreadsheets that we can't read, so that they are named and not passed over.
+BINARY_TABLES = {".xlsx", ".xlsm", ".xls", ".parquet", ".ods", ".xlsb", ".numbers"}
+TABLES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz", *BINARY_TABLES}
 # Also those that we can't decode, and files with no extension: each then gets a row that says so.
 PHOTO_EXTENSIONS = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"),
@@ -43,10 +45,30 @@ def read_photos(name: str, form: str, files: Iterable[tuple[str, PhotoSource]]) 
             others[printable(extension(path))] += 1
     if others:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in others.most_common(8))
-        reading.notes.append(f"Files that are no photos are skipped: {kinds}.")
-    if TABLES.intersection(others):
-        reading.notes.append("To use a table's places and dates, give the table as the input.")
+        reading.notes.append(f"Files that are neither photos nor reports are skipped: {kinds}.")
     return reading
+
+
+def drop_named_photos(readings: Sequence[Reading]) -> None:
+    """Takes out of the folders and zips each photo that a table names, so that it counts once."""
+    loose = [r for r in readings if r.submissions and r.submissions[0].platform == PLATFORM]
+    if len(loose) in (0, len(readings)):
+        return
+    named = {
+        row.source.address
+        for reading in readings
+        for row in reading.submissions
+        if row.source and row.platform != PLATFORM
+    }
+    # A table made on Windows or macOS may say IMG_1.jpg for IMG_1.JPG.
+    as_spelt = {row.source.address for r in loose for row in r.submissions if row.source}
+    misspelt = set(map(folded, named - as_spelt))
+
+    def is_named(photo: PhotoSource | None) -> bool:
+        return photo is not None and (photo.address in named or folded(photo.address) in misspelt)
+
+    for reading in loose:
+        reading.submissions = [row for row in reading.submissions if not is_named(row.source)]
 
 
 def broken_zip(folder: str, path: str, why: str) -> Submission:

@@ -92,6 +92,11 @@ def is_export(reading: Reading) -> bool:
     return reading.form.startswith((_ODK.kind, _KOBO.kind))
 
 
+def is_repeat(export: Reading, location: str) -> bool:
+    """Whether a file is one of the tables of repeats that were read along with an export."""
+    return is_export(export) and location.startswith(f"{posixpath.splitext(export.name)[0]}-")
+
+
 def note_left_out(reading: Reading, photos: int) -> None:
     """An export's other pictures are signatures, or belong to rejected submissions."""
     if photos:

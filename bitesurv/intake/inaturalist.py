@@ -22,12 +22,17 @@ from bitesurv.taxonomy import Taxonomy, identify_record
 
 PLATFORM = "inaturalist"
 OBSCURED_M = 31_500  # the diagonal of the 0.2-degree cell in which an obscured point is random
+PRIVATE: Fields = {
+    "geoprivacy": "private",
+    **dict.fromkeys(("latitude", "longitude", "uncertainty_m")),
+}
+"""For a record whose owner hides its place. Its photos are not taken either."""
 
 _VOTED_DOWN = "despite a photo, date and place: the community may have voted the place wrong"
 _LINEAGE = ("iconic_taxon_name", "taxon_class_name", "taxon_order_name", "taxon_family_name")
 _OPTIONAL = (
-    *("image_url", "time_observed_at", "updated_at", "user_login", "user_id", "license"),
-    *("scientific_name", "species_guess", "captive_cultivated", "coordinates_obscured"),
+    *("image_url", "time_observed_at", "updated_at", "user_login", "user_id", "user_name"),
+    *("license", "scientific_name", "species_guess", "captive_cultivated", "coordinates_obscured"),
     *("positional_accuracy", "public_positional_accuracy", "geoprivacy", "taxon_geoprivacy"),
 )
 LAYOUT = Layout(
@@ -79,9 +84,15 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
             **time,
             "uncertainty_m": radius or None,
             "reporter": row["user_login"] or row["user_id"],
+            "account": row["user_id"],
+            "profile_name": row["user_name"],
+            "geoprivacy": "obscured" if obscured else None,
             "revision": revision_of(updated),
             "licence": licence_name(row["license"]),
         }
+        if is_private := row.keyword("geoprivacy") == "private":
+            # The change may leave `updated_at` as it was, and must still win over an older export.
+            fields |= PRIVATE | {"revision": fields["revision"] + 1}
         if row.is_true("captive_cultivated"):
             yield ReportRow((), fields, (Reason.IRRELEVANT, "the animal is captive"))
             continue
@@ -94,7 +105,8 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
             fields |= expert(found, taxonomy)
         if "expert_label" not in fields:
             fields["guess"] = name or row["species_guess"]
-        yield ReportRow([url] if (url := row["image_url"]) else (), fields)
+        url = None if is_private else row["image_url"]
+        yield ReportRow([url] if url else (), fields)
 
 
 def _is_voted_down(row: Record) -> bool:

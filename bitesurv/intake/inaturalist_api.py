@@ -20,6 +20,7 @@ _SAME_NAME = (
 _PATH_OF_COLUMN = dict(zip(_SAME_NAME, _SAME_NAME, strict=True)) | {
     "user_login": "user.login",
     "user_id": "user.id",
+    "user_name": "user.name",
     "license": "license_code",
     "scientific_name": "taxon.name",
     "iconic_taxon_name": "taxon.iconic_taxon_name",

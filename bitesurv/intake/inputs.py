@@ -1,7 +1,6 @@
-"""What each input is, told by its content, and its checksum."""
+"""What each input is, told by its content."""
 
 import gc
-import hashlib
 import os
 import posixpath
 from collections import defaultdict
@@ -21,6 +20,7 @@ from bitesurv.intake import (
     mosquito_alert_api,
     own_table,
 )
+from bitesurv.intake.contents import Contents, Refusal
 from bitesurv.intake.darwin_core_archive import (
     DESCRIPTOR,
     is_companion,
@@ -29,11 +29,11 @@ from bitesurv.intake.darwin_core_archive import (
     read_without_descriptor,
 )
 from bitesurv.intake.folders import is_photo
-from bitesurv.intake.sidecars import is_faulty_table, is_stray_xml
+from bitesurv.intake.sidecars import is_stray_xml, seems_meant_as_reports
 from bitesurv.intake.submission import Intake, Reading
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.storage.disk import DiskRoot
-from bitesurv.storage.documents import Document, document_at, is_s3, s3, storage_errors
+from bitesurv.storage.documents import Document, document_at, is_s3, modified_at, s3, storage_errors
 from bitesurv.storage.roots import PhotoSource, Root, is_clutter, split_location
 from bitesurv.storage.s3 import S3Root
 from bitesurv.storage.zips import ZipRoot, open_zip
@@ -66,18 +66,25 @@ def read_inputs(
     settings: IntakeSettings,
     exclude: Iterable[str] = (),
     taxonomy: Taxonomy | None = None,
+    *,
+    photos_only: bool = False,
 ) -> Intake:
-    """Every submission of the inputs, with no photo read. Folders in `exclude` are left out."""
-    reader = _Reader(settings, taxonomy or Taxonomy.bundled(), frozenset(map(absolute, exclude)))
+    """Every submission of the inputs, with no photo read. What `exclude` names is left out, and
+    with `photos_only` so are the tables in folders and zips."""
+    excluded = frozenset(map(absolute, exclude))
+    reader = _Reader(settings, taxonomy or Taxonomy.bundled(), excluded, photos_only, faults=[])
     root = reader.root(absolute(photo_root)) if photo_root else None
-    readings = []
+    readings: dict[str, Reading] = {}  # a table may be named, and lie in a named folder too
     for location in dict.fromkeys(map(absolute, inputs)):
         try:
             with _no_garbage_collection():
-                readings += reader.read(location, root)
+                for reading in reader.read(location, root):
+                    reading.input = location
+                    readings.setdefault(reading.name, reading)
         except storage_errors(location) as error:
             raise InputError(f"Can't read {location}: {error}.") from error
-    return Intake(readings, [row for reading in readings for row in reading.submissions])
+    folders.drop_named_photos(list(readings.values()))
+    return Intake(list(readings.values()), reader.faults)
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,9 @@ class _Reader:
     settings: IntakeSettings
     taxonomy: Taxonomy
     excluded: frozenset[str]
+    photos_only: bool
+    faults: list[str]
+    """As in `Intake`."""
 
     def read(self, location: str, photo_root: Root | None) -> list[Reading]:
         if is_folder(location):
@@ -109,74 +119,131 @@ class _Reader:
         return open_zip(document, self.settings, folders.is_named_as_photo)
 
     def _table(self, document: Document, root: Root, beside: Beside | None = None) -> Reading:
-        if saved := mosquito_alert_api.read_saved_json(
-            document, root, self.taxonomy, self.settings
-        ):
-            return saved
-        table = recognise_table(document, list(_TABLE_READERS), self.settings)
-        table.beside = beside or {}
-        [read] = [read for layout, read in _TABLE_READERS.items() if layout.name == table.layout]
-        return read(table, root, self.taxonomy)
+        reading = mosquito_alert_api.read_saved_json(document, root, self.taxonomy, self.settings)
+        if reading is None:
+            table = recognise_table(document, list(_TABLE_READERS), self.settings)
+            table.beside = beside or {}
+            [read] = [f for layout, f in _TABLE_READERS.items() if layout.name == table.layout]
+            reading = read(table, root, self.taxonomy)
+        reading.sha256 = document.sha256()
+        return reading
 
     def _folder(self, location: str, photo_root: Root | None) -> list[Reading]:
+        """An inbox: photos, and tables, exports and zips at any depth, the oldest first.
+
+        One volunteer's faulty file must not stop the night, so it is only noted in `faults`.
+        """
         root = folder_root(location, self.excluded)
         files = files_in(root)
         if DESCRIPTOR in files and not is_stray_xml(root, DESCRIPTOR, files):
             return [read_archive(root, photo_root or root, self.settings, self.taxonomy)]
-        broken: dict[str, str] = {}
-        reading = folders.read_photos(location, "a folder", self._unzipped(root, files, broken))
-        reading.submissions += [
-            folders.broken_zip(location, path, why) for path, why in broken.items()
-        ]
-        reading.notes += broken.values()
-        return [reading]
-
-    def _unzipped(
-        self, root: Root, files: dict[str, PhotoSource], broken: dict[str, str]
-    ) -> Iterator[tuple[str, PhotoSource]]:
-        for path, source in files.items():
+        found, beside = Contents(other_files=files), _by_folder(root, files)
+        broken_zips: dict[str, str] = {}
+        for path in self._documents_in(root, files):
+            here = folder_root(posixpath.dirname(f"{root.location}/{path}"), self.excluded)
             if folders.extension(path) != ".zip":
-                yield path, source
+                self._add_table(found, root, path, photo_root or here, beside)
                 continue
+            del found.other_files[path]
             try:
-                members = files_in(self._open_zip(root.document(path)))
-            except InputError as error:  # one volunteer's broken zip must not stop the night
-                broken[path] = str(error)
+                archive = self._open_zip(root.document(path))
+            except InputError as error:
+                broken_zips[path] = str(error)
             else:
-                yield from ((f"{path}/{name}", member) for name, member in members.items())
+                found.add(self._zip_contents(archive, photo_root, here), f"{path}/")
+        for export in filter(forms.is_export, found.tables):
+            found.leave_out_rest_of(export, root.location)
+
+        photos = folders.read_photos(location, "a folder", found.other_files.items())
+        photos.submissions += [folders.broken_zip(location, *each) for each in broken_zips.items()]
+        photos.notes += [*broken_zips.values(), *found.passed_over()]
+        self.faults.extend(str(each.error) for each in found.refusals if each.costs_reports)
+        for table in found.tables:
+            table.is_in_folder = True
+        return [*found.tables, photos]
+
+    def _documents_in(self, root: Root, files: Mapping[str, PhotoSource]) -> list[str]:
+        """The paths of a folder's archives, zips and tables, in the order of their last change."""
+        descriptors = [
+            path
+            for path in files
+            if posixpath.basename(path) == DESCRIPTOR and not is_stray_xml(root, path, files)
+        ]
+        in_archives = tuple(path.removesuffix(DESCRIPTOR) for path in descriptors)
+        excluded = {place if is_s3(place) else os.path.realpath(place) for place in self.excluded}
+        paths = [
+            path
+            for path in files
+            if (_may_be_a_table(path) or folders.extension(path) == ".zip")
+            and not path.startswith(in_archives)
+            and files[path].address not in excluded
+        ]
+        return sorted(
+            descriptors + paths, key=lambda path: (modified_at(files[path].address), path)
+        )
+
+    def _add_table(
+        self, found: Contents, root: Root, path: str, photos: Root, beside: Mapping[str, Beside]
+    ) -> None:
+        """Reads one file of a folder or a zip as a table or an archive, or notes why it can't."""
+        if self.photos_only:
+            return
+        folder, name = posixpath.split(path)
+        document = None
+        try:
+            document = root.document(path)
+            if name == DESCRIPTOR:
+                archive = folder_root(f"{root.location}/{folder}")
+                found.tables.append(read_archive(archive, photos, self.settings, self.taxonomy))
+            else:
+                found.tables.append(self._table(document, photos, beside[folder]))
+            del found.other_files[path]
+        except InputError as error:
+            # In an inbox, a spreadsheet that doesn't open may well hold reports.
+            is_closed = folders.extension(path) in folders.BINARY_TABLES and not isinstance(
+                error, UnknownTableError
+            )
+            is_loss = (
+                not document
+                or name == DESCRIPTOR
+                or (is_closed and not isinstance(root, ZipRoot))
+                or seems_meant_as_reports(document, error, self.settings)
+            )
+            found.refusals.append(Refusal(f"{root.location}/{path}", error, is_loss))
 
     def _zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
-        """An export, photos, or photos with the table that describes them."""
+        """A zip that is an input by itself, so that a fault in one of its tables stops the run."""
+        found = self._zip_contents(archive, photo_root, beside)
+        has_photos = any(map(is_photo, files_in(archive)))
+        for refusal in found.refusals:
+            if refusal.costs_reports or not (found.tables or has_photos):
+                raise refusal.error
+        if found.tables and all(map(is_companion, found.other_files)):
+            return found.tables
+        photos = folders.read_photos(archive.location, "a zip", found.other_files.items())
+        photos.notes += found.passed_over()
+        return [*found.tables, photos]
+
+    def _zip_contents(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> Contents:
+        """An export, photos, or photos with the tables that describe them."""
         files = files_in(archive)
         for path in files:
             if posixpath.basename(path) == DESCRIPTOR and not is_stray_xml(archive, path, files):
                 inner = archive.within(posixpath.dirname(path))
-                return [read_archive(inner, photo_root or inner, self.settings, self.taxonomy)]
-        has_photos = any(map(folders.is_photo, files))
-        readings, refusals = [], []
+                try:
+                    table = read_archive(inner, photo_root or inner, self.settings, self.taxonomy)
+                except InputError as error:
+                    return Contents(refusals=[Refusal(archive.location, error, True)])
+                return Contents([table])
+        has_photos = any(map(is_photo, files))
         within = cache(archive.within)  # an export of a photo library has a JSON file a photo
-        others = _by_folder(archive, files)
+        found, others = Contents(other_files=files), _by_folder(archive, files)
         for path in list(filter(_may_be_a_table, files)):
             root = within(posixpath.dirname(path)) if has_photos else beside
-            document, folder = archive.document(path), others[posixpath.dirname(path)]
-            try:
-                readings.append(self._table(document, photo_root or root, folder))
-                del files[path]
-            except UnknownTableError as error:
-                refusals.append(error)
-            except InputError:
-                if not has_photos or is_faulty_table(document, self.settings):
-                    raise
-        if refusals and not readings and not has_photos:
-            raise refusals[0]
-        named = {row.source for reading in readings for row in reading.submissions}
-        rest = [(path, source) for path, source in files.items() if source not in named]
-        if any(map(forms.is_export, readings)):
-            forms.note_left_out(readings[-1], sum(is_photo(path) for path, _ in rest))
-        elif not readings or not all(is_companion(path) for path, _ in rest):
-            readings.append(folders.read_photos(archive.location, "a zip", rest))
-            readings[-1].notes += map(str, refusals[:3])
-        return readings
+            self._add_table(found, archive, path, photo_root or root, others)
+        for export in filter(forms.is_export, found.tables):
+            found.leave_out_rest_of(export, archive.location, folder="")
+        return found
 
 
 def _may_be_a_table(path: str) -> bool:
@@ -230,30 +297,3 @@ def is_folder(location: str) -> bool:
 
 def _is_zip(document: Document) -> bool:
     return document.head().startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_workbook(document)
-
-
-def file_checksum(location: str, known: Mapping[str, str]) -> dict[str, str | None]:
-    """Its `sha256`, and the `stamp` under which that is `known` next time. A folder has neither."""
-    if is_folder(location):
-        return {}
-    parent, name = split_location(location)
-    stamp = folder_root(parent).photo(name).stamp()
-    stamp = stamp and hashlib.sha256(stamp.encode()).hexdigest()[:32]
-    return {"sha256": known.get(stamp or "") or _sha256(document_at(location)), "stamp": stamp}
-
-
-def folder_checksum(location: str, photos: Iterable[tuple[str, str | None]]) -> str:
-    """Of a list of names and checksums: its photos', or else those of its other files."""
-    if not (listed := list(photos)):
-        root = folder_root(location)
-        listed = [(p, _sha256(root.document(p))) for p in files_in(root) if not is_photo(p)]
-    lines = sorted(f"{sha256 or '-'}  {path}\n" for path, sha256 in listed)
-    return hashlib.sha256("".join(lines).encode(errors="backslashreplace")).hexdigest()
-
-
-def _sha256(document: Document) -> str:
-    digest = hashlib.sha256()
-    with document.open() as file:
-        while chunk := file.read(1 << 22):
-            digest.update(chunk)
-    return digest.hexdigest()

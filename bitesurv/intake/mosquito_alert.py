@@ -10,6 +10,7 @@ from bitesurv.errors import Reason
 from bitesurv.intake.rows import Fields, ReportRow, expert, export_reading, places, times
 from bitesurv.intake.submission import Reading
 from bitesurv.storage.roots import Root
+from bitesurv.store.identity import LAST_EXPORT_REVISION
 from bitesurv.tabular import Column, Layout, Table, When
 from bitesurv.tabular.cells import Record
 from bitesurv.taxonomy import Taxonomy, identify
@@ -17,7 +18,7 @@ from bitesurv.taxonomy import Taxonomy, identify
 PLATFORM = "mosquito_alert"
 PHOTO_SITE = "https://webserver.mosquitoalert.com"
 
-UNVALIDATED, VALIDATED, WITHDRAWN = range(3)
+UNVALIDATED, VALIDATED, WITHDRAWN = range(LAST_EXPORT_REVISION + 1)
 """The export has no time of change, so a report's `revision` is how far it has come."""
 
 BITE = {"reported": "bite", "guess": "mosquito bite"}

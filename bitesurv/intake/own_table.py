@@ -85,7 +85,8 @@ def read_own_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
     # Any table may have a column `type`, so it takes a bite or a breeding site to make it ours.
     is_ours = "photo" in table.headers or "label" in table.headers or not reading.submissions
     if not is_ours and not any(row.reported for row in reading.submissions):
-        raise UnknownTableError(missing_columns(table.name, ["photo", "label"], table.all_headers))
+        cause = missing_columns(table.name, ["photo", "label"], table.all_headers)
+        raise UnknownTableError(cause, table.headers.keys())
     return reading
 
 

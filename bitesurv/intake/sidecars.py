@@ -15,14 +15,26 @@ _START_BYTES = 1 << 16
 _PHOTO_NAME = re.compile(
     "|".join(rf"\w\{ending}\b" for ending in sorted(PHOTO_EXTENSIONS) if ending), re.IGNORECASE
 )
+_PLACE_AND_DATE = (
+    *("latitude", "longitude", "observed_at", "observed_on", "lat", "lon", "creation_time"),
+    *("decimalLatitude", "decimalLongitude", "eventDate", "created_at"),
+)
+_LATITUDE = re.compile(r"\blat\b|latitud", re.IGNORECASE)
 _NO_TABLE = Layout("none", (Column("a column that no table has"),))
 
 
-def is_faulty_table(document: Document, settings: IntakeSettings) -> bool:
-    """Whether a file that the table reader refused was meant as a table of submissions.
+def seems_meant_as_reports(document: Document, error: InputError, settings: IntakeSettings) -> bool:
+    """Whether a file that the table reader refused would cost reports if it were passed over."""
+    if isinstance(error, UnknownTableError):
+        known = set(error.known_columns)
+        return len(known) > 1 and not known.isdisjoint(_PLACE_AND_DATE)
+    # Photo libraries write a JSON file with a latitude beside each photo.
+    has_places = extension(document.name) != ".json" and _LATITUDE.search(_start(document))
+    return bool(has_places) or _is_faulty_table(document, settings)
 
-    Passing over such a table would take its photos in without their places and dates.
-    """
+
+def _is_faulty_table(document: Document, settings: IntakeSettings) -> bool:
+    """Whether it has the columns of a table of submissions, or names photos as one does."""
     try:
         recognise_table(document, [_NO_TABLE], settings)
     except UnknownTableError:  # the file opens, so the fault came after its columns were found

@@ -44,6 +44,12 @@ class Submission:
     """The last day of a range."""
     reporter: str | None = None
     """As given. Only its pseudonym is stored."""
+    account: str | None = None
+    """The reporter's id on their platform, which outlasts a change of login."""
+    profile_name: str | None = None
+    """The name on their profile, under which GBIF lists them."""
+    geoprivacy: str | None = None
+    """`private` or `obscured`, where the record's place is hidden."""
 
     expert_subject: Subject | None = None
     expert_label: str | None = None
@@ -97,12 +103,27 @@ class Reading:
     problems: list[CellProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was passed over, and why."""
+    sha256: str | None = None
+    """Of a table's file. None for photos and feeds."""
+    input: str | None = None
+    """The folder, zip or file that the run named."""
+    is_in_folder: bool = False
+    """It was found in a folder, so a fault in it need not stop the night."""
 
 
 @dataclass(frozen=True)
 class Intake:
     readings: list[Reading]
-    submissions: list[Submission]
+    faults: list[str] = field(default_factory=list)
+    """Why each table in a folder that seems to hold reports was not read."""
+
+    @property
+    def submissions(self) -> list[Submission]:
+        return [row for reading in self.readings for row in reading.submissions]
+
+    def set_aside(self, table: Reading, fault: str) -> None:
+        self.readings[:] = [reading for reading in self.readings if reading is not table]
+        self.faults.append(fault)
 
     @property
     def notes(self) -> list[str]:

@@ -55,6 +55,17 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
     return sent
 
 
+def undelivered_alerts(store: Store, settings: AlertSettings) -> set[str]:
+    """The ids of the alerts that wait on any channel or, if none is set up, that went nowhere."""
+    if settings.channels:
+        return set().union(*(_waiting_ids(store, channel) for channel in settings.channels))
+    return _waiting_ids(store, "webhook") & _waiting_ids(store, "mail")
+
+
+def _waiting_ids(store: Store, channel: str) -> set[str]:
+    return {event["alert_id"] for event in waiting_events(store, channel)[0]}
+
+
 def waiting_events(
     store: Store, channel: str, recipients: Sequence[str] = ()
 ) -> tuple[list[Event], Manifest]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cache
 from operator import attrgetter
 from typing import Any, TypeAlias
 
@@ -13,12 +14,16 @@ import pyarrow.compute as pc
 from bitesurv.executor.pool import batched
 from bitesurv.intake.submission import Settled, Submission, settle
 from bitesurv.night.context import Night
+from bitesurv.night.input_files import ReadOrder, note_folders
 from bitesurv.night.inspect import Inspection
-from bitesurv.night.read import Given, note_folders
+from bitesurv.night.new_rules import commit_with_rules
+from bitesurv.night.read import Given
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.tasks import Content
 from bitesurv.storage.roots import PhotoSource
 from bitesurv.store.identity import names, submission_id
+from bitesurv.store.inherited_ids import inherited_ids, reserved_ids
+from bitesurv.store.people import NAME_COLUMNS
 from bitesurv.store.pseudonyms import Pseudonyms
 from bitesurv.store.record import Store, newest_rows
 from bitesurv.store.relations import relation
@@ -29,6 +34,7 @@ from bitesurv.store.schemas import (
     FORGOTTEN,
     INSPECTIONS,
     PENDING_PREDICTIONS,
+    READ_TABLES,
     REPEATS,
     RUNS,
     SUBMISSIONS,
@@ -53,7 +59,7 @@ from bitesurv.store.working_copies import expiring_after
 _Columns: TypeAlias = dict[str, Sequence[Any]]
 
 _STORED = {field.name for field in fields(Submission)}.intersection(SUBMISSIONS.schema.names)
-_AS_GIVEN = _STORED - {*Settled._fields, "reporter", "rejection", "detail"}
+_AS_GIVEN = _STORED - {*Settled._fields, *NAME_COLUMNS, "rejection", "detail"}
 _NO_CAPTURE = Capture()
 
 STATUSES = ("classified", "uncertain", "duplicate", "rejected")
@@ -71,6 +77,8 @@ class Received:
     """The stored versions that the input gave again."""
     reports: dict[str, int]
     """How many are new, corrected, unchanged and ambiguous."""
+    edited_back: int
+    """As in `Versions`."""
 
 
 def receive(
@@ -78,14 +86,20 @@ def receive(
     submissions: Sequence[Submission],
     contents: Mapping[PhotoSource, Content],
     pseudonyms: Pseudonyms,
+    order: ReadOrder,
     decoded: pa.Table,
 ) -> Received:
     """The submissions as rows of the record. `decoded` are the inspections of tonight."""
     store = run.store
     captures = _captures(store, {content.sha256 for content in contents.values()}, decoded)
-    reporters = dict.fromkeys((row.platform, row.reporter) for row in submissions if row.reporter)
-    pseudonym = {reporter: pseudonyms.reporter(*reporter) for reporter in reporters}
-    origins = {origin: n for n, origin in enumerate(dict.fromkeys(r.origin for r in submissions))}
+    pseudonym = cache(pseudonyms.reporter)
+    in_order = sorted(order.by_origin, key=order.by_origin.__getitem__)
+    origins = {origin: number for number, origin in enumerate(in_order)}
+    sheets = {origin: pseudonyms.digest("sheet", origin)[:16] for origin in origins}
+
+    def pseudonymous(rows: Sequence[Submission], column: str) -> list[str | None]:
+        named = zip(rows, map(attrgetter(column), rows), strict=True)
+        return [name and pseudonym(row.platform, name) for row, name in named]
 
     def facts(rows: Sequence[Submission]) -> _Columns:
         found = [contents[row.source] if row.source else row for row in rows]
@@ -105,7 +119,9 @@ def receive(
         return facts(rows) | {
             "name": [name for name, _ in named],
             "alias": [alias for _, alias in named],
-            "reporter": [pseudonym.get((row.platform, row.reporter or "")) for row in rows],
+            **{column: pseudonymous(rows, column) for column in NAME_COLUMNS},
+            "sheet": [sheets[row.origin] for row in rows],
+            "read_order": [order.by_origin[row.origin] for row in rows],
             "origin": [origins[row.origin] for row in rows],
             "line": [row.line for row in rows],
             "stated_on": [row.observed_on for row in rows],
@@ -115,13 +131,19 @@ def receive(
         stored: _Columns = SUBMISSIONS.rows(row.stored for row in rows if row.stored).to_pydict()
         return stored | facts(rows)
 
-    given = _table([row for row in submissions if not row.stored], as_given, GIVEN)
+    tonight = sorted(
+        (row for row in submissions if not row.stored), key=lambda r: origins[r.origin]
+    )
+    given = _table(tonight, as_given, GIVEN)
+    given = with_columns(given, inherited_id=inherited_ids(store, given))
     given = with_columns(given, night=run.night, run_id=run.run_id, received_at=run.started_at)
     late = _table([row for row in submissions if row.stored], as_completed, SUBMISSIONS.schema)
     stored = related_rows(
         store, pa.concat_tables([t.select(["name", "alias"]) for t in (given, late)])
     )
-    versions = as_versions(given, stored, first_version(run.night))
+    versions = as_versions(
+        given, stored, first_version(run.night), reserved=reserved_ids(store, given)
+    )
     if len(late):  # these join the versions that named them, and are no news of their reports
         late = with_submission_ids(late, pa.concat_tables([stored, versions.new]))
     return Received(
@@ -130,6 +152,7 @@ def receive(
         stored=stored,
         repeated=versions.repeated,
         reports=count_reports(stored, versions),
+        edited_back=versions.edited_back,
     )
 
 
@@ -204,9 +227,17 @@ def commit(
     inspection: Inspection,
     verdicts: pa.Table,
 ) -> NightCounts:
-    store, run, reference = night.store, night.run, given.reference
-    note_folders(run, submissions, inspection.contents)
-    received = receive(run, submissions, inspection.contents, given.pseudonyms, inspection.decoded)
+    store, run, contents = night.store, night.run, inspection.contents
+    note_folders(run, given.readings, submissions, contents)
+    received = receive(
+        run, submissions, contents, given.pseudonyms, given.order, inspection.decoded
+    )
+    if received.edited_back:
+        night.progress.note(
+            f"Rows that are not used: {received.edited_back:,}. Their file is the very same as "
+            "before it was corrected, and a file that was read before takes back no correction. "
+            "If you mean to go back, add an empty line to it, or undo the run that corrected it."
+        )
     lacking = received.rows.filter(pc.field("sha256").is_null())["report"]
     photos = (received.rows, received.stored.filter(among("report", lacking)), verdicts)
     shas = pa.concat_tables(rows.select(["sha256"]) for rows in photos)["sha256"]
@@ -214,10 +245,7 @@ def commit(
     standing = newest_rows([earlier, verdicts], VERDICTS.key)
     tally = _tally(store, received, standing)
 
-    named = {given["role"] for given in run.inputs}
-    replaced = {table: store.read(table) for table in reference if table.name in named}
-    if len(judged_again := earlier.filter(among("sha256", verdicts["sha256"]))):
-        replaced[VERDICTS] = judged_again
+    judged_again = earlier.filter(among("sha256", verdicts["sha256"]))
     fresh = among("sha256", verdicts["sha256"]) | among("sha256", inspection.decoded["sha256"])
     row = run.row(
         night=run.night,
@@ -231,10 +259,12 @@ def commit(
         models_version=night.models.version,
         models=json.dumps(night.models.summary()),
     )
-    store.commit(
+    commit_with_rules(
+        night,
+        given.reference,
         {
-            **reference,
-            **{before_night(table, run.night): rows for table, rows in replaced.items()},
+            **({before_night(VERDICTS, run.night): judged_again} if len(judged_again) else {}),
+            READ_TABLES: given.order.new_tables,
             SUBMISSIONS: received.new,
             FEED_CURSORS: given.cursors,
             REPEATS: repeats_of(run.night, received.repeated),

@@ -102,7 +102,8 @@ class Checkpoints:
 class Job:
     inputs: Sequence[str]
     store: str
-    settings: Settings = field(default_factory=Settings)
+    settings: Settings | None = None
+    """These replace the store's. Without them, the store's hold."""
     photo_root: str | None = None
     regions: Path | None = None
     address: str | None = None
@@ -110,6 +111,8 @@ class Job:
     reclassify: bool = False
     """Judges every photo in the store again, with tonight's models and gates."""
     started_at: datetime = field(default_factory=utc_now)
+    pulls_feeds: bool = True
+    """False for a job that only changes the settings."""
 
 
 @dataclass(frozen=True)

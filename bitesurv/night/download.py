@@ -25,6 +25,7 @@ from bitesurv.storage.layout import download_path
 from bitesurv.storage.roots import check_size, no_such_file
 from bitesurv.storage.s3 import outages_as_os_errors
 from bitesurv.store.lock import Notify
+from bitesurv.store.people import NAME_COLUMNS
 from bitesurv.store.record import Store
 from bitesurv.store.relations import relation
 from bitesurv.store.schemas import REFUSED_DOWNLOADS, SUBMISSIONS, each_row
@@ -33,13 +34,21 @@ from bitesurv.store.versions import whole_reports
 OnProgress = Callable[[int, int], object]
 """Is told how many URLs are done, and how many there are to fetch."""
 
-_KEPT_FIELDS = {field.name for field in fields(Submission)} - {"reporter", "rejection", "problems"}
+_KEPT_FIELDS = {field.name for field in fields(Submission)} - {
+    *NAME_COLUMNS,
+    "rejection",
+    "problems",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class DownloadedPhoto:
     files: Files
     path: str
+
+    @property
+    def address(self) -> str:
+        return self.files.url(self.path)
 
     def stamp(self) -> str | None:
         return self.path  # a URL is fetched once, so its file never changes

@@ -1,14 +1,14 @@
 """What a night would make of its input's reports, found without storing or fetching anything."""
 
 import uuid
-from collections.abc import Sequence
 
 from bitesurv.clock import utc_now
-from bitesurv.intake.submission import Submission
+from bitesurv.intake.submission import Intake
+from bitesurv.night.admission import admit
 from bitesurv.night.commit import receive
 from bitesurv.night.download import cached_only
+from bitesurv.night.input_files import read_order
 from bitesurv.night.inspect import find_known_files
-from bitesurv.night.read import admit
 from bitesurv.photos.tasks import Content, content_of
 from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
@@ -17,10 +17,11 @@ from bitesurv.store.schemas import INSPECTIONS, SUBMISSIONS
 
 
 def count_changes(
-    submissions: Sequence[Submission], location: str | None, settings: Settings
+    intake: Intake, location: str | None, settings: Settings
 ) -> tuple[dict[str, int], int]:
     """The reports by what would become of them, and the submissions that are forgotten."""
     store = read_store(location or uuid.uuid4().hex, create=True)
+    submissions = intake.submissions
     pseudonyms, wanted = admit(store, settings, submissions)
     wanted = cached_only(wanted, store)
     files = find_known_files(store, settings, (row.source for row in wanted if row.source))
@@ -33,6 +34,6 @@ def count_changes(
             files.contents[row.source] = content_of(row.source, settings.photos.max_bytes)
     contents = {source: Content(stamp) for source, stamp in files.unread.items()} | files.contents
     with logged_run(store, settings, utc_now()) as run:
-        return receive(run, wanted, contents, pseudonyms, INSPECTIONS.rows([])).reports, len(
-            submissions
-        ) - len(wanted)
+        order = read_order(run, intake.readings)
+        received = receive(run, wanted, contents, pseudonyms, order, INSPECTIONS.rows([]))
+    return received.reports, len(submissions) - len(wanted)

@@ -7,7 +7,6 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.errors import IncompleteError
 from bitesurv.intake.feeds.feed import Cursor, Feed, Known, pull
 from bitesurv.intake.submission import Intake
 from bitesurv.night.context import Night, Progress
@@ -15,7 +14,6 @@ from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
 from bitesurv.store.record import Store
 from bitesurv.store.relations import relation
-from bitesurv.store.runs import Run
 from bitesurv.store.schemas import FEED_CURSORS, SUBMISSIONS
 from bitesurv.surveillance.reference_data import current_taxonomy
 
@@ -28,7 +26,7 @@ class Fed:
 
 
 def read_feeds(night: Night) -> Fed:
-    """A fault stops only its feed. `raise_feed_faults` tells of it when the night is done."""
+    """A fault stops only its feed. `raise_unread_inputs` tells of it when the night is done."""
     fed = _pull_all(night.store, night.settings, night.progress, night.run.night)
     night.run.inputs += ({"role": "submissions", "path": each.name} for each in fed.intake.readings)
     for note in fed.intake.notes:
@@ -43,14 +41,6 @@ def preview_feeds(location: str | None, settings: Settings) -> Fed:
     return _pull_all(store, settings.model_copy(update={"feeds": one_page}), Progress(), None)
 
 
-def raise_feed_faults(run: Run) -> None:
-    if faults := feed_faults(run.store.read(FEED_CURSORS, among=("night", [run.night]))):
-        raise IncompleteError(
-            f"{faults}\nThe tables and the report have all else that came tonight. "
-            "The next run carries on where this one stopped."
-        )
-
-
 def feed_faults(cursors: pa.Table) -> str:
     failed = cursors.filter(pc.field("fault").is_valid()).to_pylist()
     return "\n".join(
@@ -61,7 +51,7 @@ def feed_faults(cursors: pa.Table) -> str:
 def _pull_all(store: Store, settings: Settings, progress: Progress, night: int | None) -> Fed:
     """Without a `night`, it does not look for records that are gone."""
     if not settings.feeds.any:
-        return Fed(Intake([], []), FEED_CURSORS.rows([]))
+        return Fed(Intake([]), FEED_CURSORS.rows([]))
 
     from bitesurv.intake.feeds.platforms import open_feeds  # its HTTP libraries are slow to load
 
@@ -80,8 +70,7 @@ def _pull_all(store: Store, settings: Settings, progress: Progress, night: int |
             readings.append(pulled.reading)
             row = {"feed": feed.key, "night": night, "url": feed.url, "fault": pulled.fault}
             cursors.append(row | asdict(pulled.cursor))
-    submissions = [row for reading in readings for row in reading.submissions]
-    return Fed(Intake(readings, submissions), FEED_CURSORS.rows(cursors))
+    return Fed(Intake(readings), FEED_CURSORS.rows(cursors))
 
 
 def _cursor(store: Store, feed: Feed) -> Cursor:

@@ -15,17 +15,11 @@ from bitesurv.store.database import quoted
 from bitesurv.store.manifest import Manifest
 from bitesurv.store.record import Store
 from bitesurv.store.relations import PUBLISHED, Relation
-from bitesurv.store.schemas import ALERT_EVENTS, DELIVERIES, SUBMISSIONS
-from bitesurv.store.upkeep import work_folder
-from bitesurv.surveillance.analysis import RECORD, load_record
+from bitesurv.store.schemas import ALERT_EVENTS, ANALYSED, DELIVERIES
+from bitesurv.surveillance.analysis import analysis_of
 from bitesurv.surveillance.workspace import Workspace
 
 ATTEMPTS = 3
-# For DuckDB, while it works on each submission's row. Later it leaves room for Python's arrays.
-MIN_MEMORY_MB = 1150
-MEMORY_BYTES_A_SUBMISSION = 400
-LATER_SHARE_OF_MEMORY = 0.6
-SMALL_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -65,10 +59,9 @@ def publish(store: Store, finishing: str | None = None) -> Published:
     """
     retracted = 0
     for attempt in range(1, ATTEMPTS + 1):
-        with work_folder(store.files) as folder, Workspace() as workspace:
-            built = {DATABASE: folder / "tables.duckdb", REPORT: folder / "index.html"}
-            workspace.work_in(built[DATABASE])
-            seen = _stage_record(workspace, store)
+        with analysis_of(store) as analysis:
+            workspace, seen, database = analysis.workspace, analysis.commit, analysis.database_file
+            built = {DATABASE: database, REPORT: database.with_name("index.html")}
             events = workspace.table("from new_alert_events")
             built[REPORT].write_text(render_report(workspace), encoding="utf-8")
             workspace.build(*PUBLISHED)
@@ -81,10 +74,12 @@ def publish(store: Store, finishing: str | None = None) -> Published:
                 except ConflictError:
                     continue
                 retracted += retracting
-            checksums = {path: _sha256(local) for path, local in built.items()}
+            noted = {path: _sha256(local) for path, local in built.items()} | {
+                "commit": seen.number
+            }
             for path, local in built.items():
                 store.files.move_in(local, path)
-            store.files.write(PUBLISHED_CHECKSUMS, json.dumps(checksums).encode())
+            store.files.write(PUBLISHED_CHECKSUMS, json.dumps(noted).encode())
             if attempt == ATTEMPTS or not _overtaken(store, seen):
                 return published
     raise IncompleteError("Other processes kept changing the alerts. Run `bitesurv report`.")
@@ -92,20 +87,8 @@ def publish(store: Store, finishing: str | None = None) -> Published:
 
 def _overtaken(store: Store, seen: Manifest) -> bool:
     now = store.snapshot().manifest
-    inputs = {table.name for table in RECORD} - {ALERT_EVENTS.name, DELIVERIES.name}
+    inputs = {table.name for table in ANALYSED} - {ALERT_EVENTS.name, DELIVERIES.name}
     return any(now.changed_in(name) != seen.changed_in(name) for name in inputs)
-
-
-def _stage_record(workspace: Workspace, store: Store) -> Manifest:
-    manifest = store.snapshot().manifest
-    rows = {table: sum(part.rows for part in manifest.parts(table.name)) for table in RECORD}
-    submissions, workspace.memory.is_small = rows[SUBMISSIONS], max(rows.values()) < SMALL_ROWS
-    megabytes = max(MIN_MEMORY_MB, submissions * MEMORY_BYTES_A_SUBMISSION // 10**6)
-    workspace.memory.set(megabytes)
-    seen = load_record(workspace, store)
-    workspace.use_up_staged()
-    workspace.memory.set(int(LATER_SHARE_OF_MEMORY * megabytes))
-    return seen
 
 
 def _finish_database(workspace: Workspace, finishing: str | None, now: datetime) -> None:

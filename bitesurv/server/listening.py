@@ -3,40 +3,28 @@
 import logging
 import socket
 from collections.abc import Callable
+from pathlib import Path
 
 import uvicorn
 
 from bitesurv.errors import InputError
 from bitesurv.server.guard import required_token
-from bitesurv.settings import Settings
-from bitesurv.settings.surveillance import TableSettings
 from bitesurv.store.opening import open_store
-from bitesurv.store.record import Store
-from bitesurv.store.runs import last_settings
-
-_NIGHTS_SECTIONS = ("photos", "models", "store", "surveillance")
-
-
-def as_last_night(settings: Settings, store: Store) -> Settings:
-    """With the gates and models of the store's latest run, where `settings` names none."""
-    unset = set(_NIGHTS_SECTIONS) - settings.model_fields_set
-    night = last_settings(store, *unset)
-    if "surveillance" in unset:  # the store has that night's tables, whatever became of the files
-        tables = {"tables": TableSettings()}
-        night = night.model_copy(
-            update={"surveillance": night.surveillance.model_copy(update=tables)}
-        )
-    return settings.model_copy(update={name: getattr(night, name) for name in unset})
+from bitesurv.store.settings import settings_for_call
 
 
 def serve(
-    settings: Settings, location: str | None, host: str, port: int, on_ready: Callable[[str], None]
+    location: str | None,
+    config: Path | None,
+    host: str,
+    port: int,
+    on_ready: Callable[[str], None],
+    notify: Callable[[str], object],
 ) -> None:
     """Runs until it is interrupted. `on_ready` gets the address once the models are loaded."""
+    store = open_store(location, notify=notify) if location else None
+    settings = settings_for_call(store, config, notify)
     token = required_token(host, settings.server)
-    store = open_store(location) if location else None
-    if store:
-        settings = as_last_night(settings, store)
 
     from bitesurv.server.app import create_app  # slow, so wrong calls are refused before it
 
@@ -46,10 +34,10 @@ def serve(
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("bitesurv").setLevel(logging.INFO)
         # Uvicorn's access log would hold clients' addresses, and whatever they put in a URL.
-        config = uvicorn.Config(
+        options = uvicorn.Config(
             app, access_log=False, log_level="warning", ws="none", timeout_graceful_shutdown=10
         )
-        uvicorn.Server(config).run([listener])
+        uvicorn.Server(options).run([listener])
 
 
 def _bound(host: str, port: int) -> socket.socket:

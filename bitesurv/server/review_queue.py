@@ -16,7 +16,7 @@ from bitesurv.server.problems import Described
 from bitesurv.server.tables import query
 from bitesurv.settings import Settings
 from bitesurv.store.record import Store
-from bitesurv.store.runs import last_settings
+from bitesurv.store.settings import stored_settings
 from bitesurv.surveillance.reference_data import current_taxonomy
 from bitesurv.taxonomy import Subject
 
@@ -113,7 +113,7 @@ def _audit(database: duckdb.DuckDBPyConnection, store: Store) -> Audit:
     [(done, sample, insects)] = database.sql(
         "select count(*) filter (is_done), count(*), count(*) filter (is_insect) from drawn"
     ).fetchall()
-    needed = last_settings(store, "surveillance").surveillance.min_audited
+    needed = stored_settings(store).surveillance.min_audited
     return Audit(done=done, sample=sample, insects=insects, insects_needed=needed)
 
 

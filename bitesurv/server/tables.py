@@ -9,8 +9,9 @@ from threading import RLock, Timer
 import duckdb
 
 from bitesurv.storage.disk import DiskFiles
+from bitesurv.storage.files import Files
 from bitesurv.storage.layout import DATABASE, PUBLISHED_CHECKSUMS
-from bitesurv.store.published import published_tables
+from bitesurv.store.published import open_database, refuse_forgotten_rows
 from bitesurv.store.record import Store
 from bitesurv.store.upkeep import work_folder
 
@@ -27,12 +28,12 @@ class _LocalCopy:
 
     def __init__(self, store: Store) -> None:
         self.lock, self._store, self._held = RLock(), store, ExitStack()
-        self._by_checksums: dict[bytes, Store] = {}
+        self._by_checksums: dict[bytes, Files] = {}
 
-    def current(self) -> Store:
+    def current(self) -> Files:
         files = self._store.files
         if isinstance(files, DiskFiles) or not files.exists(PUBLISHED_CHECKSUMS):
-            return self._store
+            return files
         checksums = files.read(PUBLISHED_CHECKSUMS)
         if checksums not in self._by_checksums:
             self._discard()
@@ -42,7 +43,7 @@ class _LocalCopy:
             self._held.callback(expiry.cancel)
             folder = self._held.enter_context(work_folder())
             (folder / DATABASE).write_bytes(files.read(DATABASE))
-            self._by_checksums[checksums] = Store(DiskFiles(folder))
+            self._by_checksums[checksums] = DiskFiles(folder)
         return self._by_checksums[checksums]
 
     def _discard(self) -> None:
@@ -57,8 +58,9 @@ _copy_of = cache(_LocalCopy)
 @contextmanager
 def open_tables(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
     """As `published_tables`, without a download for each request."""
+    refuse_forgotten_rows(store)
     copy = _copy_of(store)
     with ExitStack() as stack:
         with copy.lock:
-            database = stack.enter_context(published_tables(copy.current()))
+            database = stack.enter_context(open_database(copy.current()))
         yield database

@@ -1,6 +1,7 @@
 """Every threshold, typed, with its default and its reason. One module a section."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -69,6 +70,30 @@ def load_settings(path: Path | None) -> Settings:
     """The settings in a TOML file, or the defaults."""
     if path is None:
         return Settings()
+    settings = _read(path)
+    alerts = settings.alerts
+    if alerts.webhook_url:
+        webhook: dict[str, object] = {"webhook_url_file": path.resolve()}
+    elif not alerts.webhook_url_file:
+        return settings
+    elif url := webhook_url_in(alerts.webhook_url_file):
+        webhook = {"webhook_url": url}
+    else:
+        raise InputError(
+            f"{path} takes the webhook's address from {alerts.webhook_url_file}, "
+            "but no `webhook_url` can be read under [alerts] there."
+        )
+    return settings.model_copy(update={"alerts": alerts.model_copy(update=webhook)})
+
+
+def webhook_url_in(path: Path) -> str | None:
+    """The address in a settings file, or None if the file has none or can't be read."""
+    with suppress(InputError):
+        return _read(path).alerts.webhook_url
+    return None
+
+
+def _read(path: Path) -> Settings:
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return Settings.model_validate(values, context={"folder": path.parent})
@@ -79,5 +104,9 @@ def load_settings(path: Path | None) -> Settings:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        raise InputError(f"Wrong settings in {path}:\n  " + "\n  ".join(faults)) from error
+        raise InputError(f"Wrong settings in {path}:{listed_faults(error)}") from error
+
+
+def listed_faults(error: ValidationError) -> str:
+    """An indented line for each wrong key."""
+    return "".join(f"\n  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())

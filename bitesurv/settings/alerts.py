@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bitesurv.settings.section import Section
+from bitesurv.settings.section import Section, SettingsPath
 
 
 class DistributionSettings(Section):
@@ -78,6 +78,12 @@ class AlertSettings(Section):
     webhook_url: str | None = Field(default=None, pattern=r"^https?://\S+$", exclude=True)
     """Each alert is posted here as JSON. Such addresses are often secret, so it is never stored."""
 
+    webhook_url_env: str | None = None
+    """The environment variable that holds that address, in place of `webhook_url`."""
+
+    webhook_url_file: SettingsPath | None = None
+    """The settings file to take `webhook_url` from. A store remembers this, and not the address."""
+
     webhook_format: Literal["json", "teams"] = "json"
     """`teams` posts an Adaptive Card, for a webhook of Microsoft Teams' Workflows."""
 
@@ -101,4 +107,6 @@ class AlertSettings(Section):
 
     @property
     def channels(self) -> list[str]:
-        return [name for name, to in (("webhook", self.webhook_url), ("mail", self.mail)) if to]
+        """The ways in which alerts are sent, whether or not their secrets are at hand."""
+        webhook = self.webhook_url or self.webhook_url_env or self.webhook_url_file
+        return [name for name, to in (("webhook", webhook), ("mail", self.mail)) if to]

@@ -12,6 +12,9 @@ from bitesurv.settings.section import Section, SettingsPath, beside_settings_fil
 
 _BUNDLED = Path(__file__).parent.parent / "models" / "bundled"
 
+URL_LOGIN = re.compile(r'(?<=://)[^/@"]*@')
+"""The `user:password@` of an address."""
+
 WeekNumbers = Literal["iso", "mmwr"]
 
 
@@ -33,6 +36,9 @@ class IntakeSettings(Section):
 
     sheet: str | None = None
     """The sheet to read. Needed only where several sheets of a workbook have the columns."""
+
+    require_photos: bool = True
+    """Refuses a table if none of its photos can be found. `false` loads just its labels."""
 
     max_table_bytes: int = Field(default=8_000_000_000, gt=0)
     """The largest table, unpacked. It holds `max_rows` GBIF records of about 1,500 bytes."""
@@ -113,6 +119,13 @@ class DownloadSettings(Section):
 
     remember_refusals_days: int = Field(default=7, ge=0)
     """How long a 404 or another lasting refusal is believed without asking again."""
+
+    @field_validator("mirrors")
+    @classmethod
+    def _without_passwords(cls, mirrors: dict[str, str]) -> dict[str, str]:
+        if any(map(URL_LOGIN.search, [*mirrors, *mirrors.values()])):
+            raise ValueError("an address must hold no login, since settings are stored and shown")
+        return mirrors
 
 
 class PhotoSettings(Section):

@@ -29,8 +29,8 @@ period = "mmwr_week"
 temperatures = "temperatures.csv"
 ```
 
-Each run's settings are recorded in `runs`, and `bitesurv report` uses those of the latest run that
-stands. Passwords and tokens come from environment variables, and are never stored.
+[The store keeps them](store.md#settings) until it is given others, and `runs` records each run's.
+[Secrets](alerts.md#secrets) are never stored.
 
 This page is generated from [`bitesurv/settings/`](../bitesurv/settings). After a change there, run
 `python -m bitesurv.settings.reference > docs/settings.md`.

@@ -36,6 +36,10 @@ class DiskPhoto:
     """With its links resolved."""
     path: str
 
+    @property
+    def address(self) -> str:
+        return _below(self.root, self.path)
+
     def locate(self) -> tuple[str, os.stat_result]:
         """The real file. Raises `UnusableError` if there is none inside the root."""
         return _locate(self.root, self.path)

@@ -1,6 +1,7 @@
 """A file that is read on the driver, such as a table or an archive, wherever it lies."""
 
 import gzip
+import hashlib
 import io
 import os
 import shutil
@@ -46,6 +47,13 @@ class Document:
         with self.open() as file:
             return file.read(512)
 
+    def sha256(self) -> str:
+        digest = hashlib.sha256()
+        with self.open() as file:
+            while chunk := file.read(1 << 22):
+                digest.update(chunk)
+        return digest.hexdigest()
+
     def size(self) -> int:
         if self.known_size is not None:
             return self.known_size
@@ -77,6 +85,11 @@ def storage_errors(location: str) -> tuple[type[Exception], ...]:
 def open_location(location: str) -> IO[bytes]:
     file: IO[bytes] = s3().open(location, "rb") if is_s3(location) else Path(location).open("rb")  # noqa: SIM115
     return file
+
+
+def modified_at(location: str) -> float:
+    """When a file on a disk or on S3 was last written, in seconds since 1970."""
+    return s3().modified(location).timestamp() if is_s3(location) else os.lstat(location).st_mtime
 
 
 def document_at(location: str | Path) -> Document:

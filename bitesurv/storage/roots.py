@@ -27,6 +27,10 @@ _GOOGLE_BIN = re.compile(
 class PhotoSource(Protocol):
     """Where a photo's bytes are. It is hashable, and is pickled to a worker that reads it."""
 
+    @property
+    def address(self) -> str:
+        """The same for one file, whichever folder its path starts from."""
+
     def stamp(self) -> str | None:
         """The address, size and time of change, found without reading. None if it is missing.
 

@@ -28,6 +28,10 @@ class S3Photo:
     listed_stamp: str | None = None
     """Known from a listing, which saves a request."""
 
+    @property
+    def address(self) -> str:
+        return self.url
+
     def stamp(self) -> str | None:
         if self.listed_stamp:
             return self.listed_stamp

@@ -37,6 +37,10 @@ class ZipPhoto:
     crc: int | None = None
     """None if the archive has no such member."""
 
+    @property
+    def address(self) -> str:
+        return f"{self.archive}/{self.member}"
+
     def stamp(self) -> str | None:
         return None if self.crc is None else f"{self.archive}/{self.member}|{self.size}|{self.crc}"
 

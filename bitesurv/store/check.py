@@ -5,19 +5,23 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import DamagedError, InputError
 from bitesurv.settings.night import StoreSettings
 from bitesurv.storage import layout
 from bitesurv.storage.files import Files, in_threads
-from bitesurv.store.manifest import FORMAT_VERSION, Part
+from bitesurv.store.lock import Notify, StoreLock
+from bitesurv.store.manifest import Part
 from bitesurv.store.opening import read_store, require_store
 from bitesurv.store.parts import read_whole
 from bitesurv.store.pseudonyms import Pseudonyms
+from bitesurv.store.published import tables_behind
 from bitesurv.store.record import Snapshot, Store
-from bitesurv.store.runs import last_settings, standing_runs
+from bitesurv.store.runs import standing_runs
 from bitesurv.store.schemas import SUBMISSIONS
+from bitesurv.store.settings import settings_for_call
 from bitesurv.store.working_copies import absent, should_exist, unreadable
 
 
@@ -29,19 +33,26 @@ class Findings:
     """Each names a file, and the way back."""
     has_checksums: bool = True
     """False for format 1, whose files can only be decoded."""
+    tables_behind: str | None = None
+    """Why the tables are older than the record, if they are."""
+    is_unfinished: bool = False
+    """A command was cut short before it built the tables, and none is running."""
 
 
-def check_store(location: str, settings: StoreSettings | None = None) -> Findings:
-    """It changes nothing. Without `settings`, the key is where the latest run had it."""
+def check_store(location: str, config: Path | None = None, notify: Notify = print) -> Findings:
+    """Verifies a store and changes nothing. `config` can say where its key is now."""
     found = Findings()
     try:
         store = require_store(location)
         store.on_newest(partial(_check_record, store, found))
+        if behind := tables_behind(store):
+            found.tables_behind = behind.message
+            found.is_unfinished = behind.is_fault and not StoreLock(store.files).is_held()
         store = read_store(location)
     except DamagedError as error:  # without the record, nothing says which other files there are
         found.faults = found.faults or [str(error)]
         return found
-    settings = settings or last_settings(store, "store").store
+    settings = settings_for_call(store, config, notify).store
     found.files += 1
     try:
         Pseudonyms.of(store, settings.key_file)
@@ -64,7 +75,7 @@ def _check_record(store: Store, found: Findings, snapshot: Snapshot) -> None:
 
     manifest = snapshot.manifest
     parts = [part for table in manifest.tables.values() for part in table.parts]
-    found.files, found.has_checksums = len(parts) + 1, manifest.format_version == FORMAT_VERSION
+    found.files, found.has_checksums = len(parts) + 1, manifest.format_version > 1
     found.faults = list(filter(None, map(fault, parts)))
     if found.faults:  # or a commit has replaced them meanwhile, and `on_newest` looks again
         raise DamagedError(found.faults[0])

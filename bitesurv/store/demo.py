@@ -1,7 +1,6 @@
 """Drawn and real reports never share a store."""
 
 import hashlib
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from bitesurv.storage.layout import DATABASE, DEMO, KEY, RECORD, REPORT, SCRATCH
 from bitesurv.store.opening import read_store
 from bitesurv.store.record import Store
 from bitesurv.store.schemas import RUNS, SUBMISSIONS
+from bitesurv.store.settings import had_drawn_data
 from bitesurv.store.upkeep import sweep, sweep_photos
 
 SETTINGS = f"{DEMO}/settings.toml"
@@ -31,7 +31,7 @@ def is_demo(location: str | Path) -> bool:
     if not settings.is_file() or not settings.read_bytes().startswith(HEADING.encode()):
         return False
     runs = read_store(location).read(RUNS, ["night", "settings"]).drop_null()
-    return all(json.loads(run)["report"]["drawn_data"] for run in runs["settings"].to_pylist())
+    return all(map(had_drawn_data, runs.to_pylist()))
 
 
 def clear_demo(store: Store) -> bool:

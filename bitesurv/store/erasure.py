@@ -10,6 +10,7 @@ from bitesurv.store.schemas import (
     EXPIRING,
     INSPECTIONS,
     KNOWN_FILES,
+    LAST_ERASURE,
     PENDING_PREDICTIONS,
     REFUSED_DOWNLOADS,
     SUBMISSIONS,
@@ -32,7 +33,7 @@ def tables_keeping(store: Store, staying: pa.Table, gone: pa.Table) -> dict[Reco
     """Each table about photos, with only the rows that the `staying` submissions need."""
     manifest = store.snapshot().manifest
     verdicts = [VERDICTS, *history(manifest, VERDICTS).values()]
-    tables = {SUBMISSIONS: staying}
+    tables = {SUBMISSIONS: staying, LAST_ERASURE: LAST_ERASURE.rows([])}
     sizes = store.read(INSPECTIONS, ["sha256", "width", "height"])
     for table in (*verdicts, INSPECTIONS, KNOWN_FILES, PENDING_PREDICTIONS, EXPIRING):
         rows = store.read(table, table.schema.names)

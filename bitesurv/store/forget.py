@@ -10,20 +10,32 @@ import pyarrow.compute as pc
 
 from bitesurv.errors import InputError
 from bitesurv.store.erasure import tables_keeping
-from bitesurv.store.identity import DARWIN_CORE
+from bitesurv.store.identity import (
+    ASSIGNS_IDS,
+    DARWIN_CORE,
+    LAST_EXPORT_REVISION,
+    names,
+    sighting_digest,
+)
 from bitesurv.store.markers import Markers
+from bitesurv.store.people import Person, find_person, rows_naming
 from bitesurv.store.pseudonyms import Pseudonyms
 from bitesurv.store.record import Store
 from bitesurv.store.schemas import (
     FORGOTTEN,
+    LAST_FORGET,
     REVIEWS,
     RUNS,
     SPELLINGS,
     SUBMISSIONS,
+    UNDONE,
     VERDICTS,
+    RecordTable,
     among,
     each_row,
 )
+
+_WITH_REPORTERS = ("table", "darwin_core", *ASSIGNS_IDS)
 
 
 @dataclass(frozen=True)
@@ -38,63 +50,116 @@ class ForgetRequest:
 
 @dataclass(frozen=True)
 class Forgotten:
-    reports: int
-    submissions: int
-    remaining_copies: list[str]
+    reports: int = 0
+    submissions: int = 0
+    remaining_copies: Sequence[str] = ()
     """The submissions of others that show a forgotten photo."""
+    namesakes: Sequence[str] = ()
+    """The submissions that stay, since a stranger has the name that they came under."""
+    unconfirmed: Sequence[str] = ()
+    """The reporters who are kept out from now on, although the store has no trace of them."""
 
 
-def forget_rows(store: Store, request: ForgetRequest, pseudonyms: Pseudonyms) -> Forgotten:
-    """In one commit. Asking again is no error, so that a forget that was cut short can finish."""
-    seen, markers = store.snapshot().manifest, Markers(pseudonyms)
-    rows = store.read(SUBMISSIONS, SUBMISSIONS.schema.names)
+@dataclass(frozen=True)
+class ForgetPlan:
+    """A forget that is worked out, and not yet committed."""
+
+    forgotten: Forgotten
+    tables: dict[RecordTable, pa.Table]
+    """All rows of each table that changes. Empty if nothing is left to do."""
+    gone: pa.Table
+    """The submissions that go. Those of an undone run have a `sighting`, and no place or date."""
+
+
+def plan_forgetting(store: Store, request: ForgetRequest, pseudonyms: Pseudonyms) -> ForgetPlan:
+    """Raises `InputError` for an id that is unknown, or that stands for several people."""
+    markers = Markers(pseudonyms)
     earlier = set(store.read(FORGOTTEN)["marker"].to_pylist())
-    platforms = request.platforms or rows["platform"].unique().to_pylist()
+    undone = store.read(UNDONE, UNDONE.schema.names)
+    rows = _with_undone(store.read(SUBMISSIONS, SUBMISSIONS.schema.names), undone)
+    may_lack_traces = undone["submission_id"].null_count > 0
+    platforms = request.platforms or sorted(
+        {*rows["platform"].unique().to_pylist(), *(_WITH_REPORTERS if may_lack_traces else ())}
+    )
     people = {name: _pseudonyms_of(name, platforms, pseudonyms) for name in request.reporters}
     candidates = rows.filter(pc.field("platform").isin(pa.array(platforms, pa.string())))
-    if people:
-        candidates = candidates.filter(among("reporter", _texts(set().union(*people.values()))))
 
-    named, asked = [rows.slice(0, 0)], set()
+    found, namesakes, unconfirmed = [rows.slice(0, 0)], [rows.slice(0, 0)], []
+    new_markers: set[str] = set()
     for id_ in request.reports or request.reporters:
         if request.reports:
-            is_named = (pc.field("report_id") == id_) | (pc.field("submission_id") == id_)
+            senders = set().union(*people.values())
+            named = _rows_of_report(id_, _rows_of(candidates, senders) if people else candidates)
         else:
-            is_named = among("reporter", _texts(people[id_]))
+            named = _rows_of(candidates, people[id_])
         narrowed_by = ("\0".join(request.reporters), id_) if request.reports else (id_, None)
-        asked.add(marker := markers.of("request", *narrowed_by, "\0".join(request.platforms)))
-        named.append(candidates.filter(is_named))
-        if not len(named[-1]) and marker not in earlier:
-            raise InputError(
-                f"No submission in the store has the id {id_!r}. Give it as the input spells it. "
-                "Nothing was removed."
-            )
-        _check_unambiguous(id_, named[-1], request)
-    gone = _whole_reports(rows, pa.concat_tables(named))
-    staying = rows.filter(~among("report", gone["report"]))
-    if not len(gone):
-        return Forgotten(0, 0, [])
+        new_markers.add(asked := markers.of("request", *narrowed_by, "\0".join(request.platforms)))
+        if not len(named) and asked not in earlier:
+            if request.reports or not may_lack_traces:
+                raise InputError(
+                    f"No submission in the store has the id {id_!r}. Give it as the input spells "
+                    "it. Nothing was removed."
+                )
+            unconfirmed.append(id_)
+            new_markers.update(map(markers.of_person, people[id_]))
+        _check_unambiguous(id_, named, request)
+        if not request.reports:
+            person = find_person(rows, named)
+            if len(person.accounts) > 1:
+                raise InputError(
+                    f"Several accounts have had the name {id_!r}. Give the person's login, or "
+                    "their user id on the platform. Nothing was removed."
+                )
+            new_markers.update(_person_markers(markers, id_, people[id_], person))
+            named = person.rows
+            namesakes.append(person.doubtful_rows)
+        found.append(named)
+    gone = _whole_reports(rows, pa.concat_tables(found))
+    if not len(gone) and not unconfirmed:
+        return ForgetPlan(Forgotten(), {}, gone)
 
-    persons = set() if request.reports else _persons(gone, people, pseudonyms)
-    new_markers = {
-        *asked,
-        *(markers.of("reporter", p) for p in persons),
-        *_markers(markers, gone, staying),
-    }
+    is_stored, stays = pc.field("sighting").is_null(), ~among("report", gone["report"])
+    staying = rows.filter(stays & is_stored).select(SUBMISSIONS.schema.names)
+    new_markers.update(_report_markers(markers, gone, staying))
     tables = tables_keeping(store, staying, gone) | {
+        FORGOTTEN: FORGOTTEN.rows({"marker": marker} for marker in sorted(earlier | new_markers)),
+        LAST_FORGET: LAST_FORGET.rows([]),
+        UNDONE: undone.filter(stays & ~among("submission_id", gone["submission_id"])),
         REVIEWS: store.read(REVIEWS).filter(~among("submission_id", gone["submission_id"])),
         SPELLINGS: store.read(SPELLINGS).filter(
             among("reporter", staying["reporter"]) | ~among("reporter", gone["reporter"])
         ),
         RUNS: _without_names(store.read(RUNS), request, gone),
     }
-    copies = _remaining_copies(store, staying, gone)
-    store.commit(
-        {**tables, FORGOTTEN: FORGOTTEN.rows({"marker": marker} for marker in sorted(new_markers))},
-        replacing=tables,
-        unchanged=dict.fromkeys(tables, seen),
+    forgotten = Forgotten(
+        reports=len(pa.concat_tables(found)["report"].unique()),
+        submissions=len(gone["submission_id"].unique()),
+        remaining_copies=_remaining_copies(store, staying, gone),
+        namesakes=_ids(pa.concat_tables(namesakes).filter(stays)),
+        unconfirmed=unconfirmed,
     )
-    return Forgotten(len(gone["report"].unique()), len(gone["submission_id"].unique()), copies)
+    return ForgetPlan(forgotten, tables, gone)
+
+
+def _with_undone(stored: pa.Table, undone: pa.Table) -> pa.Table:
+    """The stored rows, and what is left of undone ones that have not come back."""
+    has_returned = among("submission_id", stored["submission_id"])
+    left = undone.filter(pc.field("submission_id").is_valid() & ~has_returned)
+    return pa.concat_tables([stored, left], promote_options="default")
+
+
+def _rows_of(rows: pa.Table, pseudonyms: set[str]) -> pa.Table:
+    """By a login or an account or, failing that, by a profile's name."""
+    return rows_naming(rows, pseudonyms, ("reporter", "account")) or rows_naming(
+        rows, pseudonyms, ("profile_name",)
+    )
+
+
+def _rows_of_report(id_: str, rows: pa.Table) -> pa.Table:
+    """A stored report comes before an undone one, of whose id only a digest is left."""
+    stored = rows.filter((pc.field("report_id") == id_) | (pc.field("submission_id") == id_))
+    digests = {names(platform, id_, "")[0] for platform in rows["platform"].unique().to_pylist()}
+    return stored or rows.filter(pc.field("sighting").is_valid() & among("name", _texts(digests)))
 
 
 def _pseudonyms_of(name: str, platforms: Sequence[str], pseudonyms: Pseudonyms) -> set[str]:
@@ -136,40 +201,58 @@ def _check_unambiguous(id_: str, named: pa.Table, request: ForgetRequest) -> Non
 
 
 def _whole_reports(rows: pa.Table, named: pa.Table) -> pa.Table:
-    """With all their versions, also those that a platform gives ids of their own."""
-    versions = rows.filter(among("report", named["report"]))["version_of"]
-    related = rows.filter(among("report", named["report"]) | among("version_of", versions))
+    """With all their versions, also those that have ids of their own, or came as a loose photo."""
+    own = rows.filter(among("report", named["report"]))
+    # Each record of Mosquito Alert's API is a report of its own, whenever it was made.
+    from_api = rows.filter(pc.field("revision") > LAST_EXPORT_REVISION)["report"]
+    exported = own.filter(~among("report", from_api))
+    related = rows.filter(
+        among("submission_id", own["submission_id"])
+        | among("version_of", exported["version_of"])
+        | (among("version_of", own["version_of"]) & ~among("report", from_api))
+    )
     return rows.filter(among("report", related["report"]))
 
 
-def _persons(gone: pa.Table, people: dict[str, set[str]], pseudonyms: Pseudonyms) -> set[str]:
-    """Every digest that leads to those who asked, so that no spelling of their names gets in."""
-    asking = set().union(*people.values())
-    found = {
-        (row["platform"], row["reporter"]) for row in each_row(gone) if row["reporter"] in asking
-    }
-    persons = {reporter for _, reporter in found}
-    for name, known in people.items():
-        platforms = {platform for platform, reporter in found if reporter in known}
-        persons |= {pseudonyms.candidates(platform, name)[0] for platform in platforms}
-    return persons | {digest for digest, to in pseudonyms.spellings.items() if to in persons}
+def _person_markers(markers: Markers, name: str, asked: set[str], person: Person) -> Iterator[str]:
+    """Keeps out all that a person sends, under any spelling of any of their names."""
+    pseudonyms = markers.pseudonyms
+    found = rows_naming(person.rows, asked, ("reporter",))
+    own = set(found["reporter"].unique().to_pylist()) | person.accounts
+    own |= {pseudonyms.candidates(p, name)[0] for p in found["platform"].unique().to_pylist()}
+    own |= {digest for digest, to in pseudonyms.spellings.items() if to in own}
+    yield from map(markers.of_person, own)
+    yield from map(markers.of_other_name, person.other_names)
 
 
-def _markers(markers: Markers, gone: pa.Table, staying: pa.Table) -> Iterator[str]:
+def _report_markers(markers: Markers, gone: pa.Table, staying: pa.Table) -> Iterator[str]:
+    """Keeps out each of these reports, also if it comes again without its reporter's name."""
     # Someone who reuses an id may well send it again from the same home.
     others = staying.filter(among("name", gone["name"])).select(["name", "reporter"])
     reused = {(row["name"], row["reporter"]) for row in each_row(others)}
+    shared_photos = set(staying.filter(among("sha256", gone["sha256"]))["sha256"].to_pylist())
     for row in each_row(gone):
-        if row["report_id"] is not None:
-            yield from markers.of_ids(
-                row["platform"], row["report_id"], row["occurrence_id"], row["version_of"]
-            )
-            yield from markers.of_report(
-                row, row["reporter"], (row["name"], row["reporter"]) not in reused
-            )
-        else:
-            yield markers.of_file_name(row["file"], row["reporter"])
-            yield markers.of_photo(row["file"], row["sha256"], row["reporter"])
+        reporter, sighting = row["reporter"], row["sighting"] or sighting_digest(row)
+        row_names = list(filter(None, (row["name"], row["alias"])))
+        yield from map(markers.of_name, row_names)
+        yield from (markers.of_sighting(sighting, each) for each in {reporter, None})
+        if row["sighting"]:  # it was undone, and only digests are left of it
+            if row["platform"] in ASSIGNS_IDS:
+                yield from map(markers.of_record, row_names[:1])
+            continue
+        if row["sha256"] and row["sha256"] not in shared_photos:
+            yield from (markers.of_picture(row["file"], each) for each in (None, row["sha256"]))
+        if row["report_id"] is None:
+            yield markers.of_file_name(row["file"], reporter)
+            yield markers.of_photo(row["file"], row["sha256"], reporter)
+            continue
+        if row["version_of"] and row["revision"] > LAST_EXPORT_REVISION:
+            yield markers.of_export_versions(row["version_of"])
+            row["version_of"] = None  # or a stranger's record of that millisecond would be kept out
+        yield from markers.of_ids(
+            row["platform"], row["report_id"], row["occurrence_id"], row["version_of"]
+        )
+        yield from markers.of_report(row, reporter, (row["name"], reporter) not in reused)
 
 
 def _without_names(runs: pa.Table, request: ForgetRequest, gone: pa.Table) -> pa.Table:
@@ -203,7 +286,11 @@ def _remaining_copies(store: Store, staying: pa.Table, gone: pa.Table) -> list[s
     )
     forgotten = pictures.filter(among("sha256", gone["sha256"]))["kept"]
     alike = pictures.filter(among("kept", forgotten))["sha256"]
-    return sorted(staying.filter(among("sha256", alike))["submission_id"].unique().to_pylist())
+    return _ids(staying.filter(among("sha256", alike)))
+
+
+def _ids(rows: pa.Table) -> list[str]:
+    return sorted(rows["submission_id"].unique().to_pylist())
 
 
 def _texts(values: set[str]) -> pa.Array:

@@ -7,12 +7,14 @@ import hashlib
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from enum import IntEnum
 from pathlib import PureWindowsPath
-from typing import Self
+from typing import Any, Self
+
+from bitesurv.storage.roots import folded
 
 ASSIGNS_IDS = ("inaturalist", "mosquito_alert", "gbif")
 """Platforms that never use an id twice."""
@@ -21,6 +23,8 @@ MADE_UP_ID = re.compile(r"(row-[0-9a-f]{16})-\d+")
 """Of a row without an id: a digest of its place, time and files, and a count of the like."""
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 SAME_PLACE_DEGREES = 0.01  # about a kilometre
+LAST_EXPORT_REVISION = 2
+"""Mosquito Alert's yearly files have no higher revision, and its API's records no lower one."""
 
 _URI = re.compile(r"https?://|urn:", re.IGNORECASE)
 _MOST_COMPARED = 50  # of the reports under one id, so that an id on every row takes no longer
@@ -44,6 +48,22 @@ def names(
     if platform not in ASSIGNS_IDS and (made_up := MADE_UP_ID.fullmatch(report_id)):
         return _name(platform, made_up[1]), None  # the count changes when rows are sorted
     return _name(platform, report_id), _occurrence_name(occurrence_id) if occurrence_id else None
+
+
+def sighting_digest(row: Mapping[str, Any]) -> str:
+    """Tells a row from a stranger's with the same id, without holding its place or date.
+
+    It covers the row's id with its day and place or, if it has no id, its file and content.
+    """
+    if row["report_id"] is None:
+        return _name(row["name"], row["sha256"] or "")
+    place = "" if row["latitude"] is None else f"{row['latitude']:.3f},{row['longitude']:.3f}"
+    return _name(row["alias"] or row["name"], str(row["observed_on"]), place)
+
+
+def file_name(file: str) -> str:
+    """A photo's name without its folders, as Windows and macOS compare it."""
+    return folded(file.replace("\\", "/").rpartition("/")[2])
 
 
 def unique_names(platform: str, report_id: str | None, occurrence_id: str | None) -> list[str]:
@@ -95,11 +115,26 @@ class Version:
     """The checksums of those of its `files` that could be read."""
     files: Sequence[str]
     digest: int
+    line: int | None
+    sheet: str | None
+    """Stands for the address of the input that it came in."""
+    read_order: int
+    """When the store first read that input's content."""
     rival: int | None = None
 
     @property
     def precedence(self) -> tuple[int, int]:
         return self.revision, self.number
+
+    @property
+    def statement(self) -> tuple[object, ...]:
+        """What its row says, whatever became of its photos."""
+        return self.label, self.kind, self.day, self.latitude, self.longitude, sorted(self.files)
+
+    @property
+    def row_key(self) -> tuple[object, ...]:
+        """The same each time that one row of one table is read."""
+        return self.read_order, self.line, self.name, self.owner
 
     @property
     def unique_names(self) -> list[str]:
@@ -204,6 +239,8 @@ def compare(version: Version, report: Report) -> Match:
     if differ.dataset and (differ.label or version.is_made_up):
         return Match.AMBIGUOUS
     if version.owner and earlier.owner and version.day and version.day == earlier.day:
+        if differ.place and differ.label and not differ.keeps_file:
+            return Match.AMBIGUOUS
         is_another = differ.photos and differ.place and not differ.keeps_file
         return Match.MOVES if is_another else Match.CORRECTS
     if differ.count > 1 or (differ.place and version.owner != earlier.owner):
@@ -252,16 +289,24 @@ class Reports:
         self._moves_correct = moves_correct
         self.by_number: dict[int, Report] = {}
         self._by_unique_name: dict[str, Report] = {}
+        self._by_row: dict[tuple[object, ...], Report] = {}
         self._by_digest: dict[int, list[Report]] = defaultdict(list)
         self._by_clue: dict[tuple[object, ...], list[Report]] = defaultdict(list)
         self._unindexed: list[Version] = []
+        self._movers: dict[str, set[str | None]] = defaultdict(set)
         for version in stored:
             self._add(version, version.report or version.number)
 
-    def match(self, versions: Sequence[Version], unchanged: Counter[str | None]) -> None:
+    def match(
+        self,
+        versions: Sequence[Version],
+        unchanged: Counter[str | None],
+        reused_ids: Collection[str] = (),
+    ) -> None:
         """Sets the `report` of each version of one input. Two of them never correct one report.
 
         `unchanged` counts, by owner, the input's other versions, which repeat stored ones.
+        `reused_ids` are the names under which a move is known to be no correction.
         """
         taken: set[int] = set()
         open_ = [version for version in versions if not self._settle_if_known(version, taken)]
@@ -274,21 +319,30 @@ class Reports:
             found = {n: match for n, match in matches[version.number].items() if n not in taken}
             best = min(found.values(), default=Match.UNRELATED)
             closest = [number for number, match in found.items() if match == best]
-            is_move = (
-                self._moves_correct and best == Match.MOVES and version.owner not in renumbered
-            )
+            is_numbered_anew = version.owner in renumbered or version.name in reused_ids
+            is_move = self._moves_correct and best == Match.MOVES and not is_numbered_anew
             if best == Match.AGREES or (len(closest) == 1 and (best == Match.CORRECTS or is_move)):
                 self._add(version, min(closest), taken)
+                if is_move:
+                    self._movers[version.name].add(version.owner)
         for version in sorted(open_, key=lambda version: version.number):
             if version.report is None and not self._settle_if_known(version, taken):
                 self._add_new(version, taken)
 
+    @property
+    def reused_ids(self) -> set[str]:
+        """The names under which several people's reports moved. Each of those may have come in a
+        sheet of its own, but they are numbering from 1 again, and not correcting all at once."""
+        return {name for name, owners in self._movers.items() if len(owners) > 1}
+
     def _settle_if_known(self, version: Version, taken: set[int]) -> bool:
-        """By an id that is unique, or as a row that was given before."""
+        """By an id that is unique, or as a row that was given before, whose photos may be gone."""
         known = self._by_digest.get(version.digest, [])
         report = next((report for report in known if report.number not in taken), None)
         for name in version.unique_names:
             report = report or self._by_unique_name.get(name)
+        if not report and (same_row := self._by_row.get(version.row_key)):
+            report = same_row if same_row.photos.issuperset(version.photos) else None
         if report:
             self._add(version, report.number, taken)
         return report is not None
@@ -327,6 +381,8 @@ class Reports:
         report.versions.append(version)
         if taken is not None:
             taken.add(number)
+        elif version.line and version.sheet and version.report_id:
+            self._by_row[version.row_key] = report
         if report not in self._by_digest[version.digest]:
             self._by_digest[version.digest].append(report)
             self._unindexed.append(version)
@@ -357,6 +413,6 @@ def _renumbered(
             stayed[version.owner] += version.report != version.number
         elif found := matches[version.number]:
             (moved if min(found.values()) >= Match.MOVES else stayed)[version.owner] += 1
-    owners = {owner for owner, count in moved.items() if count > max(1, 4 * stayed[owner])}
-    # In a sheet that is numbered anew throughout, so is the one row of someone who sent just one.
-    return set(moved) if owners and moved.total() > 4 * stayed.total() else owners
+    if moved.total() > max(1, 4 * stayed.total()):  # each of them may have sent just one row
+        return set(moved)
+    return {owner for owner, count in moved.items() if count > max(1, 4 * stayed[owner])}

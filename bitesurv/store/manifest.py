@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from bitesurv.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 COMMITS_REMEMBERED = 64
 
 

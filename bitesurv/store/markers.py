@@ -8,7 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from bitesurv.store.identity import ASSIGNS_IDS, DARWIN_CORE, names, unique_names
+from bitesurv.store.identity import (
+    ASSIGNS_IDS,
+    DARWIN_CORE,
+    file_name,
+    names,
+    unique_names,
+)
 from bitesurv.store.pseudonyms import Pseudonyms
 
 Row = Mapping[str, Any]
@@ -34,6 +40,33 @@ class Markers:
     def of(self, kind: str, *parts: object) -> str:
         return self.pseudonyms.digest(f"forgotten {kind}", *(str(part or "") for part in parts))
 
+    def of_person(self, pseudonym: str) -> str:
+        return self.of("reporter", pseudonym)
+
+    def of_other_name(self, pseudonym: str) -> str:
+        """A name under which a person also appears, such as the one that GBIF gives."""
+        return self.of("other name", pseudonym)
+
+    def of_sighting(self, sighting: str, reporter: str | None) -> str:
+        """For a row's `sighting_digest`. With no reporter, it is for rows that name none."""
+        return self.of("sighting", sighting, reporter)
+
+    def of_export_versions(self, version_of: str) -> str:
+        """For a report's other versions in Mosquito Alert's yearly files."""
+        return self.of("export versions", version_of)
+
+    def of_picture(self, file: str, sha256: str | None) -> str:
+        """For a photo in any folder. With no checksum, it says that a file is worth reading."""
+        return self.of("picture", file_name(file), sha256)
+
+    def of_record(self, name: str) -> str:
+        """For one of a record's `unique_names`."""
+        return self.of("record", name)
+
+    def of_name(self, name: str) -> str:
+        """It keeps nothing out, and only says that a row with this name is worth a closer look."""
+        return self.of("id", name)
+
     def of_report(self, row: Row, reporter: str | None, any_day: bool = True) -> Iterator[str]:
         """For a row with a `report_id`. Where ids are reused, only its corrections match.
 
@@ -45,7 +78,7 @@ class Markers:
                 self.of("report", platform, id_) for id_ in (report_id, row["version_of"]) if id_
             )
         for name in unique_names(platform, report_id, occurrence_id):
-            yield self.of("record", name)
+            yield self.of_record(name)
         name, alias = names(platform, report_id, row["file"], occurrence_id)
         if platform in ASSIGNS_IDS and not alias:
             return
@@ -65,9 +98,9 @@ class Markers:
     def of_ids(
         self, platform: str, report_id: str, occurrence_id: str | None, version_of: str | None
     ) -> list[str]:
-        """These keep nothing out. They only say that a row's `of_report` is worth working out."""
+        """`of_name`, for each name that a report goes by."""
         ids = (*names(platform, report_id, "", occurrence_id), version_of)
-        return [self.of("id", id_) for id_ in ids if id_]
+        return [self.of_name(id_) for id_ in ids if id_]
 
     def of_report_in_format_1(
         self, platform: str, report_id: str, file: str, reporter: str | None

@@ -1,13 +1,14 @@
-"""Upgrading a store of format 1. The record changes in one commit, so a kill loses nothing."""
+"""Upgrading a store of format 1 or 2. The record changes in one commit, so a kill loses nothing."""
 
 import io
-import json
 from collections import deque
 from dataclasses import replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bitesurv.settings.night import URL_LOGIN
 from bitesurv.storage.files import Files, in_threads
 from bitesurv.storage.layout import WORKING, WORKING_COPY_PATH
 from bitesurv.store import schemas
@@ -16,8 +17,10 @@ from bitesurv.store.manifest import Manifest, Part
 from bitesurv.store.parts import checksums, damaged, read_whole
 from bitesurv.store.record import Snapshot, Store
 from bitesurv.store.relations import relation
+from bitesurv.store.runs import STANDING
 from bitesurv.store.schemas import RecordTable, each_row, with_columns
-from bitesurv.store.versions import GIVEN, as_versions
+from bitesurv.store.settings import settings_in, settings_taken_from
+from bitesurv.store.versions import GIVEN, as_versions, first_version
 from bitesurv.store.working_copies import END_OF_JPEG, write_working_copy
 from bitesurv.taxonomy import Taxonomy, identify
 
@@ -38,12 +41,45 @@ def seal_working_copies(files: Files) -> None:
 
 def migrate_record(store: Store) -> None:
     def attempt(snapshot: Snapshot) -> None:
-        old = Snapshot(store.files, _with_checksums(store.files, snapshot.manifest))
-        rows = _upgraded_tables(old)
+        old, rows = snapshot, {}
+        if old.manifest.format_version == 1:
+            old = Snapshot(store.files, _with_checksums(store.files, snapshot.manifest))
+            rows = _upgraded_tables(old)
+        runs = rows.get(schemas.RUNS) or old.read(schemas.RUNS)
+        rows |= _settings_of_last_run(runs) | _what_runs_read(runs)
         # `opinions` held a killed night's inference, which the next night does again.
         store.commit_onto(old.manifest, rows, replacing=rows, dropping=["opinions"])
 
     store.on_newest(attempt)
+
+
+def _settings_of_last_run(runs: pa.Table) -> dict[RecordTable, pa.Table]:
+    """Earlier formats published with the settings of the last run that stood."""
+    # They also recorded any password in a mirror's address.
+    recorded = [text and URL_LOGIN.sub("", text) for text in runs["settings"].to_pylist()]
+    runs = with_columns(runs, settings=pa.array(recorded, pa.string()))
+    committed = runs.filter(pc.field("night").is_valid()).sort_by("night")
+    last = (committed.filter(STANDING) or committed).to_pylist()[-1:]
+    return {
+        schemas.RUNS: runs,
+        schemas.SETTINGS: settings_taken_from(*last) if last else schemas.SETTINGS.rows([]),
+    }
+
+
+def _what_runs_read(runs: pa.Table) -> dict[RecordTable, pa.Table]:
+    """The inputs that were read, and the undone runs, of whose rows nothing was kept."""
+    first_reads: dict[str, int] = {}
+    for run in each_row(runs.filter(pc.field("night").is_valid()).sort_by("night")):
+        for number, given in enumerate(run["inputs"] or (), first_version(run["night"])):
+            if given["role"] == "submissions" and given["sha256"]:
+                first_reads.setdefault(given["sha256"], number)
+    undone = runs.filter(pc.field("undone_at").is_valid())["run_id"].to_pylist()
+    return {
+        schemas.READ_TABLES: schemas.READ_TABLES.rows(
+            {"sha256": sha256, "read_order": number} for sha256, number in first_reads.items()
+        ),
+        schemas.UNDONE: schemas.UNDONE.rows({"run_id": run_id} for run_id in undone),
+    }
 
 
 def _with_checksums(files: Files, manifest: Manifest) -> Manifest:
@@ -83,8 +119,8 @@ def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
         schemas.RUNS: runs,
     }
     # Format 1 stored the bundled diseases too, which would now stay for ever as if the user's.
-    settings = json.loads(runs["settings"][-1].as_py() or "{}") if len(runs) else {}
-    has_own_diseases = settings.get("surveillance", {}).get("tables", {}).get("diseases")
+    settings = settings_in(_settings_of_last_run(runs)[schemas.SETTINGS])
+    has_own_diseases = settings.surveillance.tables.diseases
     upgraded |= {table: _with_taxa(old, table) for table in (schemas.TRAPS, schemas.RANGES)}
     diseases = _with_taxa(old, schemas.DISEASES)
     return upgraded | {schemas.DISEASES: diseases if has_own_diseases else diseases.slice(0, 0)}
@@ -115,6 +151,7 @@ def _as_reports(old: Snapshot) -> pa.Table:
     )
     keys = each_row(rows.select(["platform", "report_id", "file"]))
     rows = with_columns(rows, name=pa.array((names(**key)[0] for key in keys), pa.string()))
+    rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
     rows = rows.select(GIVEN.names).cast(GIVEN)
     # Without the rows that each night repeated, nothing shows that a sheet was numbered anew.
     return with_columns(

@@ -61,7 +61,8 @@ def open_store(location: str | Path, *, create: bool = False, notify: Notify = p
         with StoreLock(store.files, notify):
             if is_outdated(store):
                 notify(f"Upgrading the store to format {FORMAT_VERSION}.")
-                seal_working_copies(store.files)
+                if store.snapshot().manifest.format_version == 1:
+                    seal_working_copies(store.files)
                 migrate_record(store)
                 sweep(store)
     if (manifest := store.snapshot().manifest) != store.manifest_copy():  # after a kill, or damage

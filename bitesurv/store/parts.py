@@ -65,7 +65,10 @@ def copy_part(files: Files, part: Part, folder: Path) -> Path:
 
 def read_part(files: Files, part: Part, schema: pa.Schema, among: Among | None = None) -> pa.Table:
     """The columns of `schema`. One that the file lacks is null."""
-    groups: Sequence[int] = range(_footer(files, part).num_row_groups)
+    footer = _footer(files, part)
+    groups: Sequence[int] = range(footer.num_row_groups)
+    if among and among[0] not in footer.schema.names:
+        return schema.empty_table()
     if among and pa.types.is_string(among[1].type):
         wanted = _prefixes(among[1])
         prefixes = _prefixes_by_group(files, part, among[0])

@@ -1,6 +1,5 @@
 """The log of runs. A run has its row from the start, so even a killed one leaves a trace."""
 
-import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +15,8 @@ from bitesurv.clock import utc_now
 from bitesurv.errors import DamagedError
 from bitesurv.settings import Settings
 from bitesurv.store.record import Store
-from bitesurv.store.schemas import RUNS, with_columns
+from bitesurv.store.schemas import RUNS, SETTINGS, with_columns
+from bitesurv.store.settings import settings_row
 
 KILLED = "It was killed, or its machine went down."
 
@@ -60,7 +60,9 @@ def logged_run(store: Store, settings: Settings, started_at: datetime) -> Iterat
         "alert_channels": settings.alerts.channels,
         "bitesurv_version": metadata.version("bitesurv"),
     }
-    store.commit({RUNS: pa.concat_tables([killed, RUNS.rows([row])])})
+    # A first night that is cut short must not leave the next one with the default settings.
+    first_settings = {SETTINGS: settings_row(store, settings)} if run.night == 1 else {}
+    store.commit({RUNS: pa.concat_tables([killed, RUNS.rows([row])]), **first_settings})
     try:
         yield run
     except BaseException as error:
@@ -74,12 +76,3 @@ def logged_run(store: Store, settings: Settings, started_at: datetime) -> Iterat
 def standing_runs(store: Store) -> list[dict[str, Any]]:
     """Oldest first."""
     return list(store.read(RUNS).filter(STANDING).sort_by("night").to_pylist())
-
-
-def last_settings(store: Store, *sections: str) -> Settings:
-    """These sections as the latest standing run had them, and the others at their defaults."""
-    runs = standing_runs(store)
-    if not runs and sections == ("store",):  # undoing every run does not move the key
-        runs = store.read(RUNS).filter(pc.field("night").is_valid()).sort_by("night").to_pylist()
-    stored = json.loads(runs[-1]["settings"] or "{}") if runs else {}
-    return Settings.model_validate({name: stored[name] for name in sections if name in stored})

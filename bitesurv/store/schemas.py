@@ -87,6 +87,8 @@ SUBMISSIONS = RecordTable(
             "name": TEXT,  # these two are from `identity.names`
             "alias": TEXT,
             "line": pa.int64(),  # its row in the input
+            "sheet": TEXT,  # a digest of that input's address
+            "read_order": pa.int64(),  # as in `READ_TABLES`
             "occurrence_id": TEXT,  # these three are as in `Submission`
             "publisher": TEXT,
             "dataset": TEXT,
@@ -101,7 +103,10 @@ SUBMISSIONS = RecordTable(
             "uncertainty_m": pa.float64(),
             "observed_on": pa.date32(),
             "observed_until": pa.date32(),
-            "reporter": TEXT,  # a keyed pseudonym
+            "reporter": TEXT,  # these three are keyed pseudonyms
+            "account": TEXT,
+            "profile_name": TEXT,
+            "geoprivacy": TEXT,  # private or obscured, by its owner's choice
             "expert_subject": TEXT,
             "expert_label": TEXT,
             "expert_species": TEXT,
@@ -132,6 +137,41 @@ REPEATS = RecordTable(
     "repeats",
     pa.schema({"night": pa.int64(), "first_version": pa.int64(), "last_version": pa.int64()}),
     key=("night", "first_version"),
+)
+
+# The content of each table that was read. Its rows never replace those of a table read after it.
+READ_TABLES = RecordTable(
+    "read_tables", pa.schema({"sha256": TEXT, "read_order": pa.int64()}), key=("sha256",)
+)
+
+# What stays of an undone submission: enough to know it again, and to forget its sender. A row with
+# only a `run_id` stands for a run that was undone before this table existed.
+UNDONE = RecordTable(
+    "undone",
+    pa.schema(
+        {
+            "submission_id": TEXT,
+            "report": pa.int64(),
+            "platform": TEXT,
+            "name": TEXT,
+            "alias": TEXT,
+            "sha256": TEXT,
+            "sighting": TEXT,  # from `identity.sighting_digest`
+            "reporter": TEXT,
+            "account": TEXT,
+            "profile_name": TEXT,
+            "run_id": TEXT,
+        }
+    ),
+    key=("submission_id", "sighting", "reporter"),
+)
+
+SETTINGS = RecordTable("settings", pa.schema({"settings": TEXT, "webhook_digest": TEXT}), key=())
+
+# These have no rows. The manifest says which commit last touched each, and so what is left to do.
+LAST_FORGET, LAST_ERASURE, LAST_PHOTO_SWEEP = (
+    RecordTable(name, pa.schema([]), key=())
+    for name in ("last_forget", "last_erasure", "last_photo_sweep")
 )
 
 # Format 1 made a pseudonym of each exact spelling. This leads from a name's digests to that one.
@@ -462,6 +502,8 @@ DOWNLOADED_BYTES = _replaced_whole(
 USER_TABLES = (TEMPERATURES, EFFORT, CASES, POPULATIONS, PATHOGENS, RANGES, TRAPS)
 REFERENCE = (REGIONS, TAXA, DISEASES, *USER_TABLES)
 ALERTING = (ALERT_EVENTS, ACKNOWLEDGEMENTS, DELIVERIES)
+ANALYSED = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, SETTINGS, *REFERENCE, *ALERTING)
+"""All that the published tables are worked out from."""
 
 
 def before_night(table: RecordTable, night: int) -> RecordTable:

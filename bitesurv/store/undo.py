@@ -10,16 +10,19 @@ import pyarrow.compute as pc
 from bitesurv.clock import utc_now
 from bitesurv.errors import InputError
 from bitesurv.store.erasure import history, tables_keeping
+from bitesurv.store.inherited_ids import undone_rows
 from bitesurv.store.record import Store, newest_rows
 from bitesurv.store.relations import relation
 from bitesurv.store.runs import standing_runs
 from bitesurv.store.schemas import (
+    ALERT_EVENTS,
     EXPIRING,
     FEED_CURSORS,
     REFERENCE,
     REPEATS,
     RUNS,
     SUBMISSIONS,
+    UNDONE,
     VERDICTS,
     RecordTable,
     among,
@@ -59,8 +62,8 @@ def runs_to_undo(store: Store, run_ids: Sequence[str]) -> list[Row]:
     return [run for run in reversed(standing_runs(store)) if run["run_id"] in run_ids]
 
 
-def undo_run(store: Store, run: Row) -> Undone:
-    """In one commit. Reviews stay, and hold again if their photos come back."""
+def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Undone:
+    """In one commit, with any `alert_events`. Reviews stay, and hold if their reports return."""
     seen, night = store.snapshot().manifest, run["night"]
     later = [other for other in standing_runs(store) if other["night"] > night]
     rows, repeats = store.read(SUBMISSIONS, SUBMISSIONS.schema.names), store.read(REPEATS)
@@ -89,8 +92,13 @@ def undo_run(store: Store, run: Row) -> Undone:
 
     tables[REPEATS] = repeats
     tables[FEED_CURSORS] = _rewound(store.read(FEED_CURSORS), night)
+    added = {
+        RUNS: with_columns(RUNS.rows([run]), status="undone", undone_at=utc_now()),
+        UNDONE: undone_rows(gone),
+        ALERT_EVENTS: alert_events or ALERT_EVENTS.rows([]),
+    }
     store.commit(
-        {**tables, RUNS: with_columns(RUNS.rows([run]), status="undone", undone_at=utc_now())},
+        tables | added,
         replacing=tables,
         dropping=[before_night(table, night).name for table in replaced],
         unchanged=dict.fromkeys([*tables, RUNS], seen),

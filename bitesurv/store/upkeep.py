@@ -18,7 +18,7 @@ from bitesurv.storage.disk import DiskFiles
 from bitesurv.storage.files import Files
 from bitesurv.storage.layout import SCRATCH
 from bitesurv.store.record import Store
-from bitesurv.store.schemas import SUBMISSIONS
+from bitesurv.store.schemas import LAST_ERASURE, LAST_PHOTO_SWEEP, SUBMISSIONS
 
 _ABANDONED_AFTER_S = 3600
 
@@ -54,6 +54,24 @@ def sweep_photos(store: Store) -> int:
     downloads = map(layout.download_path, urls)
     deleted = _keep_only(store.files, layout.WORKING, layout.WORKING_COPY_PATH, copies)
     return deleted + _keep_only(store.files, layout.DOWNLOADS, layout.DOWNLOAD_PATH, downloads)
+
+
+def has_erased_photos(store: Store) -> bool:
+    """Whether rows were erased from the record, and their photos' files are yet to be deleted."""
+    manifest = store.snapshot().manifest
+    return manifest.changed_in(LAST_ERASURE.name) > manifest.changed_in(LAST_PHOTO_SWEEP.name)
+
+
+def finish_erasure(store: Store) -> int:
+    """Deletes the files of erased rows, notes that it has, and returns how many photos went.
+
+    Call it with the store's lock held.
+    """
+    deleted = sweep_photos(store)
+    sweep(store, abandoned_after_s=0)
+    if has_erased_photos(store):
+        store.commit({LAST_PHOTO_SWEEP: LAST_PHOTO_SWEEP.rows([])})
+    return deleted
 
 
 def _keep_only(files: Files, folder: str, ours: re.Pattern[str], needed: Iterable[str]) -> int:

@@ -1,50 +1,88 @@
 """Loading the record into a workspace, and the Python step that places reports."""
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.settings import Settings
 from bitesurv.store.manifest import Manifest
 from bitesurv.store.record import Store
 from bitesurv.store.relations import Columns
 from bitesurv.store.schemas import (
-    ALERTING,
-    REFERENCE,
-    REVIEWS,
-    RUNS,
+    ANALYSED,
+    REGIONS,
+    SETTINGS,
     SUBMISSIONS,
     USER_TABLES,
-    VERDICTS,
     RecordTable,
 )
+from bitesurv.store.settings import settings_in
+from bitesurv.store.upkeep import work_folder
 from bitesurv.surveillance.placing import place
 from bitesurv.surveillance.reference_data import skin_condition_notes
 from bitesurv.surveillance.workspace import Workspace
 from bitesurv.surveillance.world import world_regions
 
-RECORD = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, *REFERENCE, *ALERTING)
+# For DuckDB, while it works on each submission's row. Later it leaves room for Python's arrays.
+MIN_MEMORY_MB = 1150
+MEMORY_BYTES_A_SUBMISSION = 400
+LATER_SHARE_OF_MEMORY = 0.6
+SMALL_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A store's whole record, ready to be queried."""
+
+    workspace: Workspace
+    database_file: Path
+    """Where the published relations are built. Its folder is deleted afterwards."""
+    commit: Manifest
+    """The commit that was loaded."""
+
+
+@contextmanager
+def analysis_of(
+    store: Store, instead: Mapping[RecordTable, pa.Table] | None = None
+) -> Iterator[Analysis]:
+    """Loads the record within a limit of memory. The tables in `instead` replace the store's."""
+    manifest = store.snapshot().manifest
+    rows = {table: sum(part.rows for part in manifest.parts(table.name)) for table in ANALYSED}
+    megabytes = max(MIN_MEMORY_MB, rows[SUBMISSIONS] * MEMORY_BYTES_A_SUBMISSION // 10**6)
+    with work_folder(store.files) as folder, Workspace() as workspace:
+        workspace.work_in(database_file := folder / "tables.duckdb")
+        workspace.memory.is_small = max(rows.values()) < SMALL_ROWS
+        workspace.memory.set(megabytes)
+        loaded = load_record(workspace, store, instead=instead)
+        workspace.use_up_staged()
+        workspace.memory.set(int(LATER_SHARE_OF_MEMORY * megabytes))
+        yield Analysis(workspace, database_file, loaded)
 
 
 def load_record(
-    workspace: Workspace, store: Store | None, tables: Sequence[RecordTable] = RECORD
+    workspace: Workspace,
+    store: Store | None,
+    tables: Sequence[RecordTable] = ANALYSED,
+    instead: Mapping[RecordTable, pa.Table] | None = None,
 ) -> Manifest:
-    """One snapshot of a store, with the settings of its latest run. What is not read is empty."""
-    for table in RECORD:
-        if store is None or table not in tables:
-            workspace.put(f"record_{table.name}", table.stored_schema.empty_table())
-    manifest = store.load(workspace, tables) if store else Manifest()
+    """Gives a workspace these tables and the store's settings, all as of one commit.
+
+    The other tables are empty. Those in `instead` replace the store's.
+    """
+    instead = instead or {}
+    wanted = [t for t in ANALYSED if store and t in (*tables, SETTINGS) and t not in instead]
+    for table in ANALYSED:
+        if table not in wanted:
+            rows = instead.get(table, table.stored_schema.empty_table())
+            workspace.put(f"record_{table.name}", rows)
+    manifest = store.load(workspace, wanted) if store else Manifest()
     if not workspace.value("select count(*) from record_regions"):
-        workspace.put("record_regions", world_regions())
-    stored = workspace.value(
-        "select arg_max(settings, night) from record_runs where undone_at is null"
-    )
-    sections = json.loads(stored or "{}")
-    ours = {name: sections.get(name, {}) for name in ("surveillance", "alerts", "report")}
-    workspace.configure(Settings.model_validate(ours))
+        workspace.put(f"record_{REGIONS.name}", world_regions())
+    workspace.configure(settings_in(workspace.table("from record_settings")))
     return manifest
 
 

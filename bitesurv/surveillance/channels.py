@@ -53,8 +53,8 @@ class Channel:
 
 
 def channels(settings: AlertSettings) -> Iterator[Channel]:
-    if url := settings.webhook_url:
-        yield Channel("webhook", lambda notice, _: _post(url, settings, notice))
+    if "webhook" in settings.channels:
+        yield Channel("webhook", lambda notice, _: _post(settings, notice))
     if mail := settings.mail:
         # What can't be read as an address is offered as it is, so that the refusal names it.
         named = {
@@ -65,9 +65,43 @@ def channels(settings: AlertSettings) -> Iterator[Channel]:
         yield Channel("mail", partial(_mail, mail, settings.timeout_s), list(named))
 
 
-def _post(url: str, settings: AlertSettings, notice: Notice) -> None:
+def missing_secrets(settings: AlertSettings) -> list[str]:
+    """Says which of the secrets that sending needs are not at hand."""
+    needed: list[Callable[[], str]] = []
+    if "webhook" in settings.channels:
+        needed.append(partial(_webhook_url, settings))
+        if settings.webhook_token_env:
+            needed.append(partial(_secret, settings.webhook_token_env))
+    if settings.mail and settings.mail.user:
+        needed.append(partial(_secret, settings.mail.password_env))
+    missing = []
+    for look_up in needed:
+        try:
+            look_up()
+        except UndeliveredError as error:
+            missing.append(str(error))
+    return missing
+
+
+def _webhook_url(settings: AlertSettings) -> str:
+    variable = settings.webhook_url_env
+    if url := settings.webhook_url or (variable and os.environ.get(variable)):
+        return url
+    where = (
+        f"the environment variable {variable} is not set"
+        if variable
+        else f"{settings.webhook_url_file} can't be read or no longer has it"
+    )
+    raise UndeliveredError(
+        f"the webhook's address is missing: {where}; give your settings with --config",
+        passing=False,
+    )
+
+
+def _post(settings: AlertSettings, notice: Notice) -> None:
     import requests
 
+    url = _webhook_url(settings)
     headers = {"Idempotency-Key": notice["delivery_id"]}
     if settings.webhook_token_env:
         headers["Authorization"] = f"Bearer {_secret(settings.webhook_token_env)}"

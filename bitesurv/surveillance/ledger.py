@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -31,16 +31,18 @@ Event = dict[str, Any]
 UPGRADED = "upgraded"
 """The id and event of the row that says that an earlier release's alerts were taken over."""
 
-_ENDED = ("retracted", "superseded")
+ENDED = ("retracted", "superseded")
 
 
 @dataclass(frozen=True)
-class Upgrade:
-    """The first publishing after an earlier release. What only the new rules change is not sent."""
+class NewRules:
+    """A release or a setting has changed the rules. What only that changes is not sent."""
 
-    news: Collection[tuple[str, str, int | None]]
-    """The kind, region and first period of episodes that are due to new data."""
+    is_news: Callable[[Episode], bool]
+    """Whether an episode that has no alert yet is to be sent all the same."""
     periods_a_year: int
+    has_new_data: bool = True
+    """If not, no alert can have been proved wrong, so none is retracted."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Ledger:
     now: datetime
     doubted: Collection[str] = ()
     """Alerts that an undone run raised. Only an episode that could raise one keeps it standing."""
-    upgrade: Upgrade | None = None
+    new_rules: NewRules | None = None
 
     def new_events(self, episodes: Iterable[Episode], latest: Iterable[Event]) -> list[Event]:
         """`latest` has each alert's last event."""
@@ -68,8 +70,8 @@ class Ledger:
         return [event for place in by_place.values() for event in self._changes(*place)]
 
     def _changes(self, episodes: Sequence[Episode], alerts: Sequence[Event]) -> Iterator[Event]:
-        standing = [alert for alert in alerts if alert["event"] not in _ENDED]
-        own = {alert["alert_id"]: self._episode_of(alert, episodes) for alert in standing}
+        standing = [alert for alert in alerts if alert["event"] not in ENDED]
+        own = {alert["alert_id"]: self.episode_of(alert, episodes) for alert in standing}
         for alert in reversed(standing):
             free = (e for e in episodes if e.message and e not in own.values())
             if heir := next((e for e in free if self._inherits(e, alert, own)), None):
@@ -83,7 +85,7 @@ class Ledger:
             else:
                 yield self._end(alert)
 
-        ended = [alert for alert in alerts if alert["event"] in _ENDED]
+        ended = [alert for alert in alerts if alert["event"] in ENDED]
         taken = {alert["alert_id"] for alert in alerts}
         for episode in episodes:
             if episode.message and episode not in alerted:
@@ -94,8 +96,11 @@ class Ledger:
                     ended.remove(before)
                 yield self._raise(episode, before, taken)
 
-    def _episode_of(self, alert: Event, episodes: Sequence[Episode]) -> Episode | None:
-        """One that could raise it comes before a weaker one, and then the earliest."""
+    def episode_of(self, alert: Event, episodes: Sequence[Episode]) -> Episode | None:
+        """An alert's own, among the episodes of its kind and region.
+
+        One that could raise it comes before a weaker one, and then the earliest.
+        """
         fitting = [
             episode
             for episode in episodes
@@ -118,12 +123,12 @@ class Ledger:
             return not held and is_bare and _near(alert, episode, self.quiet)
         # A new score may find the season's high level months later than the old one did.
         return bool(
-            self.upgrade
+            self.new_rules
             and alert["kind"] == HIGH_RISK
             and _is_of(alert, episode)
             and episode.stays_open
             and self._is_silent(episode)
-            and _near(alert, episode, self.upgrade.periods_a_year // 2)
+            and _near(alert, episode, self.new_rules.periods_a_year // 2)
         )
 
     def _follow(self, alert: Event, episode: Episode, is_second: bool) -> Iterator[Event]:
@@ -146,8 +151,9 @@ class Ledger:
             yield self._next(alert, "updated") | changes
 
     def _end(self, alert: Event) -> Event:
-        """An alert of the old score was right by that score, so it is history and no mistake."""
-        if self.upgrade and not _is_arrival(alert) and alert["alert_id"] not in self.doubted:
+        """An alert of the old rules was right by those rules, so it is history and no mistake."""
+        may_be_wrong = _is_arrival(alert) or alert["alert_id"] in self.doubted
+        if self.new_rules and not (may_be_wrong and self.new_rules.has_new_data):
             return self._next(alert, "superseded") | {"notify": False}
         return self._next(alert, "retracted")
 
@@ -155,7 +161,7 @@ class Ledger:
         if before:
             event = self._next(before, "reinstated")
         else:
-            alert_id = next(name for name in _ids(episode) if name not in taken)
+            alert_id = free_alert_id(episode, taken)
             taken.add(alert_id)
             event = self._next({"alert_id": alert_id, "revision": 0}, "raised")
         return event | {
@@ -171,8 +177,7 @@ class Ledger:
         }
 
     def _is_silent(self, episode: Episode) -> bool:
-        key = episode.kind, episode.region, episode.first
-        return self.upgrade is not None and key not in self.upgrade.news
+        return self.new_rules is not None and not self.new_rules.is_news(episode)
 
     def _next(self, before: Event, event: str) -> Event:
         return before | {
@@ -203,30 +208,41 @@ def _overlap(one: Episode, other: Episode) -> bool:
     return one.first <= other.first <= one.last
 
 
-def _ids(episode: Episode) -> Iterator[str]:
-    """The first is free, unless an alert that began in this period has moved to another episode."""
+def free_alert_id(episode: Episode, taken: Collection[str]) -> str:
+    """An episode's id. It is taken if an alert that began then has moved to another episode."""
     identity = [episode.kind, episode.region, episode.subject, str(episode.period_start)]
-    for repeats in itertools.count():
-        yield hashlib.sha256(json.dumps(identity + ["again"] * repeats).encode()).hexdigest()[:12]
+    digests = (
+        hashlib.sha256(json.dumps(identity + ["again"] * repeats).encode()).hexdigest()[:12]
+        for repeats in itertools.count()
+    )
+    return next(digest for digest in digests if digest not in taken)
 
 
-def update_alerts(workspace: Workspace) -> dict[str, Columns]:
-    """Every event of every alert, and those among them that the record does not have yet."""
-    recorded = workspace.table("from record_alert_events").select(ALERT_EVENTS.schema.names)
-    latest = workspace.rows(
+def latest_events(workspace: Workspace) -> list[Event]:
+    """The last event of each alert in the record."""
+    return workspace.rows(
         "select alerts.*, period_of(coalesce(episode_start, period_start)) as period, label "
         "from record_alert_events as alerts left join taxon_list using (taxon) where event != ? "
         "qualify row_number() over (partition by alert_id order by revision desc) = 1",
         UPGRADED,
     )
-    ledger = Ledger(
+
+
+def ledger_for(workspace: Workspace, new_rules: NewRules | None = None) -> Ledger:
+    return Ledger(
         workspace.calendar.periods(workspace.settings.alerts.quiet_weeks),
         utc_now(),
         {row["alert_id"] for row in workspace.rows("from doubted_alerts")},
-        _upgrade(workspace),
+        new_rules,
     )
-    changes = ledger.new_events(find_episodes(workspace), latest)
-    if ledger.upgrade:
+
+
+def update_alerts(workspace: Workspace) -> dict[str, Columns]:
+    """Every event of every alert, and those among them that the record does not have yet."""
+    recorded = workspace.table("from record_alert_events").select(ALERT_EVENTS.schema.names)
+    ledger = ledger_for(workspace, _rules_after_upgrade(workspace))
+    changes = ledger.new_events(find_episodes(workspace), latest_events(workspace))
+    if ledger.new_rules:
         mark = dict.fromkeys(("alert_id", "event"), UPGRADED)
         changes.append(mark | {"revision": 1, "notify": False, "happened_at": ledger.now})
     events = ALERT_EVENTS.rows(changes)
@@ -234,12 +250,16 @@ def update_alerts(workspace: Workspace) -> dict[str, Columns]:
     return {"alert_events": every, "new_alert_events": events}
 
 
-def _upgrade(workspace: Workspace) -> Upgrade | None:
+def _rules_after_upgrade(workspace: Workspace) -> NewRules | None:
+    """For the first publishing after release 0.4 or earlier."""
     is_done = workspace.value("select count(*) from record_alert_events where event = ?", UPGRADED)
     if is_done or not workspace.value("select count(*) from earlier_release_runs"):
         return None
-    news = workspace.execute("select kind, region, period from news_since_upgrade").fetchall()
-    return Upgrade(set(news), workspace.calendar.years(1))
+    news = set(workspace.execute("select kind, region, period from news_since_upgrade").fetchall())
+    return NewRules(
+        lambda episode: (episode.kind, episode.region, episode.first) in news,
+        workspace.calendar.years(1),
+    )
 
 
 def acknowledge(store: Store, alert_ids: Sequence[str], by: str, note: str | None) -> None:

@@ -3,7 +3,7 @@
 import codecs
 import marshal
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -29,6 +29,11 @@ _JSON_ARRAY = re.compile(rb"\[\s*(?:[{\[\]]|$)")
 
 class UnknownTableError(InputError):
     """The file is no table of any kind that was asked for."""
+
+    def __init__(self, cause: object, known_columns: Collection[str] = ()) -> None:
+        super().__init__(cause)
+        self.known_columns = known_columns
+        """Those that it has, of the kind of table that it comes closest to."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,8 @@ def recognise_table(
     if any(_first_filled(header.cells).startswith(("{", "[{")) for header in misfits):
         raise UnknownTableError(f"{document.name} is not valid JSON: other text comes before it.")
     closest = max(misfits, key=lambda header: (len(header.found), sum(map(bool, header.cells))))
-    raise UnknownTableError(headers.missing_columns(document.name, closest.missing, closest.cells))
+    cause = headers.missing_columns(document.name, closest.missing, closest.cells)
+    raise UnknownTableError(cause, closest.found.keys())
 
 
 @contextmanager

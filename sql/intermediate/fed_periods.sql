@@ -2,7 +2,9 @@
 -- latest run. Any other period is a gap in the feed.
 
 with latest as (
-    select max(started_at)::date as today from record_runs where night is not null and undone_at is null
+    select max(started_at)::date as today
+    from record_runs
+    where submissions is not null and undone_at is null  -- a change of settings reads no input
 )
 
 select

@@ -3,13 +3,14 @@
 
 with latest as (
     select
+        report,
         submission_id,
         arg_max(version, (revision, version)) as version,
         arg_min({'night': night, 'run_id': run_id, 'received_at': received_at}, (night, version))
             as came
     from record_submissions
     semi join revised_reports using (report)
-    group by submission_id
+    group by report, submission_id
 ),
 
 histories as (
@@ -22,7 +23,7 @@ histories as (
         ),
         newest
     from record_submissions as given
-    join latest using (submission_id, version)
+    join latest using (report, submission_id, version)
     join revised_reports using (report)
 ),
 
@@ -44,8 +45,10 @@ newest as (
             ),
             (expert_label is null, reported is null, file)
         ) as labelled,
-        arg_min(struct_pack(latitude, longitude, uncertainty_m, place_is_wrong), (latitude is null, file))
-            as placed,
+        arg_min(struct_pack(latitude, longitude, uncertainty_m), (latitude is null, file)) as placed,
+        -- A missing file has no EXIF, so an earlier photo's own place fills in. But a platform's
+        -- record says all that may be said of its place.
+        bool_or(place_is_wrong is true or revision > 0) as has_whole_place,
         arg_min(struct_pack(observed_on, observed_until), (observed_on is null, file)) as dated,
         max(reporter) as reporter
     from histories
@@ -65,9 +68,8 @@ earlier_photos as (
             if(only_adds_photos, photo.is_sample, labelled.is_sample) as is_sample,
             if(only_adds_photos, photo.is_trap_catch, labelled.is_trap_catch) as is_trap_catch,
             if(only_adds_photos, photo.reported, labelled.reported) as reported,
-            -- A missing file has no EXIF, so the photo's own values fill in.
-            if(placed.place_is_wrong, null, coalesce(placed.latitude, photo.latitude)) as latitude,
-            if(placed.place_is_wrong, null, coalesce(placed.longitude, photo.longitude))
+            if(has_whole_place, placed.latitude, coalesce(placed.latitude, photo.latitude)) as latitude,
+            if(has_whole_place, placed.longitude, coalesce(placed.longitude, photo.longitude))
                 as longitude,
             if(placed.latitude is null, photo.uncertainty_m, placed.uncertainty_m) as uncertainty_m,
             coalesce(dated.observed_on, photo.observed_on) as observed_on,

@@ -1,8 +1,26 @@
--- One row per report that a later one replaces. Where each version of a report has an id of its
--- own, the one received last holds.
+-- One row per report that another one stands for.
+
+-- Mosquito Alert's yearly files give each version of a report an id of its own, and the one received
+-- last holds. Its API, whose revisions are above 2, has one record for each report. That record
+-- replaces them all, and is itself never replaced: two people may send reports in one millisecond.
+with versions as (
+    select report, version_of, min(night) as night, max(revision) > 2 as is_from_api
+    from standing_submissions
+    where version_of is not null
+    group by version_of, report
+    having is_from_api or bool_or(rejection is distinct from 'withdrawn')
+)
 
 select report
-from standing_submissions
-where version_of is not null and rejection is distinct from 'withdrawn'
-group by version_of, report
-qualify min(night) < max(min(night)) over (partition by version_of)
+from versions
+qualify not is_from_api and (
+    bool_or(is_from_api) over (partition by version_of)
+    or night < max(night) over (partition by version_of)
+)
+union all
+-- A photo from a folder gives way to the row of a table that names it.
+select report
+from record_submissions
+where platform = 'folder' and submission_id in (
+    select submission_id from record_submissions where platform != 'folder' and sha256 is not null
+)

@@ -8,8 +8,9 @@ from unittest import mock
 import pytest
 
 from bitesurv.errors import IncompleteError
+from bitesurv.night.forgetting import forget_in_record
 from bitesurv.night.publish import publish
-from bitesurv.store.forget import ForgetRequest, forget_rows
+from bitesurv.store.forget import ForgetRequest
 from bitesurv.store.opening import open_store
 from bitesurv.store.pseudonyms import Pseudonyms
 from bitesurv.store.runs import standing_runs
@@ -119,7 +120,7 @@ def test_undo_rewinds_the_feed_and_forget_holds(inaturalist_api, run, store):
         run(**sections(api))
     opened = open_store(store)
     undo_run(opened, standing_runs(opened)[1])
-    forget_rows(opened, ForgetRequest(["user1"]), Pseudonyms.of(opened, None))
+    forget_in_record(opened, ForgetRequest(["user1"]), Pseudonyms.of(opened, None))
     assert [id_ for id_, _ in counted(store)] == ["2", "7"]
     api.identify(1, "Culex pipiens")
     run(**sections(api))

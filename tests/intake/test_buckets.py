@@ -2,6 +2,7 @@ import pytest
 
 from bitesurv.errors import InputError, Reason
 from bitesurv.storage.documents import s3
+from bitesurv.storage.s3 import S3Root
 from tests.intake.test_storage import PHONE, PHONE_PHOTOS, contents, pack, submissions, table_of
 from tests.intake.test_tables import FORMS
 
@@ -44,8 +45,8 @@ def test_a_stamp_follows_the_content_whether_listed_or_named(s3_bucket):
     stamps = []
     for content in (b"monday", b"sunday"):
         upload(s3_bucket, {"a.jpg": content, "t.csv": table_of("a.jpg", "none.jpg")})
-        [listed], [named, missing] = submissions(s3_bucket), submissions(f"{s3_bucket}/t.csv")
-        assert listed.source.stamp() == named.source.stamp()
+        [(_, listed), _], [named, missing] = S3Root(s3_bucket).files(), submissions(s3_bucket)
+        assert listed.stamp() == named.source.stamp()
         assert missing.source.stamp() is None
         stamps.append(named.source.stamp())
     assert stamps[0] != stamps[1]

@@ -104,7 +104,7 @@ def test_the_real_exports_give_the_counts_that_their_files_hold(test_data, tmp_p
     assert all(url.startswith(tuple(f"{host}/" for host in PHOTO_HOSTS)) for url in urls)
     with serving(a_drawing_for_each_path) as server:
         mirrors = dict.fromkeys(PHOTO_HOSTS, server.url)
-        outcome = night(store, *sorted(folder.iterdir()), server=server, mirrors=mirrors)
+        outcome = night(store, folder, server=server, mirrors=mirrors)
 
     without_photo = len(ticks) - len({row["gbifID"] for row in media})
     assert outcome.tally.total == len(urls) + without_photo + len(traps) + len(reports)

@@ -14,7 +14,7 @@ def test_a_dry_run_says_how_the_table_is_read_and_what_is_wrong(read, tmp_path, 
         "here.jpg;41,3;2,1;13/5/2019\n"
         "ftp://photos.invalid/[red]a.jpg;41,3;2,1;17/5/2019\n"
     )
-    print_intake(Intake([reading], reading.submissions), DownloadSettings())
+    print_intake(Intake([reading]), DownloadSettings())
     printed = capsys.readouterr().out
     for line in (
         "separated by semicolons",

@@ -3,6 +3,7 @@ import pytest
 from bitesurv.clock import utc_now
 from bitesurv.executor.pool import Pool
 from bitesurv.intake import read_inputs
+from bitesurv.intake.submission import Reading
 from bitesurv.models.model_set import ModelSet
 from bitesurv.night.context import Night, Progress
 from bitesurv.night.read import Inputs
@@ -40,8 +41,9 @@ def run(store, pool):
         usual = {"models": models(), "downloads": {"enabled": False}}
         settings = Settings(store={"keep_rejected_days": keep_rejected_days}, **usual | sections)
         opened, progress = open_store(store, create=True), Progress()
-        read = read_inputs(list(map(str, inputs)), None, settings.intake).submissions
-        given = Inputs(ModelSet.load(settings.models), [*read, *submissions], {})
+        intake = read_inputs(list(map(str, inputs)), None, settings.intake)
+        intake.readings.append(Reading("", "rows", list(submissions)))
+        given = Inputs(ModelSet.load(settings.models), intake)
         with logged_run(opened, settings, utc_now()) as logged:
             context = Night(opened, settings, given.models, pool, logged, progress)
             tally = record_night(context, given, reclassify)

@@ -57,7 +57,7 @@ def test_sheets_of_bites_and_of_sites_may_use_the_same_ids(run, store, inbox):
 
 def test_correcting_the_type_of_a_photo(run, store, inbox):
     picture(1).save(inbox / "1.jpg")
-    for kind, label in (("adult", "aedes"), ("site", "breeding_site"), ("adult", "aedes")):
+    for kind, label in (("adult", "aedes"), ("site", "breeding_site"), ("Adult", "aedes")):
         run(sheet(inbox / "a.csv", (1, kind, "1.jpg")))
         assert encounters(store, "label") == [(label,)]
 
@@ -89,5 +89,5 @@ def test_a_stray_date_among_the_traps_is_named(store, inbox):
     settings = Settings(models=models(), surveillance={"tables": {"traps": inbox / "traps.csv"}})
     notes, progress = [], Progress()
     progress.note = notes.append
-    read_job(Job([str(sheet(inbox / "a.csv"))], str(store), settings), None, progress)
+    read_job(Job([str(sheet(inbox / "a.csv"))], str(store)), settings, None, progress)
     assert [note for note in notes if "catches on 1919-07-01, years before" in note]

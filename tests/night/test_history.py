@@ -1,4 +1,4 @@
-"""Nights, corrections, copies, reviews, undo and forget in any order, against a plain model."""
+"""Nights, corrections, copies, old files, reviews, settings, undo and forget, against a model."""
 
 import io
 import itertools
@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache
+from unittest import mock
 
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
@@ -19,14 +20,19 @@ from hypothesis.stateful import (
 )
 from PIL import Image
 
+from bitesurv.night.context import Job, Progress
+from bitesurv.night.forgetting import forget_in_record
+from bitesurv.pipeline import change_settings, run_night
+from bitesurv.settings import Settings
 from bitesurv.store.check import check_store
-from bitesurv.store.forget import ForgetRequest, forget_rows
+from bitesurv.store.forget import ForgetRequest
 from bitesurv.store.opening import open_store
 from bitesurv.store.pseudonyms import Pseudonyms
 from bitesurv.store.runs import standing_runs
+from bitesurv.store.settings import stored_settings
 from bitesurv.store.undo import runs_to_undo, undo_run
 from bitesurv.store.upkeep import sweep_photos
-from tests.demo.nights import drawing
+from tests.demo.nights import drawing, models
 from tests.nights import encoded, encounters, outcomes, review
 
 PICTURES = 6  # few, so that reports often share one. The model calls each of them `aedes`
@@ -58,12 +64,27 @@ class Row:
     day: date
     label: str | None
     photos: tuple[Photo, ...]
+    sheet: int = 0
+    """Counts the sheets in the order in which they were first read."""
+
+
+def used_rows(nights):
+    """Each row in turn, but for those of a sheet that is older than the row which they meet."""
+    newest = {}
+    for row in itertools.chain(*nights):
+        if row.sheet >= newest.get(row.report, row).sheet:
+            newest[row.report] = row
+            yield row
+
+
+def newest_rows(nights):
+    return {row.report: row for row in used_rows(nights)}
 
 
 def expected_encounters(nights, reviews):
     """A report's newest row holds, its photos add up, and a picture counts where it came first."""
     newest, photos, holders = {}, defaultdict(dict), {}
-    for row in itertools.chain(*nights):
+    for row in used_rows(nights):
         newest[row.report] = row
         for photo in (photo for photo in row.photos if photo.picture is not None):
             photos[row.report][photo.file] = holders.setdefault(photo.picture, photo.file)
@@ -89,16 +110,37 @@ def expected_encounters(nights, reviews):
     )
 
 
+def without_publishing():
+    return mock.patch("bitesurv.pipeline.publish", return_value=mock.Mock(built_at=None))
+
+
+class KeptOpen:
+    """A pool that the end of a night leaves running, since starting workers takes longest."""
+
+    def __init__(self, pool):
+        self.pool = pool
+
+    def __getattr__(self, name):
+        return getattr(self.pool, name)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+
 class Programme(RuleBasedStateMachine):
-    def __init__(self, run, folder):
+    def __init__(self, pool, folder):
         super().__init__()
-        self.run, self.folder, self.store = run, folder, folder / "store"
+        self.pool, self.folder, self.store = pool, folder, folder / "store"
         self.numbers = itertools.count(1)
         self.nights, self.sent, self.reviews = {}, [], {}
         self.forgotten = set()  # of reports and reporters
+        self.sheets, self.settings = {}, None  # in the order of their first reading
 
     def rows(self):
-        return list(itertools.chain(*self.nights.values()))
+        return list(used_rows(self.nights.values()))
 
     def photos(self, data, report, pictures=None):
         """A report's files have one name, in different folders, as if they were replaced."""
@@ -126,13 +168,12 @@ class Programme(RuleBasedStateMachine):
         )
 
     def correction(self, data):
-        row = data.draw(st.sampled_from(self.sent))
-        return replace(
-            row,
-            latitude=data.draw(st.sampled_from([row.latitude, next(self.numbers)])),
-            label=row.label and data.draw(st.sampled_from(["culex", "tick"])),
-            photos=data.draw(st.sampled_from([row.photos, self.photos(data, row.report)])),
-        )
+        """It changes the place or the label, since both at once would be another report."""
+        row = self.repeat(data)
+        changes = [{"latitude": next(self.numbers)}]
+        changes += [{"label": label} for label in ("culex", "tick") if row.label]
+        photos = data.draw(st.sampled_from([row.photos, self.photos(data, row.report)]))
+        return replace(row, photos=photos, **data.draw(st.sampled_from(changes)))
 
     def copy(self, data):
         """Someone sends another report's photos, from its place or from elsewhere."""
@@ -157,14 +198,21 @@ class Programme(RuleBasedStateMachine):
         def shares_a_picture(other):
             return any(photo.picture in pictures for photo in other.photos)
 
-        return not any(
-            other.report == row.report or shares_a_picture(other) for other in tonight
-        ) and not any(
-            (other.report_id, other.reporter) == (row.report_id, row.reporter)
-            and other.report != row.report
-            and shares_a_picture(other)
-            for other in self.sent
+        return (
+            not self.would_be_ambiguous(row)
+            and not any(other.report == row.report or shares_a_picture(other) for other in tonight)
+            and not any(
+                (other.report_id, other.reporter) == (row.report_id, row.reporter)
+                and other.report != row.report
+                and shares_a_picture(other)
+                for other in self.sent
+            )
         )
+
+    def would_be_ambiguous(self, row):
+        """Whether it differs from its report, as that stands, in both place and label."""
+        held = newest_rows(self.nights.values()).get(row.report, row)
+        return held.latitude != row.latitude and held.label != row.label
 
     @initialize(data=st.data())
     def first_night(self, data):
@@ -191,10 +239,42 @@ class Programme(RuleBasedStateMachine):
             lines.append(
                 ",".join(map(str, (*cells, row.day, spelling(row.reporter), row.label or "")))
             )
-        (self.folder / "sheet.csv").write_text("\n".join(lines))
-        self.run(self.folder / "sheet.csv", store=self.store)
-        run_id = standing_runs(open_store(self.store))[-1]["run_id"]
-        self.nights[run_id] = tonight
+        # The empty lines make each sheet a file that the store has not read.
+        sheet = self.folder / f"sheet-{len(self.sheets)}.csv"
+        sheet.write_text("\n".join(lines) + "\n" * len(self.sheets))
+        self.sheets[sheet] = [replace(row, sheet=len(self.sheets)) for row in tonight]
+        self.read(sheet, data)
+
+    def read(self, sheet, data):
+        """With new settings, or with none."""
+        given = self.new_settings(data) if not self.settings or data.draw(st.booleans()) else None
+        job = Job([str(sheet)], str(self.store), given)
+        with without_publishing():  # `compare` reads the record itself
+            run_night(job, Progress(), self.pool)
+        self.nights[standing_runs(open_store(self.store))[-1]["run_id"]] = self.sheets[sheet]
+        self.compare()
+
+    def new_settings(self, data):
+        self.settings = Settings(
+            models=models(),
+            intake={"require_photos": False},
+            surveillance={"min_reporters": data.draw(st.sampled_from([3, 5]))},
+            report={"language": data.draw(st.sampled_from(["en", "es", "pt"]))},
+        )
+        return self.settings
+
+    @rule(data=st.data())
+    def run_an_old_sheet_again(self, data):
+        sheet = list(self.sheets)[data.draw(st.integers(0, len(self.sheets) - 1))]
+        if any(self.would_be_ambiguous(row) for row in self.sheets[sheet]):
+            return
+        self.read(sheet, data)
+
+    @rule(data=st.data())
+    def change_only_the_settings(self, data):
+        with without_publishing():
+            change_settings(str(self.store), self.new_settings(data), Progress())
+        self.nights[standing_runs(open_store(self.store))[-1]["run_id"]] = []
         self.compare()
 
     @rule(data=st.data())
@@ -231,7 +311,7 @@ class Programme(RuleBasedStateMachine):
             request = ForgetRequest(
                 reports=[next(s for *r, s in known if r == [row.report_id, row.day])]
             )
-        forget_rows(store, request, Pseudonyms.of(store, None))
+        forget_in_record(store, request, Pseudonyms.of(store, None))
         sweep_photos(store)
         self.forgotten.add(row.reporter if whole_person else row.report)
         self.compare()
@@ -241,15 +321,16 @@ class Programme(RuleBasedStateMachine):
             self.nights[run_id] = [r for r in rows if not {r.report, r.reporter} & self.forgotten]
         found = encounters(self.store, "label, round(latitude * 10), observed_on::text")
         assert found == expected_encounters(self.nights.values(), self.reviews)
+        assert stored_settings(open_store(self.store)) == self.settings
 
     def teardown(self):
         faults = check_store(str(self.store)).faults if self.nights else []
         assert [fault for fault in faults if "published.json" not in fault] == []
 
 
-def test_the_encounters_are_the_models_at_every_step(run, tmp_path_factory):
+def test_the_encounters_are_the_models_at_every_step(pool, tmp_path_factory):
     run_state_machine_as_test(
-        lambda: Programme(run, tmp_path_factory.mktemp("programme")),
+        lambda: Programme(KeptOpen(pool), tmp_path_factory.mktemp("programme")),
         settings=settings(
             max_examples=int(os.environ.get("BITESURV_HISTORIES", 6)),
             phases=[Phase.generate],  # shrinking would run nights for minutes

@@ -46,7 +46,8 @@ def row(id_="1", photo="", place=GIRONA, day=MAY, reporter="ann", label="tick"):
         ({}, {"reporter": "bob"}, "new"),
         ({}, {"label": "culex"}, "corrected"),
         ({}, {"day": JUNE}, "corrected"),
-        ({}, {"place": CADIZ, "label": "culex", "photo": "a.jpg"}, "corrected"),
+        ({}, {"place": CADIZ, "label": "culex"}, "ambiguous"),
+        ({}, {"place": CADIZ, "photo": "a.jpg"}, "corrected"),
         ({"photo": "a.jgp"}, {"place": CADIZ, "label": "culex", "photo": "a.jpg"}, "corrected"),
         ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex", "photo": "old/a.jpg"}, "corrected"),
         ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex", "photo": "b.jpg"}, "corrected"),
@@ -106,8 +107,8 @@ def test_a_later_row_under_the_same_id(run, sheet, store, first, second, expecte
 
     run(sheet(row(**first)))
     later, before = sheet(row(**second)), contents(store)
-    submissions = read_inputs([str(later)], None, Settings().intake).submissions
-    foreseen, _ = count_changes(submissions, str(store), Settings())
+    intake = read_inputs([str(later)], None, Settings().intake)
+    foreseen, _ = count_changes(intake, str(store), Settings())
     assert contents(store) == before
     tally, _ = run(later)
 
@@ -169,13 +170,13 @@ def test_a_correction_can_be_appended_to_its_sheet(run, sheet, store, labels):
 
 def test_a_correction_can_be_taken_back_by_another_and_inputs_hold_in_order(run, sheet, store):
     wrong, right = sheet(row(label="culex")), sheet(row())
-    for inputs, change, label in [
-        ([wrong, right], "new", "tick"),
-        ([wrong, right], "unchanged", "tick"),
-        ([wrong], "corrected", "culex"),
-        ([right], "corrected", "tick"),
+    for inputs, expected, label in [
+        ([wrong, right], {"new": 1, "corrected": 1}, "tick"),
+        ([right, wrong], {"unchanged": 1}, "tick"),
+        ([wrong], {"unchanged": 1}, "tick"),
+        ([sheet(row(label="culex"), "")], {"corrected": 1}, "culex"),
     ]:
-        assert changes(run(*inputs)[0]) == {change: 1}
+        assert changes(run(*inputs)[0]) == expected
         assert encounters(store, "label") == [(label,)]
 
 
@@ -327,7 +328,7 @@ def test_an_observation_counts_once_although_gbif_names_its_observer_otherwise(r
         "associatedMedia": "https://photos.invalid/1.jpg",
     }
     (inbox / "gbif.csv").write_text(text(OCCURRENCE | relayed))
-    assert changes(run(inbox / "own.csv", inbox / "gbif.csv")[0]) == {"new": 1}
+    assert changes(run(inbox / "own.csv", inbox / "gbif.csv")[0]) == {"new": 1, "corrected": 1}
     assert changes(run(inbox / "own.csv", inbox / "gbif.csv")[0]) == {"unchanged": 1}
     assert len(encounters(store)) == 1
 

@@ -1,8 +1,5 @@
 """What `bitesurv run` prints at its end."""
 
-from bitesurv.night.changed_settings import changed_settings
-from bitesurv.settings import Settings, load_settings
-from bitesurv.store.opening import open_store
 from tests.store.commands import NORTH, command
 
 
@@ -15,12 +12,12 @@ def test_bites_and_breeding_sites_are_counted_apart(tmp_path):
     assert "Reported as breeding sites, and in no score: 2 submissions" in said
 
 
-def test_a_run_names_the_settings_that_it_changes(tmp_path):
-    (table := tmp_path / "reports.csv").write_text(
-        f"lat,lon,date,label\n{NORTH},2024-07-01,aedes\n"
-    )
-    (config := tmp_path / "cells.toml").write_text("[surveillance.regions]\nh3_resolution = 6\n")
-    command("run", table, "--store", tmp_path / "store", "--config", config)
-    store = open_store(tmp_path / "store")
-    assert changed_settings(store, load_settings(config)) == []
-    assert changed_settings(store, Settings()) == ["surveillance.regions.h3_resolution"]
+def test_a_sheet_that_is_edited_back_is_told_why_the_correction_holds(tmp_path):
+    def run(label, ending=""):
+        rows = f"report_id,lat,lon,date,label\n1,{NORTH},2024-07-01,{label}\n{ending}"
+        (table := tmp_path / "reports.csv").write_text(rows)
+        return command("run", table, "--store", tmp_path / "store")
+
+    assert "not used" not in run("aedes") + run("culex")
+    assert "Rows that are not used: 1" in run("aedes")
+    assert "1 corrected" in run("aedes", "\n")

@@ -26,7 +26,7 @@ def no_sockets(monkeypatch):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "0", "192.0.2.1", "localhost.example"])
 def test_another_address_needs_a_token(host):
     with pytest.raises(InputError, match="needs a token in BITESURV_TOKEN"):
-        listening.serve(Settings(), None, host, 0, print)
+        listening.serve(None, None, host, 0, print, print)
 
 
 @pytest.mark.usefixtures("no_sockets")
@@ -45,7 +45,7 @@ def test_a_token_must_be_long(monkeypatch):
 def test_a_port_in_use_is_named(monkeypatch):
     monkeypatch.delenv("BITESURV_TOKEN", raising=False)
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="in use"):
-        listening.serve(Settings(), None, "127.0.0.1", taken.getsockname()[1], print)
+        listening.serve(None, None, "127.0.0.1", taken.getsockname()[1], print, print)
 
 
 @pytest.mark.parametrize(
@@ -70,12 +70,6 @@ def test_a_link_opens_a_page_but_no_frame_does(client):
     page = client.get("/review", headers={"Sec-Fetch-Site": "cross-site"})
     assert page.ok
     assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
-
-
-def test_a_store_lends_the_sections_that_the_settings_leave_out(programme):
-    programme.night([], photos={"min_side": 99}, models={"irrelevant_from": 0.9})
-    settings = listening.as_last_night(Settings(models={"find_insects": False}), programme.store)
-    assert (settings.photos.min_side, settings.models.irrelevant_from) == (99, 0.5)
 
 
 def test_the_command_serves_with_a_token_and_without_ray_or_tensorflow(tmp_path):

@@ -51,6 +51,7 @@ def test_a_store_from_before_boxes_resumes_gains_them_and_can_go_back(small_stor
     old = {before_boxes(VERDICTS): store.read(VERDICTS).to_pylist()}
     old[before_boxes(PENDING_PREDICTIONS)] = pending  # a killed night's
     store.commit({table: table.rows(rows) for table, rows in old.items()}, replacing=old)
+    command("report", "--store", small_store)
     assert "Nothing is damaged" in command("check", "--store", small_store)
     assert set(outcomes(small_store, "box, insects")) == {(None, None)}
     night(small_store, reclassify=True)

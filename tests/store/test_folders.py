@@ -137,9 +137,9 @@ def test_each_command_ends_cleanly_on_a_bad_disk(small_store, inbox, small_disk,
         ["undo", run_id, "--store", store],
         ["forget", "--reporter=ann", "--store", store],
     ):
+        assert tables(store) == expected
         output = command(*arguments, status=1)
         assert "No space left" in output or "Read-only file system" in output
-    assert tables(store) == expected
 
 
 def test_a_full_temporary_folder_ends_cleanly_and_only_ray_needs_it(

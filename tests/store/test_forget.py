@@ -142,7 +142,7 @@ def test_the_largest_copy_takes_the_kept_photos_place(store):
     assert query(store, "select count(*) from photos where report_id like 'secret%'") == [(4,)]
 
 
-@pytest.mark.parametrize("step", ["sweep_photos", "publish"])
+@pytest.mark.parametrize("step", ["finish_erasure", "publish"])
 def test_a_forget_that_was_cut_short_is_finished_by_the_next(store, monkeypatch, step):
     def stop(*_):
         raise KeyboardInterrupt

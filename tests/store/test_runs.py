@@ -89,7 +89,7 @@ def test_undo_takes_back_rows_tables_photos_and_alerts(small_store, tmp_path):
     expected, copies = without_alerts(small_store), set(small_store.glob("working/*/*"))
     (tmp_path / "new.jpg").write_bytes(drawing(9))
     rows = [f"w{n},,{SOUTH},2024-06-05,q{n},Aedes aegypti" for n in range(30)]
-    rows += [f"h1,,{SOUTH},2024-06-04,p1,tick", f"1,new.jpg,{NORTH},2024-06-03,ann,"]
+    rows += [f"h1,,{NORTH},2024-06-04,p1,tick", f"1,new.jpg,{NORTH},2024-06-03,ann,"]
     (tmp_path / "cases.csv").write_text("region,date,disease,cases\nSouth,2024-05,dengue,900\n")
     with serving(lambda request: (heard.append(json.loads(request.body)), request.reply())) as hook:
         heard, options = [], {"cases": tmp_path / "cases.csv", "alerts": {"webhook_url": hook.url}}

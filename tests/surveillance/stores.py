@@ -13,7 +13,8 @@ from bitesurv.settings import Settings
 from bitesurv.store.identity import names
 from bitesurv.store.opening import open_store
 from bitesurv.store.published import published_tables
-from bitesurv.store.schemas import REVIEWS, RUNS, SUBMISSIONS, VERDICTS
+from bitesurv.store.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, VERDICTS
+from bitesurv.store.settings import settings_row
 from bitesurv.store.versions import GIVEN, as_versions, first_version, related_rows
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.reference_data import read_reference
@@ -119,6 +120,7 @@ class Programme:
                 SUBMISSIONS: as_versions(given, stored, first_version(self.nights)).new,
                 VERDICTS: VERDICTS.rows(verdicts),
                 RUNS: RUNS.rows([finished]),
+                SETTINGS: settings_row(self.store, self.settings),
             }
         )
         return self

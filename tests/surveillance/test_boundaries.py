@@ -8,7 +8,7 @@ from shapely import LineString, box
 
 from bitesurv.cli.dry_run import print_dry_run
 from bitesurv.errors import InputError
-from bitesurv.settings import Settings
+from bitesurv.night.context import Job
 from bitesurv.settings.surveillance import RegionSettings
 from bitesurv.surveillance.boundaries import read_boundaries
 
@@ -158,6 +158,6 @@ def test_a_zip_of_several_levels_asks_for_one(tmp_path):
 
 
 def test_a_dry_run_says_how_the_regions_were_read(tmp_path, capsys):
-    print_dry_run([], None, None, Settings(), write(tmp_path / "a.geojson", GADM))
+    print_dry_run(Job([str(tmp_path)], "", regions=write(tmp_path / "a.geojson", GADM)))
     printed = " ".join(capsys.readouterr().out.split())
     assert "Regions: 3 from a.geojson, named by 'NAME_2', code 'GID_2'" in printed

@@ -113,8 +113,11 @@ def pull(
     moved, notes, fault = replace(cursor), [], None
     rows: dict[str, Row] = {}
     gone: list[str] = []
+    now = 0
     try:
-        if left := _changes(feed, moved, rows, settings.max_records, on_progress):
+        left, served_at = _changes(feed, moved, rows, settings.max_records, on_progress)
+        now = int(served_at.replace(tzinfo=UTC).timestamp())
+        if left:
             notes.append(f"About {left:,} more records are still to be fetched.")
         for id_ in _gone(feed, known.followed, rows):
             gone.append(id_)
@@ -130,7 +133,7 @@ def pull(
     reading.notes += notes
     reading.submissions = [
         *(_as_current(row, feed, known) for row in reading.submissions),
-        *(_withdrawn(id_, feed, known) for id_ in gone if id_ not in rows),
+        *(_withdrawn(id_, feed, known, now) for id_ in gone if id_ not in rows),
     ]
     return Pulled(reading, moved, fault)
 
@@ -141,8 +144,11 @@ def _changes(
     rows: dict[str, Row],
     limit: int,
     on_progress: Callable[[int, int], object],
-) -> int:
-    """Adds to the rows, and moves the cursor along. Returns how many records it left."""
+) -> tuple[int, datetime]:
+    """Adds to the rows, and moves the cursor along.
+
+    Returns how many records it left, and the time by the server's clock.
+    """
     since = cursor.changed_since and cursor.changed_since - feed.overlap
     for page in feed.pages(since, cursor.resume_at):
         rows |= page.rows
@@ -152,12 +158,12 @@ def _changes(
         cursor.began_at = cursor.began_at or page.served_at
         cursor.resume_at = page.resume_at or cursor.resume_at
         if page.resume_at and len(rows) >= limit:
-            return page.following
+            return page.following, page.served_at
     # A mirror's records may be older than its clock says, and one record's date may be wrong.
     if cursor.began_at and cursor.newest_change:
         cursor.changed_since = min(cursor.began_at, cursor.newest_change)
     cursor.resume_at = cursor.began_at = cursor.newest_change = None
-    return 0
+    return 0, page.served_at
 
 
 def _recheck(feed: Feed, cursor: Cursor, rows: dict[str, Row], limit: int) -> None:
@@ -192,11 +198,12 @@ def _as_current(row: Submission, feed: Feed, known: Known) -> Submission:
     return replace(row, feed=feed.key, revision=revision)
 
 
-def _withdrawn(id_: str, feed: Feed, known: Known) -> Submission:
+def _withdrawn(id_: str, feed: Feed, known: Known, now: int) -> Submission:
+    """Its revision is the present second, so that no export from before brings it back."""
     why = "its feed no longer lists it: it was deleted or hidden, or has another taxon or place"
     return Submission(
         feed.platform, id_, "", None, Reason.WITHDRAWN, why,
-        revision=known.revisions[id_] + 1, feed=feed.key, origin=feed.url,
+        revision=max(known.revisions[id_] + 1, now), feed=feed.key, origin=feed.url,
     )  # fmt: skip
 
 

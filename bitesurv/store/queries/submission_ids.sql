@@ -1,4 +1,5 @@
 -- One row per given row, in order: its `submission_id`. A report's photo has one id in all versions.
+-- It takes the id that it inherits, or else its plain one, unless another report has that already.
 
 with known as (
     select report, file, sha256, min(submission_id) as known_id
@@ -7,7 +8,12 @@ with known as (
 ),
 
 unknown as (
-    select report, file, sha256, arg_min(submission_id, position) as plain_id
+    select
+        report,
+        file,
+        sha256,
+        arg_min(submission_id, position) as plain_id,
+        min(inherited_id) as inherited_id
     from given
     anti join known on known.report = given.report
         and known.file is not distinct from given.file
@@ -16,10 +22,11 @@ unknown as (
 ),
 
 first_claims as (
-    select plain_id, min(report) as claimed_by
+    select coalesce(inherited_id, plain_id) as wanted_id, min(report) as claimed_by
     from unknown
-    where plain_id not in (select submission_id from stored)
-    group by plain_id
+    where wanted_id not in (select submission_id from stored)
+        and (inherited_id is not null or plain_id not in (select submission_id from reserved))
+    group by wanted_id
 ),
 
 ids as (
@@ -27,9 +34,9 @@ ids as (
     union all
     select
         report, file, sha256,
-        if(report = claimed_by, plain_id, sha256(plain_id || report)[:24])
+        if(report = claimed_by, wanted_id, sha256(plain_id || report)[:24])
     from unknown
-    left join first_claims using (plain_id)
+    left join first_claims on wanted_id = coalesce(inherited_id, plain_id)
 )
 
 select known_id as submission_id

@@ -41,9 +41,13 @@ select
         platform, name, alias, occurrence_id, publisher, file, sha256, rejection, latitude,
         longitude, uncertainty_m, observed_on, observed_until, reporter, expert_subject,
         expert_label, expert_species, expert_taxon, life_stage, is_sample, is_trap_catch, reported,
-        guess, absent, revision, version_of, feed, licence, attribution,
-        problems
-    )::text)) as digest
+        guess, absent, revision, version_of, feed, licence, attribution, account, profile_name,
+        geoprivacy, problems
+    )::text)) as digest,
+    min(line) as line,
+    any_value(sheet) as sheet,
+    -- Earlier formats did not note it, so their rows count as first read on their own night.
+    coalesce(any_value(read_order), min(night) << 32, 0) as read_order
 from both_kinds
 semi join sharing using (version)
 group by version

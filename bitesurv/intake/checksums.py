@@ -1,0 +1,24 @@
+"""The checksums by which a run's log names its inputs."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+
+from bitesurv.intake.inputs import folder_root, is_folder
+from bitesurv.storage.documents import document_at
+from bitesurv.storage.roots import split_location
+
+
+def file_checksum(location: str, known: Mapping[str, str]) -> dict[str, str | None]:
+    """Its `sha256`, and the `stamp` under which that is `known` next time. A folder has neither."""
+    if is_folder(location):
+        return {}
+    parent, name = split_location(location)
+    stamp = folder_root(parent).photo(name).stamp()
+    stamp = stamp and hashlib.sha256(stamp.encode()).hexdigest()[:32]
+    return {"sha256": known.get(stamp or "") or document_at(location).sha256(), "stamp": stamp}
+
+
+def folder_checksum(files: Iterable[tuple[str, str | None]]) -> str:
+    """One checksum for a folder, from the names and checksums of its photos and tables."""
+    lines = sorted(f"{sha256 or '-'}  {path}\n" for path, sha256 in files)
+    return hashlib.sha256("".join(lines).encode(errors="backslashreplace")).hexdigest()

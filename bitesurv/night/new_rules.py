@@ -1,0 +1,75 @@
+"""Committing a run's settings, regions and tables, together with whatever else it brings."""
+
+from collections.abc import Iterable, Mapping
+
+import pyarrow as pa
+
+from bitesurv.night.context import Night
+from bitesurv.store.manifest import Manifest
+from bitesurv.store.schemas import (
+    ALERT_EVENTS,
+    REGIONS,
+    RUNS,
+    SETTINGS,
+    USER_TABLES,
+    RecordTable,
+    before_night,
+)
+from bitesurv.store.settings import changes_to, settings_row, usable_settings
+from bitesurv.surveillance.rule_changes import Rules, carried_over_alerts, changes_areas
+
+Tables = Mapping[RecordTable, pa.Table]
+
+
+def commit_settings(night: Night, reference: Tables) -> None:
+    """The commit of a run that has no input."""
+    counts = {f"{kind}_reports": 0 for kind in ("new", "corrected", "unchanged", "ambiguous")}
+    if not changes_to(night.store, night.settings):
+        night.progress.note("No setting has changed.")
+    commit_with_rules(night, reference, {RUNS: night.run.row(night=night.run.night, **counts)})
+
+
+def commit_with_rules(
+    night: Night,
+    reference: Tables,
+    rows: Tables,
+    replacing: Iterable[RecordTable] = (),
+    unchanged: Mapping[RecordTable, Manifest] | None = None,
+) -> None:
+    """Commits `rows` with the night's settings and `reference` tables, and says what changed."""
+    store, run, seen = night.store, night.run, night.store.snapshot().manifest
+    changes, settings = changes_to(store, night.settings), settings_row(store, night.settings)
+    named = {given["role"] for given in run.inputs}
+    replaced = {table: store.read(table) for table in reference if table.name in named}
+    events = _carried_over_alerts(night, reference)
+    is_new = not settings.equals(store.read(SETTINGS, SETTINGS.schema.names))
+    store.commit(
+        {
+            **reference,
+            **{before_night(table, run.night): old for table, old in replaced.items()},
+            **({SETTINGS: settings} if is_new else {}),
+            ALERT_EVENTS: events,
+            **rows,
+        },
+        replacing=replacing,
+        unchanged={**(unchanged or {}), **({ALERT_EVENTS: seen} if len(events) else {})},
+    )
+    if changes:
+        night.progress.note("\n  ".join(["Settings changed:", *changes]))
+    if listed := sum(map(bool, events["silent"].to_pylist())):
+        night.progress.note(
+            f"Alerts that only the new regions or period open are listed, and not sent: {listed:,}."
+        )
+
+
+def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
+    store = night.store
+    if night.run.night == 1:
+        return ALERT_EVENTS.rows([])
+    before = Rules(usable_settings(store) or night.settings, {})
+    after = Rules(night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {})
+    if changes_areas(before, after):
+        # A table must be given again to fit new regions. One that the store lacked is news.
+        refitted = {t: reference[t] for t in USER_TABLES if t in reference and len(store.read(t))}
+        after = Rules(night.settings, {**after.tables, **refitted})
+    return carried_over_alerts(store, before, after)
