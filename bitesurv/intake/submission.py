@@ -1,5 +1,6 @@
 """One row of the input, and its final place and date once its photo's EXIF is known."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
@@ -127,7 +128,15 @@ class Intake:
 
     @property
     def notes(self) -> list[str]:
-        return [f"{reading.name}: {note}" for reading in self.readings for note in reading.notes]
+        """Each note once, since an inbox may hold hundreds of like sheets."""
+        names = defaultdict(list)
+        for reading in self.readings:
+            for note in reading.notes:
+                names[note].append(reading.name)
+        return [
+            f"{first}{f' and {len(others):,} more' if others else ''}: {note}"
+            for note, (first, *others) in names.items()
+        ]
 
 
 class Settled(NamedTuple):

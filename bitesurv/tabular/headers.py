@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from bitesurv.errors import InputError
 from bitesurv.tabular.cells import Cell, plain
@@ -29,6 +30,18 @@ class Layout:
     """False where the publisher's tab-separated files use a quotation mark as plain text."""
     signature: tuple[str, ...] = ()
     """The exact headers of an export whose other headers are its user's. All columns are kept."""
+
+    @cached_property
+    def _known_headers(self) -> set[str]:
+        return {plain(name) for column in self.columns for name in (column.name, *column.aliases)}
+
+    def columns_in(self, row: Sequence[Cell], renamed: Mapping[str, str]) -> dict[str, list[int]]:
+        """As `candidates`, but quick for the many rows that are no header at all."""
+        texts = {plain(cell) for cell in row if isinstance(cell, str)}
+        is_no_header = not texts & self._known_headers and texts.isdisjoint(
+            map(plain, renamed.values())
+        )
+        return {} if is_no_header else candidates(row, self.columns, renamed)
 
     def may_be(self, header: Sequence[Cell], found: Mapping[str, list[int]]) -> bool:
         if self.signature:

@@ -66,7 +66,7 @@ def recognise_table(
                 _Header(grid, layout, row, cells, found)
                 for grid, row, cells in tops
                 if grid.typed_by_hand or row == 0
-                for found in [headers.candidates(cells, layout.columns, settings.columns)]
+                for found in [layout.columns_in(cells, settings.columns)]
                 if layout.may_be(cells, found)
             ]
             if fitting := [header for header in seen if not header.missing]:
