@@ -30,7 +30,7 @@ models: export MALLOC_TRIM_THRESHOLD_ = 8000000000
 models: export MALLOC_MMAP_THRESHOLD_ = 2000000000
 models: export TF_CPP_MIN_LOG_LEVEL = 3
 models: $(VENV)/.test
-	$(BIN)/python -m bitesurv.training.bundling "$(BITESURV_TEST_DATA)/photos" $(NAMES)
+	$(BIN)/python -m tools.bundling "$(BITESURV_TEST_DATA)/photos" $(NAMES)
 
 # The oldest DuckDB series that must open the published tables, for the test of that.
 .cache/duckdb-1: | $(BIN)/pip

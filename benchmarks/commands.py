@@ -35,7 +35,8 @@ import bitesurv
 from benchmarks.night.common import DATA
 from bitesurv.cli.main import app
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import SUBMISSIONS, with_columns
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import SUBMISSIONS
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ import statistics
 import sys
 import time
 
-from bitesurv.server.claims import Claim, Claims
-from bitesurv.server.decisions import Proposal
-from bitesurv.server.forecast import forecast
 from bitesurv.server.results import look_up
-from bitesurv.server.review_queue import QueueRequest, next_photos
+from bitesurv.server.review.claims import Claim, Claims
+from bitesurv.server.review.decisions import Proposal
+from bitesurv.server.review.forecast import forecast
+from bitesurv.server.review.queue import QueueRequest, next_photos
 from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
 from bitesurv.taxonomy import Taxonomy

@@ -20,9 +20,9 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from bitesurv.api.night import Outcome, run
-    from bitesurv.api.photos import classify
-    from bitesurv.api.tables import Tables, open
+    from bitesurv.python_api.night import Outcome, run
+    from bitesurv.python_api.photos import classify
+    from bitesurv.python_api.tables import Tables, open
 else:
     # Every command and worker imports this package, so each name loads when it is first used.
     _MODULES = {
@@ -36,7 +36,7 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'bitesurv' has no attribute {name!r}")
-        return getattr(import_module(f"bitesurv.api.{_MODULES[name]}"), name)
+        return getattr(import_module(f"bitesurv.python_api.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -13,33 +13,37 @@ from bitesurv.night.commit import NightCounts, commit
 from bitesurv.night.context import Job, Night, Progress
 from bitesurv.night.dedup import dedup
 from bitesurv.night.download import download
-from bitesurv.night.input_files import files_named, note_files
+from bitesurv.night.inputs.files import files_named, note_files
+from bitesurv.night.inputs.job_settings import settings_of, without_lost_files
+from bitesurv.night.inputs.refusals import (
+    raise_unread_inputs,
+    refuse_private_hosts,
+    refuse_wrong_call,
+)
 from bitesurv.night.inspect import Inspection
-from bitesurv.night.job_settings import settings_of, without_lost_files
 from bitesurv.night.new_rules import commit_settings
 from bitesurv.night.publish import Published, publish
 from bitesurv.night.read import Inputs, read, read_job
-from bitesurv.night.refusals import raise_unread_inputs, refuse_private_hosts, refuse_wrong_call
 from bitesurv.settings import Settings
 from bitesurv.store.demo import clear_demo, is_demo
 from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import find_store, open_store, read_store
+from bitesurv.store.privacy.takedowns import erase_taken_down
 from bitesurv.store.runs import logged_run
-from bitesurv.store.takedowns import erase_taken_down
 from bitesurv.store.upkeep import finish_erasure, has_erased_photos, sweep
 from bitesurv.store.working_copies import expire_working_copies
-from bitesurv.surveillance.channels import missing_secrets
+from bitesurv.surveillance.alerts.channels import missing_secrets
 
 
 @dataclass(frozen=True)
-class Outcome:
+class NightResult:
     run_id: str
     tally: NightCounts
     published: Published
     inputs_summary: tuple[str, ...] = ()
 
 
-def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> Outcome:
+def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightResult:
     """Whatever fails, the last good tables stay, and running the job again carries on."""
     pool = pool or Pool(job.address)
     with _started(job, progress, pool) as (night, inputs):
@@ -57,7 +61,7 @@ def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> Outcome
             progress.note(f"No alert waits, but the next one can't be sent: {missing}.")
         raise_unread_inputs(night.run, inputs.intake.faults)
         night.run.finish(published.built_at)
-    return Outcome(night.run.run_id, counts, published, tuple(inputs.summary))
+    return NightResult(night.run.run_id, counts, published, tuple(inputs.summary))
 
 
 def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> NightCounts:

@@ -14,9 +14,9 @@ from PIL import Image, ImageDraw
 from bitesurv.clock import utc_now
 from bitesurv.demo.drawings import draw
 from bitesurv.settings import Settings
+from bitesurv.sql_graph.relations import Relations
 from bitesurv.store.opening import open_store
-from bitesurv.store.relations import Relations
-from bitesurv.store.schemas import REVIEWS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.workspace import Workspace
 from tests.demo.nights import models

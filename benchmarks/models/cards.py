@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitesurv.training.bundling import fold_models, pooled_results
 from bitesurv.training.evaluation import share
 from bitesurv.training.metrics import predict_examples
-from bitesurv.training.plans import PLANS
 from bitesurv.training.splits import one_a_group
+from tools.bundling import fold_models, pooled_results
+from tools.plans import PLANS
 
 OTHER_COLLECTIONS = ("khupatel", "roboflow")
 

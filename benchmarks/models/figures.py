@@ -12,8 +12,8 @@ from benchmarks.models import cards, gates, papers, shortcuts, uploads
 from benchmarks.night.common import DATA
 from bitesurv.executor.backend import usable_cores
 from bitesurv.models.network import Device
-from bitesurv.training.corpus import Corpus
 from bitesurv.training.features import FeatureCaches
+from tools.corpus import Corpus
 
 STUDIES = {
     study.__name__: study

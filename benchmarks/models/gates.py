@@ -14,10 +14,10 @@ from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
 from bitesurv.settings.night import PhotoSettings
 from bitesurv.training.augmentations import seeded
-from bitesurv.training.corpus import KEPT_OUT
 from bitesurv.training.evaluation import share
-from bitesurv.training.plans import grounds
-from bitesurv.training.scenes import scene
+from tools.corpus import KEPT_OUT
+from tools.plans import grounds
+from tools.scenes import scene
 
 
 def fails_quality(pixels):

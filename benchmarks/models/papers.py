@@ -5,13 +5,13 @@ from dataclasses import replace
 from benchmarks.models.cards import show
 from benchmarks.night.common import DATA
 from bitesurv.models.description import Stage
-from bitesurv.training.bundling import fold_models, pooled_results
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import load_examples, read_labels
-from bitesurv.training.metrics import Results, predict_examples
-from bitesurv.training.plans import Plan
+from bitesurv.training.metrics import ModelResults, predict_examples
 from bitesurv.training.recipes import RECIPES, views
 from bitesurv.training.train import fit_model
+from tools.bundling import fold_models, pooled_results
+from tools.plans import Plan
 
 STACKED = replace(RECIPES["deepbitenet"], epochs=0)
 TRIO = STACKED.stages[0].networks
@@ -46,7 +46,7 @@ def random_split(corpus, caches):
     """By file, with the copies left in, as the papers split."""
     files = load_examples(read_labels(DATA / "photos/bites"))[0]
     files = [replace(example, group=str(number)) for number, example in enumerate(files)]
-    results = Results([])
+    results = ModelResults([])
     for fold in range(2):
         rest = [example for number, example in enumerate(files) if number % 5 != fold]
         model = fit_model(STACKED, rest, caches.folder / "by_file", caches)

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitesurv.training.bundling import fold_models
 from bitesurv.training.features import View
-from bitesurv.training.metrics import Results, predict_examples
-from bitesurv.training.plans import PLANS, WATERMARKED_SOURCE, watermark_swapped
+from bitesurv.training.metrics import ModelResults, predict_examples
 from bitesurv.training.recipes import plain_view, views
+from tools.bundling import fold_models
+from tools.plans import PLANS, WATERMARKED_SOURCE, watermark_swapped
 
 
 def with_and_without(made, chosen, view_of, caches):
-    before, after = Results([]), Results([])
+    before, after = ModelResults([]), ModelResults([])
     for fold_model in made:
         examples = [example for example in fold_model.unseen if chosen(example)]
         before += predict_examples(fold_model.model, examples, caches.as_in_the_night)

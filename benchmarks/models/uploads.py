@@ -11,16 +11,16 @@ from PIL import Image, ImageDraw, ImageOps
 from benchmarks.night.common import DATA
 from bitesurv.models.detector import area, intersection
 from bitesurv.models.model_set import load_classifier
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.decode import decode_photo, working_pixels
 from bitesurv.photos.quality import defect, measurements
 from bitesurv.settings.night import ModelSettings, PhotoSettings
 from bitesurv.training.augmentations import darkened, seeded
-from bitesurv.training.corpus import KEPT_OUT, in_folds, is_new_tick
 from bitesurv.training.evaluation import share
 from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.splits import one_a_group, was_trained_on
+from tools.corpus import KEPT_OUT, in_folds, is_new_tick
 
 VECTORS = ["aedes", "anopheles", "culex", "tick"]
 FOUR_CLASSES = ["aedes", "anopheles", "culex", "other_insect"]
@@ -111,7 +111,7 @@ def whole_frames(corpus, caches):
     print("insect found:", share(judged.field("subject") == "insect"))
     judged.where(lambda example: example.label != "unknown_mosquito").show("of a known genus")
     edges = (rows[example]["box"].split() for example in examples)
-    truths = [Box(*map(float, each)) if each else None for each in edges]
+    truths = [InsectBox(*map(float, each)) if each else None for each in edges]
     pairs = [
         (true, p.box) for true, p in zip(truths, judged.predictions, strict=True) if true and p.box
     ]

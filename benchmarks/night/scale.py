@@ -24,7 +24,7 @@ from bitesurv.executor.pool import Pool
 from bitesurv.night.publish import publish
 from bitesurv.settings import Settings
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS
 from tests.demo.nights import models
 from tests.nights import finish, outcomes, start, write_inbox, write_settings
 from tests.servers import RayCluster

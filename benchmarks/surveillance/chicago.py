@@ -8,8 +8,8 @@ import tempfile
 from datetime import date
 from pathlib import Path
 
-from bitesurv.cli.backtest import print_backtest
-from bitesurv.surveillance.backtesting import BacktestOptions, run_backtest
+from bitesurv.cli.commands.backtest import print_backtest
+from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
 from tests.surveillance.chicago import chicago_settings
 
 

@@ -11,14 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bitesurv.cli.backtest import print_backtest
+from bitesurv.cli.commands.backtest import print_backtest
 from bitesurv.night.publish import publish
 from bitesurv.settings import Settings
 from bitesurv.store.opening import open_store
 from bitesurv.store.published import published_tables
-from bitesurv.store.schemas import SUBMISSIONS
-from bitesurv.surveillance.backtesting import BacktestOptions, run_backtest
-from bitesurv.surveillance.reference_data import read_reference
+from bitesurv.store.record.schemas import SUBMISSIONS
+from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
+from bitesurv.surveillance.user_tables.reference_data import read_reference
 
 YEARS = range(2014, 2020)  # later years are fragments
 PROVINCES = (  # in the order of their official numbers, as the bundled regions spell them

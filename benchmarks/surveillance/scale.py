@@ -18,11 +18,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from bitesurv.filesystems.layout import DATABASE, REPORT
 from bitesurv.settings import Settings
-from bitesurv.storage.layout import DATABASE, REPORT
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import REVIEWS, RUNS, SUBMISSIONS, VERDICTS, with_columns
-from bitesurv.surveillance.reference_data import read_reference
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import REVIEWS, RUNS, SUBMISSIONS, VERDICTS
+from bitesurv.surveillance.user_tables.reference_data import read_reference
 from bitesurv.taxonomy import Taxonomy
 
 NIGHT = 1_000_000  # encounters

@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
-from bitesurv.cli.alerts import alerts
-from bitesurv.cli.backtest import backtest
+from bitesurv.cli.commands.alerts import alerts
+from bitesurv.cli.commands.backtest import backtest
+from bitesurv.cli.commands.demo import demo
+from bitesurv.cli.commands.explain import explain
+from bitesurv.cli.commands.extract import extract
+from bitesurv.cli.commands.init import init
+from bitesurv.cli.commands.models import evaluate, export, train
+from bitesurv.cli.commands.run import run
+from bitesurv.cli.commands.serve import serve
+from bitesurv.cli.commands.sql import sql
+from bitesurv.cli.commands.status import status
+from bitesurv.cli.commands.upkeep import check, forget, report, settings, undo
 from bitesurv.cli.common import stderr, stdout
-from bitesurv.cli.demo import demo
-from bitesurv.cli.explain import explain
-from bitesurv.cli.extract import extract
-from bitesurv.cli.init import init
-from bitesurv.cli.models import evaluate, export, train
-from bitesurv.cli.run import run
-from bitesurv.cli.serve import serve
-from bitesurv.cli.sql import sql
-from bitesurv.cli.status import status
-from bitesurv.cli.upkeep import check, forget, report, settings, undo
 from bitesurv.errors import DamagedError, IncompleteError, InputError, storage_faults
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)

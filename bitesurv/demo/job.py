@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from bitesurv.demo.drawings import DRAWERS, draw
 from bitesurv.demo.season import write_season
 from bitesurv.errors import InputError
+from bitesurv.filesystems.layout import DEMO
 from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.description import EnsembleDescription, Stage, Task, Thresholds
@@ -18,14 +19,13 @@ from bitesurv.models.network import Device, Network
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.settings import load_settings
-from bitesurv.storage.layout import DEMO
 from bitesurv.store.demo import FILES, HEADING, SETTINGS, clear_demo, is_demo
 from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import find_store, open_store, read_store
-from bitesurv.store.schemas import RUNS
+from bitesurv.store.record.schemas import RUNS
 from bitesurv.training.examples import Example
 from bitesurv.training.heads import Dense
-from bitesurv.training.metrics import Results
+from bitesurv.training.metrics import ModelResults
 
 TASKS: tuple[Task, ...] = ("gate", "insect", "skin")
 
@@ -70,7 +70,7 @@ def _fitted(
     arrays = Dense(head.coef_.T, head.intercept_).arrays(f"{_STAGE.name}.joint")
     scores = Ensemble(folder, description, arrays).stage_scores(_STAGE, [features[1::2]])
     unseen = [Example("", b"", label, group="") for label in labels[1::2].tolist()]
-    results = Results.of(description, unseen, scores)
+    results = ModelResults.of(description, unseen, scores)
     measured = results.measured("on drawings that played no part in fitting")
     thresholds = thresholds.model_copy(update={"precision": measured.accuracy_when_certain or 0})
     found = {"thresholds": thresholds, "measured": measured}

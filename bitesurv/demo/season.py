@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from PIL import Image, ImageFilter
 
 from bitesurv.demo.drawings import draw
-from bitesurv.surveillance.world import world_regions
+from bitesurv.surveillance.regions.world import world_regions
 
 COUNTRY = "Brazil"  # few regions, and mosquitoes in whichever month the demo is run
 OUTBREAK = "Bahia"

@@ -18,7 +18,7 @@ from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.network import squared
 from bitesurv.photos.framing import Pixels
-from bitesurv.training.keras_models import keras_parts
+from bitesurv.training.networks.keras_models import keras_parts
 
 _STEPS, _BATCH = 16, 4
 _SMOOTHING = 0.012  # of the photo's side; single pixels are speckle

@@ -9,9 +9,10 @@ from pathlib import Path
 import jinja2
 
 from bitesurv.extract.disclosure import Disclosed, query_named
-from bitesurv.extract.options import Dataset, Licence, Platform
+from bitesurv.extract.options import Dataset, Licence, Publisher
 from bitesurv.extract.output import MARK, require_replaceable
-from bitesurv.store.schemas import SUBMISSIONS
+from bitesurv.sql_graph.database import set_variables
+from bitesurv.store.record.schemas import SUBMISSIONS
 
 _CORE = "occurrence.txt"
 _DUBLIN_CORE = ("license", "bibliographicCitation")
@@ -40,7 +41,7 @@ _LEFT_OUT = {
     "licence": "whose licence is missing, or stricter than the archive's",
     **{
         name.value: f"from {name}, which would be published twice (--include {name} adds them)"
-        for name in Platform
+        for name in Publisher
     },
 }
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -54,8 +55,9 @@ def write(tables: Disclosed, path: Path, dataset: Dataset) -> list[str]:
     """Returns lines for the terminal."""
     database, detail = tables.database, tables.detail
     title, address, fitting = _LICENCES[dataset.licence]
-    tables.set(
-        left_out_platforms=[name.value for name in Platform if name not in dataset.included],
+    set_variables(
+        tables.database,
+        left_out_platforms=[name.value for name in Publisher if name not in dataset.included],
         licence=dataset.licence.value,
         fitting_licences=rf"({fitting})(-\d\.\d)?",
         generalised=detail.generalised,

@@ -12,10 +12,13 @@ import pyarrow as pa
 from bitesurv.errors import InputError
 from bitesurv.extract.options import Detail
 from bitesurv.intake.rows import licence_name
+from bitesurv.platforms import DARWIN_CORE, OWN_PLATFORMS, PLATFORMS
+from bitesurv.sql_graph.database import set_variables
+from bitesurv.sql_graph.relations import PUBLISHED, Relation
 from bitesurv.store.published import published_tables
-from bitesurv.store.record import Store
-from bitesurv.store.relations import PUBLISHED, Relation
-from bitesurv.store.schemas import DISEASES, KEY_CHECK, RUNS, TAXA
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import DISEASES, TAXA
+from bitesurv.store.record.schemas import KEY_CHECK, RUNS
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.workspace import Workspace
 
@@ -93,11 +96,6 @@ class Disclosed:
 
         return pa.RecordBatchReader.from_batches(schema, batches())
 
-    def set(self, **variables: object) -> None:
-        """SQL reads them with `getvariable`."""
-        for name, value in variables.items():
-            self.database.execute(f"set variable {name} = ?", [value])
-
     def count(self, relation: str) -> int:
         [(count,)] = self.database.execute(f"select count(*) from {relation}").fetchall()
         return int(count)
@@ -109,7 +107,8 @@ def disclosed(store: Store, detail: Detail) -> Iterator[Disclosed]:
         require_current(database, store)
         settings = workspace.settings
         tables = Disclosed(store, database, detail, settings.report.drawn_data, {})
-        tables.set(
+        set_variables(
+            database,
             grid=detail.grid,
             # It is as secret as the exact places, and whoever may read those can read it.
             secret="".join(store.read(KEY_CHECK)["digest"].to_pylist()),
@@ -117,6 +116,10 @@ def disclosed(store: Store, detail: Detail) -> Iterator[Disclosed]:
             and max(settings.report.min_area_km2, _SMALL_KM2_A_SQUARE_DEGREE * detail.grid**2),
             hexagons=settings.surveillance.regions.h3_resolution is not None,
             min_reporters=settings.surveillance.min_reporters,
+            own_platforms=list(OWN_PLATFORMS),
+            darwin_core=list(DARWIN_CORE),
+            credited_platforms=[platform.name for platform in PLATFORMS if platform.credit],
+            credits=[platform.credit for platform in PLATFORMS if platform.credit],
         )
         database.execute(query_named("disclosure"))
         _name_licences(database)

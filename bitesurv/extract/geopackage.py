@@ -15,9 +15,9 @@ from bitesurv.extract.disclosure import Disclosed, query_named
 from bitesurv.extract.geometry import GEOMETRY, has_points, with_geometry
 from bitesurv.extract.output import MARK, require_replaceable
 from bitesurv.extract.styles import STYLES, column_name, layer_styles
-from bitesurv.store.database import quoted
-from bitesurv.store.relations import PUBLISHED, Relation
-from bitesurv.store.schemas import with_columns
+from bitesurv.sql_graph.database import quoted
+from bitesurv.sql_graph.relations import PUBLISHED, Relation
+from bitesurv.store.record.rows import with_columns
 
 _BY_PHOTO = ("photos", "predictions", "skin_conditions", "review_requests")  # of no use on a map
 _OF_LATEST_RISK = ("level", "score", "score_low", "score_high")

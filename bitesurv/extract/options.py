@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from bitesurv.platforms import PLATFORMS
 
-class Format(StrEnum):
+
+class ExtractFormat(StrEnum):
     PARQUET = "parquet"
     GPKG = "gpkg"
     DWCA = "dwca"
@@ -18,13 +20,10 @@ class Licence(StrEnum):
     CC_BY_NC = "CC-BY-NC-4.0"
 
 
-class Platform(StrEnum):
-    """Those whose records have a publisher of their own."""
-
-    GBIF = "gbif"
-    INATURALIST = "inaturalist"
-    MOSQUITO_ALERT = "mosquito_alert"
-    DARWIN_CORE = "darwin_core"
+Publisher = StrEnum(  # type: ignore[misc]
+    "Publisher", [platform.name for platform in PLATFORMS if not platform.is_own]
+)
+"""The platforms that publish their records themselves."""
 
 
 @dataclass(frozen=True)
@@ -57,4 +56,4 @@ class Dataset:
     publisher: str | None = None
     contact: str | None = None
     licence: Licence = Licence.CC_BY_NC
-    included: tuple[Platform, ...] = ()
+    included: tuple[Publisher, ...] = ()

@@ -10,7 +10,7 @@ from bitesurv.errors import InputError
 from bitesurv.extract.disclosure import Disclosed
 from bitesurv.extract.geometry import GEOMETRY, has_points, with_geometry
 from bitesurv.extract.output import MARK, require_replaceable
-from bitesurv.store.relations import PUBLISHED, Relation
+from bitesurv.sql_graph.relations import PUBLISHED, Relation
 
 
 def check_output(out: Path) -> None:

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Mapping
 
+from bitesurv.filesystems.documents import document_at
+from bitesurv.filesystems.roots import split_location
 from bitesurv.intake.inputs import folder_root, is_folder
-from bitesurv.storage.documents import document_at
-from bitesurv.storage.roots import split_location
 
 
 def file_checksum(location: str, known: Mapping[str, str]) -> dict[str, str | None]:

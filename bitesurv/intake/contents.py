@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from bitesurv.errors import InputError
+from bitesurv.filesystems.roots import PhotoSource, printable
 from bitesurv.intake import forms
 from bitesurv.intake.folders import is_photo
 from bitesurv.intake.submission import Reading
-from bitesurv.storage.roots import PhotoSource, printable
 
 _REFUSALS_NOTED = 3  # an export of a photo library has a JSON file for each photo
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bitesurv.errors import Reason
+from bitesurv.filesystems.roots import PhotoSource, folded, is_clutter, printable
 from bitesurv.intake.submission import Reading, Submission
-from bitesurv.storage.roots import PhotoSource, folded, is_clutter, printable
 
 PLATFORM = "folder"
 

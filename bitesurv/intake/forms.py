@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bitesurv.errors import Reason
+from bitesurv.filesystems.roots import Root
 from bitesurv.intake import own_table
 from bitesurv.intake.folders import extension, is_photo
 from bitesurv.intake.photo_cells import photos_of
 from bitesurv.intake.rows import reading_of
 from bitesurv.intake.submission import Reading
-from bitesurv.storage.roots import Root
 from bitesurv.tabular import Layout, Table, recognise_table
 from bitesurv.tabular.cells import plain, word_of, words_of
 from bitesurv.tabular.headers import candidates, missing_columns, only_positions

@@ -8,48 +8,55 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
+from importlib import import_module
 from pathlib import Path
 
 from bitesurv.errors import InputError
-from bitesurv.intake import (
-    darwin_core,
-    folders,
-    forms,
-    inaturalist,
-    mosquito_alert,
-    mosquito_alert_api,
-    own_table,
+from bitesurv.filesystems.disk import DiskRoot
+from bitesurv.filesystems.documents import (
+    Document,
+    document_at,
+    is_s3,
+    modified_at,
+    s3,
+    storage_errors,
 )
+from bitesurv.filesystems.roots import PhotoSource, Root, is_clutter, split_location
+from bitesurv.filesystems.s3 import S3Root
+from bitesurv.filesystems.zips import ZipRoot, open_zip
+from bitesurv.intake import folders, forms, own_table
 from bitesurv.intake.contents import Contents, Refusal
-from bitesurv.intake.darwin_core_archive import (
+from bitesurv.intake.folders import is_photo
+from bitesurv.intake.platforms import darwin_core, mosquito_alert_api
+from bitesurv.intake.platforms.darwin_core_archive import (
     DESCRIPTOR,
     is_companion,
     is_occurrence_file,
     read_archive,
     read_without_descriptor,
 )
-from bitesurv.intake.folders import is_photo
 from bitesurv.intake.sidecars import is_stray_xml, seems_meant_as_reports
 from bitesurv.intake.submission import Intake, Reading
+from bitesurv.platforms import PLATFORMS
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.disk import DiskRoot
-from bitesurv.storage.documents import Document, document_at, is_s3, modified_at, s3, storage_errors
-from bitesurv.storage.roots import PhotoSource, Root, is_clutter, split_location
-from bitesurv.storage.s3 import S3Root
-from bitesurv.storage.zips import ZipRoot, open_zip
-from bitesurv.tabular import recognise_table
+from bitesurv.tabular import Layout, Table, recognise_table
 from bitesurv.tabular.formats import is_workbook
 from bitesurv.tabular.reader import UnknownTableError
 from bitesurv.tabular.table import Beside
 from bitesurv.taxonomy import Taxonomy
 
 _MANY_OBJECTS = 100_000
-_TABLE_READERS = {  # in the order in which they are tried
-    mosquito_alert.LAYOUT: mosquito_alert.read_mosquito_alert,
-    mosquito_alert_api.OBSERVATIONS: mosquito_alert_api.read_table,
-    mosquito_alert_api.BITES_OR_SITES: mosquito_alert_api.read_table,
-    inaturalist.LAYOUT: inaturalist.read_inaturalist,
-    darwin_core.LAYOUT: read_without_descriptor,
+_TABLE_READERS: dict[
+    Layout, Callable[[Table, Root, Taxonomy], Reading]
+] = {  # in the order in which they are tried
+    **{
+        layout: reader
+        for platform in PLATFORMS
+        for module in platform.readers
+        for layout, reader in import_module(
+            f"bitesurv.intake.platforms.{module}"
+        ).TABLE_READERS.items()
+    },
     **dict.fromkeys(forms.LAYOUTS, forms.read_form),
     own_table.WITH_PHOTOS: own_table.read_own_table,
     own_table.LABELLED: own_table.read_own_table,

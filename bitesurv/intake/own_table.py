@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from bitesurv.filesystems.roots import Root
 from bitesurv.intake import photo_cells
 from bitesurv.intake.rows import (
     Columns,
     Fields,
-    Reports,
-    expert,
+    ReportColumns,
+    expert_fields,
     place_columns,
     reading_of,
     time_columns,
 )
 from bitesurv.intake.submission import Reading
-from bitesurv.storage.roots import Root
 from bitesurv.tabular import Column, Layout, Table
 from bitesurv.tabular.headers import missing_columns
 from bitesurv.tabular.reader import UnknownTableError
@@ -90,7 +90,7 @@ def read_own_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
     return reading
 
 
-def reports_in(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy) -> Reports:
+def reports_in(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy) -> ReportColumns:
     """`photos` are each row's."""
     ids = table.ids("report_id")
     fields: Columns = {
@@ -109,7 +109,7 @@ def reports_in(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy
         sheet = hashlib.sha256(table.name.encode(errors="replace")).hexdigest()[:16]
         fields["dataset"] = [None if given else sheet for given in ids]
         _make_up_ids(ids, photos, place, time)
-    return Reports(photos, fields | {"report_id": ids})
+    return ReportColumns(photos, fields | {"report_id": ids})
 
 
 def _make_up_ids(
@@ -188,7 +188,7 @@ def _label(
         found, problem = _refined(found, species, taxonomy)
         if problem:
             faults.append(("species", species, problem))
-    return fields | {"guess": guess, **expert(found, taxonomy)}, faults
+    return fields | {"guess": guess, **expert_fields(found, taxonomy)}, faults
 
 
 def _refined(

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from bitesurv.errors import Reason, UnusableError
+from bitesurv.filesystems.disk import DiskPhoto
+from bitesurv.filesystems.roots import no_such_file
+from bitesurv.filesystems.s3 import S3Photo
+from bitesurv.intake.downloads.urls import checked_url, mirrored
 from bitesurv.intake.submission import Reading, Submission
-from bitesurv.intake.urls import checked_url, mirrored
 from bitesurv.settings.night import DownloadSettings
-from bitesurv.storage.disk import DiskPhoto
-from bitesurv.storage.roots import no_such_file
-from bitesurv.storage.s3 import S3Photo
 
 _NO_FAULT = {  # in words
     None: "with a photo",

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from bitesurv.clock import is_future
 from bitesurv.errors import Reason, UnusableError
+from bitesurv.filesystems.roots import PhotoSource, Root, path_inside
 from bitesurv.intake.submission import NULL_ISLAND, Reading, Submission
 from bitesurv.photos.exif import is_null_island
-from bitesurv.storage.roots import PhotoSource, Root, path_inside
 from bitesurv.tabular import CellProblem, Table, When
 from bitesurv.taxonomy import Identification, Taxonomy
 
@@ -47,7 +47,7 @@ class ReportRow:
 
 
 @dataclass(frozen=True)
-class Reports:
+class ReportColumns:
     """All rows of a table, by column, which is many times quicker to make and to read."""
 
     photos: Sequence[Sequence[str]]
@@ -124,7 +124,7 @@ def wrong_place(table: Table, index: int, column: str, cell: str, why: str) -> F
     return {"place_is_wrong": True}
 
 
-def expert(found: Identification, taxonomy: Taxonomy) -> Fields:
+def expert_fields(found: Identification, taxonomy: Taxonomy) -> Fields:
     """Empty where it confirms nothing."""
     if found.label is None:
         return {}
@@ -136,7 +136,7 @@ def expert(found: Identification, taxonomy: Taxonomy) -> Fields:
     }
 
 
-def reading_of(table: Table, kind: str, reports: Reports, root: Root) -> Reading:
+def reading_of(table: Table, kind: str, reports: ReportColumns, root: Root) -> Reading:
     problems = sorted(table.problems, key=attrgetter("row"))
     messages = {
         row: tuple(problem.message for problem in own)
@@ -191,7 +191,9 @@ def export_reading(table: Table, kind: str, reports: Iterable[ReportRow], root: 
         identity = {name: report.fields[name] for name in ("platform", "report_id")}
         return ReportRow((), identity, (Reason.CORRUPT, "its row has too many or too few cells"))
 
-    return reading_of(table, kind, Reports.of(map(checked, reports, table.rows), len(table)), root)
+    return reading_of(
+        table, kind, ReportColumns.of(map(checked, reports, table.rows), len(table)), root
+    )
 
 
 @lru_cache(maxsize=256)

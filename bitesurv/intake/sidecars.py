@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from bitesurv.errors import InputError
+from bitesurv.filesystems.documents import Document
+from bitesurv.filesystems.roots import Root
 from bitesurv.intake.folders import PHOTO_EXTENSIONS, extension, is_named_as_photo
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.documents import Document
-from bitesurv.storage.roots import Root
 from bitesurv.tabular import Column, Layout, recognise_table
 from bitesurv.tabular.reader import UnknownTableError
 

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from bitesurv.clock import is_future
 from bitesurv.errors import Reason
+from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.photos.exif import Capture, is_null_island
-from bitesurv.storage.roots import PhotoSource
 from bitesurv.tabular import CellProblem
 from bitesurv.taxonomy import ReportType, Subject
 
@@ -139,7 +139,7 @@ class Intake:
         ]
 
 
-class Settled(NamedTuple):
+class PlaceAndDate(NamedTuple):
     """What the record keeps in place of a submission's fields of these names."""
 
     latitude: float | None
@@ -150,7 +150,7 @@ class Settled(NamedTuple):
     problems: tuple[str, ...]
 
 
-def settle(submission: Submission, capture: Capture) -> Settled:
+def final_place_and_date(submission: Submission, capture: Capture) -> PlaceAndDate:
     """The table's values win. A place or date that can't be true is named, and left out."""
     problems = list(submission.problems)
     latitude, longitude = submission.latitude, submission.longitude
@@ -178,7 +178,7 @@ def settle(submission: Submission, capture: Capture) -> Settled:
         else:
             problems.append(f"the camera's date {taken_at.date()} is in the future or far past")
 
-    return Settled(latitude, longitude, uncertainty, day, until, tuple(problems))
+    return PlaceAndDate(latitude, longitude, uncertainty, day, until, tuple(problems))
 
 
 def local_date(moment: datetime, latitude: float | None, longitude: float | None) -> date:

@@ -12,7 +12,7 @@ import numpy as np
 from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.network import Device, load_network
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels
 
 _MARGIN = 1.2  # the training crops leave about this much around an insect
@@ -24,7 +24,7 @@ _MAX_OVERLAP = 0.4  # of the smaller box; more, and both are of one insect
 
 @dataclass(frozen=True, slots=True)
 class Detection:
-    box: Box
+    box: InsectBox
     score: float
     """From 0 to 1. It is highest for a clear, whole insect."""
 
@@ -62,7 +62,7 @@ def detections(cells: Floats) -> list[Detection]:
     for row, column in np.argwhere(peaks)[np.argsort(-heat[peaks])][:_MOST_DETECTIONS]:
         near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
         voted = np.average(edges[near].reshape(-1, 4), axis=0, weights=heat[near].ravel() ** 3)
-        box = Box(*voted.clip(0, 1).round(4).tolist())
+        box = InsectBox(*voted.clip(0, 1).round(4).tolist())
         if area(box) and all(_overlap(box, other.box) <= _MAX_OVERLAP for other in found):
             found.append(Detection(box, float(heat[row, column])))
     return found
@@ -73,19 +73,19 @@ def cell_centres(side: int) -> Floats:
     return np.asarray((np.indices((side, side))[::-1].transpose(1, 2, 0) + 0.5) / side)
 
 
-def area(box: Box) -> float:
+def area(box: InsectBox) -> float:
     return max(box.right - box.left, 0) * max(box.bottom - box.top, 0)
 
 
-def intersection(first: Box, second: Box) -> Box:
-    return Box(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
+def intersection(first: InsectBox, second: InsectBox) -> InsectBox:
+    return InsectBox(*map(max, first[:2], second[:2]), *map(min, first[2:], second[2:]))
 
 
-def _overlap(first: Box, second: Box) -> float:
+def _overlap(first: InsectBox, second: InsectBox) -> float:
     return area(intersection(first, second)) / min(area(first), area(second))
 
 
-def close_up(pixels: Pixels, box: Box) -> Pixels:
+def close_up(pixels: Pixels, box: InsectBox) -> Pixels:
     """A square around the box, as far as the frame allows. It is a slice, and no copy."""
     frame = np.array(pixels.shape[1::-1])
     start, end = frame * box[:2], frame * box[2:]

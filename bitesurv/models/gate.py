@@ -12,7 +12,7 @@ import numpy as np
 from bitesurv.models.classifier import Classifier, Scores
 from bitesurv.models.detector import Detection, Detector, close_up
 from bitesurv.models.network import Crop, Device
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels, picture_window, without_bars
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Subject
@@ -32,7 +32,7 @@ class GateResult:
     """The close-up if one was taken, or else the whole photo without its bars."""
     scores: Scores
     subject: Subject | None
-    box: Box | None = None
+    box: InsectBox | None = None
     insects: int | None = None
 
 
@@ -93,9 +93,9 @@ def _is_confirmed(detection: Detection, scores: Scores) -> bool:
     return bool(np.log(shares / (1 - shares)) @ (_DETECTORS_WEIGHT, 1) >= _LEAST_LOG_ODDS)
 
 
-def _in_photo(box: Box, window: tuple[slice, slice], photo: Pixels) -> Box:
+def _in_photo(box: InsectBox, window: tuple[slice, slice], photo: Pixels) -> InsectBox:
     """From shares of the picture inside the bars to shares of the whole photo."""
     rows, columns = window
     start, end = (columns.start, rows.start), (columns.stop, rows.stop)
     corners = start + np.reshape(box, (2, 2)) * np.subtract(end, start)
-    return Box(*(corners / photo.shape[1::-1]).ravel().tolist())
+    return InsectBox(*(corners / photo.shape[1::-1]).ravel().tolist())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bitesurv.taxonomy import Subject
 
 
-class Box(NamedTuple):
+class InsectBox(NamedTuple):
     """Edges as shares of the upright photo's width and height, from its top left corner."""
 
     left: float
@@ -37,7 +37,7 @@ class Prediction:
     model: str
     """Which model decided, as `name@version`."""
     predictions: tuple[Probabilities, ...]
-    box: Box | None = None
+    box: InsectBox | None = None
     """Around the insect that was judged, if the detector found it."""
     insects: int | None = None
     """How many insects the photo shows. None unless its subject is an insect."""

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from bitesurv.filesystems.files import Files
 from bitesurv.models.network import Device, gpu_fault
 from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.tasks import load_working_copy
 from bitesurv.settings.night import ModelSettings
-from bitesurv.storage.files import Files
-from bitesurv.store.schemas import box_cell
+from bitesurv.store.record.schemas import box_cell
 
 
 def classify_working_copies(

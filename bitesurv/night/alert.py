@@ -8,18 +8,18 @@ from bitesurv.clock import utc_now
 from bitesurv.errors import ConflictError, IncompleteError
 from bitesurv.settings import Settings
 from bitesurv.settings.alerts import AlertSettings
-from bitesurv.store.manifest import Manifest
-from bitesurv.store.record import Store
-from bitesurv.store.relations import Relations
-from bitesurv.store.schemas import ALERTING, DELIVERIES
-from bitesurv.surveillance.channels import (
+from bitesurv.sql_graph.relations import Relations
+from bitesurv.store.record.alert_schemas import ALERTING, DELIVERIES
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.manifest import Manifest
+from bitesurv.surveillance.alerts.channels import (
     Channel,
     Notice,
     RefusedRecipientsError,
     UndeliveredError,
     channels,
 )
-from bitesurv.surveillance.ledger import Event
+from bitesurv.surveillance.alerts.ledger import Event
 
 CLAIM_LASTS = timedelta(hours=1)  # after this, the process that was sending is taken to be dead
 _PREFIXES = {
@@ -72,9 +72,8 @@ def waiting_events(
     """Those that a channel's recipients have yet to hear of, and the commit that says so."""
     with Relations() as relations:
         seen = store.load(relations, ALERTING)
-        relations.execute("set variable channel = ?", channel)
-        relations.execute("set variable recipients = ?", list(recipients))
-        relations.execute("set variable claimed_after = ?", utc_now() - CLAIM_LASTS)
+        claimed_after = utc_now() - CLAIM_LASTS
+        relations.set(channel=channel, recipients=list(recipients), claimed_after=claimed_after)
         return relations.rows("from undelivered"), seen
 
 

@@ -15,7 +15,8 @@ from bitesurv.models.tasks import classify_working_copies
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
 from bitesurv.photos.quality import IRRELEVANT, defect
-from bitesurv.store.schemas import PENDING_PREDICTIONS, among
+from bitesurv.store.record.rows import is_among
+from bitesurv.store.record.schemas import PENDING_PREDICTIONS
 
 STAGE = "Classifying photos"
 _GPU_BATCH = 256
@@ -47,7 +48,7 @@ def classify(night: Night, inspection: Inspection) -> Classified:
     with night.checkpoints:
         _predict(night, for_the_models(), inspection.at_most)
     answers = pa.concat_tables([resumed, night.checkpoints.saved(PENDING_PREDICTIONS)])
-    answers = answers.filter(~among("sha256", pa.array(defects, pa.string())))
+    answers = answers.filter(~is_among("sha256", pa.array(defects, pa.string())))
     irrelevant = answers.filter(pc.field("subject").is_null())["sha256"].to_pylist()
     defects |= dict.fromkeys(irrelevant, IRRELEVANT)
     rows = [

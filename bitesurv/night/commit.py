@@ -12,23 +12,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.executor.pool import batched
-from bitesurv.intake.submission import Settled, Submission, settle
+from bitesurv.filesystems.roots import PhotoSource
+from bitesurv.intake.submission import PlaceAndDate, Submission, final_place_and_date
 from bitesurv.night.context import Night
-from bitesurv.night.input_files import ReadOrder, note_folders
+from bitesurv.night.inputs.files import ReadOrder, note_folders
 from bitesurv.night.inspect import Inspection
 from bitesurv.night.new_rules import commit_with_rules
 from bitesurv.night.read import Given
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.tasks import Content
-from bitesurv.storage.roots import PhotoSource
-from bitesurv.store.identity import names, submission_id
-from bitesurv.store.inherited_ids import inherited_ids, reserved_ids
-from bitesurv.store.people import NAME_COLUMNS
-from bitesurv.store.pseudonyms import Pseudonyms
-from bitesurv.store.record import Store, newest_rows
-from bitesurv.store.relations import relation
-from bitesurv.store.runs import Run
-from bitesurv.store.schemas import (
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.identity.inherited_ids import inherited_ids, reserved_ids
+from bitesurv.store.identity.names import report_names, submission_id
+from bitesurv.store.identity.versions import (
+    GIVEN,
+    as_versions,
+    count_reports,
+    first_version,
+    related_rows,
+    repeats_of,
+    whole_reports,
+    with_submission_ids,
+)
+from bitesurv.store.privacy.people import NAME_COLUMNS
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
+from bitesurv.store.record.commits import Store, newest_rows
+from bitesurv.store.record.rows import each_row, is_among, with_columns
+from bitesurv.store.record.schemas import (
     EXPIRING,
     FEED_CURSORS,
     FORGOTTEN,
@@ -39,27 +49,15 @@ from bitesurv.store.schemas import (
     RUNS,
     SUBMISSIONS,
     VERDICTS,
-    among,
-    before_night,
-    each_row,
-    with_columns,
 )
-from bitesurv.store.versions import (
-    GIVEN,
-    as_versions,
-    count_reports,
-    first_version,
-    related_rows,
-    repeats_of,
-    whole_reports,
-    with_submission_ids,
-)
+from bitesurv.store.record.table import before_night
+from bitesurv.store.runs import Run
 from bitesurv.store.working_copies import expiring_after
 
 _Columns: TypeAlias = dict[str, Sequence[Any]]
 
 _STORED = {field.name for field in fields(Submission)}.intersection(SUBMISSIONS.schema.names)
-_AS_GIVEN = _STORED - {*Settled._fields, *NAME_COLUMNS, "rejection", "detail"}
+_AS_GIVEN = _STORED - {*PlaceAndDate._fields, *NAME_COLUMNS, "rejection", "detail"}
 _NO_CAPTURE = Capture()
 
 STATUSES = ("classified", "uncertain", "duplicate", "rejected")
@@ -104,18 +102,22 @@ def receive(
     def facts(rows: Sequence[Submission]) -> _Columns:
         found = [contents[row.source] if row.source else row for row in rows]
         shas = [contents[row.source].sha256 if row.source else None for row in rows]
-        settled = map(settle, rows, (captures.get(sha256, _NO_CAPTURE) for sha256 in shas))
+        settled = map(
+            final_place_and_date, rows, (captures.get(sha256, _NO_CAPTURE) for sha256 in shas)
+        )
         identity = _columns(rows, "platform", "report_id", "file").values()
         return {
             **_columns(rows, *_AS_GIVEN),
-            **_columns(list(settled), *Settled._fields),
+            **_columns(list(settled), *PlaceAndDate._fields),
             **_columns(found, "rejection", "detail"),
             "sha256": shas,
             "submission_id": list(map(submission_id, *identity, shas)),
         }
 
     def as_given(rows: Sequence[Submission]) -> _Columns:
-        named = [names(row.platform, row.report_id, row.file, row.occurrence_id) for row in rows]
+        named = [
+            report_names(row.platform, row.report_id, row.file, row.occurrence_id) for row in rows
+        ]
         return facts(rows) | {
             "name": [name for name, _ in named],
             "alias": [alias for _, alias in named],
@@ -193,7 +195,7 @@ class NightCounts:
     reports: dict[str, int]
     """How many are new, corrected, unchanged and ambiguous."""
     groups: list[dict[str, Any]]
-    """The rows of `store/queries/night_tally.sql`."""
+    """The rows of `sql/store/night_tally.sql`."""
 
     def count(self, **wanted: object) -> int:
         """The submissions with these values."""
@@ -239,14 +241,16 @@ def commit(
             "If you mean to go back, add an empty line to it, or undo the run that corrected it."
         )
     lacking = received.rows.filter(pc.field("sha256").is_null())["report"]
-    photos = (received.rows, received.stored.filter(among("report", lacking)), verdicts)
+    photos = (received.rows, received.stored.filter(is_among("report", lacking)), verdicts)
     shas = pa.concat_tables(rows.select(["sha256"]) for rows in photos)["sha256"]
     earlier = store.read(VERDICTS, VERDICTS.schema.names, among=("sha256", shas))
     standing = newest_rows([earlier, verdicts], VERDICTS.key)
     tally = _tally(store, received, standing)
 
-    judged_again = earlier.filter(among("sha256", verdicts["sha256"]))
-    fresh = among("sha256", verdicts["sha256"]) | among("sha256", inspection.decoded["sha256"])
+    judged_again = earlier.filter(is_among("sha256", verdicts["sha256"]))
+    fresh = is_among("sha256", verdicts["sha256"]) | is_among(
+        "sha256", inspection.decoded["sha256"]
+    )
     row = run.row(
         night=run.night,
         submissions=tally.total,
@@ -284,7 +288,7 @@ def _tally(store: Store, received: Received, verdicts: pa.Table) -> NightCounts:
     kept = store.read(VERDICTS, VERDICTS.schema.names, among=("sha256", verdicts["kept_sha256"]))
     verdicts = newest_rows([kept, verdicts], VERDICTS.key)
     sharing = store.read(SUBMISSIONS, ["report"], among=("sha256", verdicts["sha256"]))
-    others = sharing.filter(~among("report", received.stored["report"]))["report"]
+    others = sharing.filter(~is_among("report", received.stored["report"]))["report"]
     rows = newest_rows(
         [whole_reports(store, others), received.stored, received.new], SUBMISSIONS.key
     )

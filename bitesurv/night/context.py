@@ -16,9 +16,9 @@ from bitesurv.clock import utc_now
 from bitesurv.executor.pool import Pool, batched
 from bitesurv.models.model_set import ModelSet
 from bitesurv.settings import Settings
-from bitesurv.store.record import Store
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.table import RecordTable
 from bitesurv.store.runs import Run
-from bitesurv.store.schemas import RecordTable
 
 Item = TypeVar("Item")
 

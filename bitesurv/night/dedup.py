@@ -16,8 +16,9 @@ from bitesurv.photos.framing import Pixels
 from bitesurv.photos.hashes import ORIENTATIONS, ZOOMS, Hashes
 from bitesurv.photos.pixel_check import Match
 from bitesurv.photos.tasks import compare_working_copies, thumbnails_of
-from bitesurv.store.relations import relation
-from bitesurv.store.schemas import VERDICTS, among, with_columns
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.record.rows import is_among, with_columns
+from bitesurv.store.record.schemas import VERDICTS
 
 STAGE = "Comparing possible copies"
 _ITEMS_A_TASK = 64
@@ -28,12 +29,12 @@ def dedup(night: Night, inspection: Inspection, classified: Classified) -> pa.Ta
     """The verdict on each photo that needed one, as rows of `VERDICTS`."""
     if not len(photos := inspection.pending):
         return VERDICTS.rows([])
-    sent = inspection.sent.filter(among("sha256", photos["sha256"]))
+    sent = inspection.sent.filter(is_among("sha256", photos["sha256"]))
     ranked = relation("photo_ranks", submissions=sent, sizes=photos)["sha256"]
     photos = photos.take(pc.index_in(ranked, photos["sha256"].combine_chunks()))
     answers, defects = classified.answers, classified.defects
     accepted = photos.filter(
-        among("sha256", answers["sha256"]) & ~among("sha256", defects["sha256"])
+        is_among("sha256", answers["sha256"]) & ~is_among("sha256", defects["sha256"])
     )
     night.pool.expect(len(accepted))
     kept = _kept_photos(night, accepted, photos["sha256"])

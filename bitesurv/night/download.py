@@ -13,23 +13,24 @@ import pyarrow.compute as pc
 from bitesurv.clock import utc_now
 from bitesurv.errors import Reason
 from bitesurv.executor.backend import Executor
-from bitesurv.intake.download_budget import Budget
-from bitesurv.intake.download_queue import WAITS, Failed, Rounds
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import download_path
+from bitesurv.filesystems.roots import check_size, no_such_file
+from bitesurv.filesystems.s3 import outages_as_os_errors
+from bitesurv.intake.downloads.budget import Budget
+from bitesurv.intake.downloads.queue import WAITS, Failed, Rounds
+from bitesurv.intake.downloads.urls import resized
 from bitesurv.intake.submission import Submission
-from bitesurv.intake.urls import resized
 from bitesurv.night.context import Night
 from bitesurv.settings import Settings
 from bitesurv.settings.night import DownloadSettings
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import download_path
-from bitesurv.storage.roots import check_size, no_such_file
-from bitesurv.storage.s3 import outages_as_os_errors
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.identity.versions import whole_reports
 from bitesurv.store.lock import Notify
-from bitesurv.store.people import NAME_COLUMNS
-from bitesurv.store.record import Store
-from bitesurv.store.relations import relation
-from bitesurv.store.schemas import REFUSED_DOWNLOADS, SUBMISSIONS, each_row
-from bitesurv.store.versions import whole_reports
+from bitesurv.store.privacy.people import NAME_COLUMNS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import each_row
+from bitesurv.store.record.schemas import REFUSED_DOWNLOADS, SUBMISSIONS
 
 OnProgress = Callable[[int, int], object]
 """Is told how many URLs are done, and how many there are to fetch."""
@@ -159,7 +160,7 @@ def _fetch(
     if not wanted or not settings.enabled:
         return failures | dict.fromkeys(wanted, Failed(Reason.UNREACHABLE, "downloads are off"))
 
-    from bitesurv.intake.fetch import fetch
+    from bitesurv.intake.downloads.fetch import fetch
 
     done = 0
     on_progress(done, len(wanted))

@@ -4,16 +4,16 @@ import uuid
 
 from bitesurv.clock import utc_now
 from bitesurv.intake.submission import Intake
-from bitesurv.night.admission import admit
 from bitesurv.night.commit import receive
 from bitesurv.night.download import cached_only
-from bitesurv.night.input_files import read_order
+from bitesurv.night.inputs.admission import admit
+from bitesurv.night.inputs.files import read_order
 from bitesurv.night.inspect import find_known_files
 from bitesurv.photos.tasks import Content, content_of
 from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
+from bitesurv.store.record.schemas import INSPECTIONS, SUBMISSIONS
 from bitesurv.store.runs import logged_run
-from bitesurv.store.schemas import INSPECTIONS, SUBMISSIONS
 
 
 def count_changes(

@@ -17,13 +17,14 @@ import pyarrow.compute as pc
 from bitesurv.clock import utc_now
 from bitesurv.errors import Reason
 from bitesurv.executor.pool import batched
+from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.intake.submission import Submission
 from bitesurv.night.context import Night
 from bitesurv.photos.tasks import Content, Inspected, inspect_files
 from bitesurv.settings import Settings
-from bitesurv.storage.roots import PhotoSource
-from bitesurv.store.record import Store, newest_rows
-from bitesurv.store.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS, among, each_row
+from bitesurv.store.record.commits import Store, newest_rows
+from bitesurv.store.record.rows import each_row, is_among
+from bitesurv.store.record.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS
 from bitesurv.store.working_copies import absent, should_exist, unreadable
 
 STAGE = "Inspecting photos"
@@ -110,7 +111,7 @@ class Inspection:
         # A photo that had a working copy may still lack a verdict, if its night was killed.
         decoded = self.decoded
         unjudged = decoded.filter(
-            among("sha256", _without_verdict(self._night.store, decoded["sha256"]))
+            is_among("sha256", _without_verdict(self._night.store, decoded["sha256"]))
         )
         self.pending = newest_rows([self.pending, unjudged], INSPECTIONS.key)
         yield from (photo for photo in each_row(unjudged) if photo["sha256"] not in given)
@@ -154,7 +155,7 @@ def _without_verdict(store: Store, shas: pa.Array | pa.ChunkedArray) -> pa.Array
     verdicts = store.read(VERDICTS, ["sha256", "reason"], among=("sha256", shas))
     lacked = verdicts.filter(pc.field("reason").isin([reason.value for reason in _UNDECODED]))
     still = pa.array(absent(store.files, lacked["sha256"].to_pylist()), pa.string())
-    judged = verdicts.filter(~among("sha256", lacked["sha256"]) | among("sha256", still))
+    judged = verdicts.filter(~is_among("sha256", lacked["sha256"]) | is_among("sha256", still))
     shas = shas.unique().drop_null()
     return shas.filter(pc.invert(pc.is_in(shas, judged["sha256"].unique())))
 
@@ -163,9 +164,9 @@ def _reclassifiable(store: Store) -> pa.Table:
     """The stored submissions. One whose working copy is gone stays as it is, with its copies."""
     verdicts = store.read(VERDICTS, ["sha256", "kept_sha256"])
     gone = pa.array(unreadable(store.files, verdicts["sha256"].to_pylist()), pa.string())
-    staying = verdicts.filter(among("sha256", gone) | among("kept_sha256", gone))
+    staying = verdicts.filter(is_among("sha256", gone) | is_among("kept_sha256", gone))
     photos = store.read(SUBMISSIONS, _SENT.names)
-    return photos.filter(pc.field("sha256").is_valid() & ~among("sha256", staying["sha256"]))
+    return photos.filter(pc.field("sha256").is_valid() & ~is_among("sha256", staying["sha256"]))
 
 
 def _inspected(

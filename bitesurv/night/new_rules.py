@@ -5,18 +5,13 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 
 from bitesurv.night.context import Night
-from bitesurv.store.manifest import Manifest
-from bitesurv.store.schemas import (
-    ALERT_EVENTS,
-    REGIONS,
-    RUNS,
-    SETTINGS,
-    USER_TABLES,
-    RecordTable,
-    before_night,
-)
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.store.record.manifest import Manifest
+from bitesurv.store.record.reference_schemas import REGIONS, USER_TABLES
+from bitesurv.store.record.schemas import RUNS, SETTINGS
+from bitesurv.store.record.table import RecordTable, before_night
 from bitesurv.store.settings import changes_to, settings_row, usable_settings
-from bitesurv.surveillance.rule_changes import Rules, carried_over_alerts, changes_areas
+from bitesurv.surveillance.alerts.rule_changes import Rules, carried_over_alerts, changes_areas
 
 Tables = Mapping[RecordTable, pa.Table]
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import ConflictError, IncompleteError
+from bitesurv.filesystems.layout import DATABASE, PUBLISHED_CHECKSUMS, REPORT
 from bitesurv.report.briefing import stale_warning
 from bitesurv.report.page import render_report
-from bitesurv.storage.layout import DATABASE, PUBLISHED_CHECKSUMS, REPORT
-from bitesurv.store.database import quoted
-from bitesurv.store.manifest import Manifest
-from bitesurv.store.record import Store
-from bitesurv.store.relations import PUBLISHED, Relation
-from bitesurv.store.schemas import ALERT_EVENTS, ANALYSED, DELIVERIES
-from bitesurv.surveillance.analysis import analysis_of
+from bitesurv.sql_graph.database import quoted
+from bitesurv.sql_graph.relations import PUBLISHED, Relation
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS, DELIVERIES
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.manifest import Manifest
+from bitesurv.surveillance.analysis import ANALYSED, analysis_of
 from bitesurv.surveillance.workspace import Workspace
 
 ATTEMPTS = 3

@@ -9,18 +9,20 @@ from bitesurv.errors import InputError
 from bitesurv.intake import Intake, read_inputs
 from bitesurv.intake.submission import Reading, Submission
 from bitesurv.models.model_set import ModelSet
-from bitesurv.night.admission import admit
 from bitesurv.night.context import Job, Night, Progress
-from bitesurv.night.feeds import read_feeds
-from bitesurv.night.input_files import ReadOrder, files_named, first_reads, read_order
-from bitesurv.night.refusals import lost_photos
+from bitesurv.night.inputs.admission import admit
+from bitesurv.night.inputs.feeds import read_feeds
+from bitesurv.night.inputs.files import ReadOrder, files_named, first_reads, read_order
+from bitesurv.night.inputs.refusals import lost_photos
 from bitesurv.settings import Settings
-from bitesurv.store.manifest import Manifest
-from bitesurv.store.pseudonyms import Pseudonyms
-from bitesurv.store.record import Store
-from bitesurv.store.relations import relation
-from bitesurv.store.schemas import SUBMISSIONS, TRAPS, RecordTable
-from bitesurv.surveillance.reference_data import current_taxonomy, read_reference
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.manifest import Manifest
+from bitesurv.store.record.reference_schemas import TRAPS
+from bitesurv.store.record.schemas import SUBMISSIONS
+from bitesurv.store.record.table import RecordTable
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_reference
 from bitesurv.taxonomy import Taxonomy
 
 

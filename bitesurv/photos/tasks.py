@@ -8,6 +8,9 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 
 from bitesurv.errors import Reason, UnusableError
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import working_copy_path
+from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.photos.decode import UndecodableError, decode_photo, dying_after, working_pixels
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.framing import Pixels, grey, without_bars
@@ -15,9 +18,6 @@ from bitesurv.photos.hashes import fingerprint, thumbnail
 from bitesurv.photos.pixel_check import Match, match
 from bitesurv.photos.quality import measurements
 from bitesurv.settings.night import PhotoSettings
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import working_copy_path
-from bitesurv.storage.roots import PhotoSource
 from bitesurv.store.working_copies import read_working_copy, write_working_copy
 
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from bitesurv.report.timeline import Row, list_feeds, scoring_positions
 from bitesurv.report.words import Words
-from bitesurv.surveillance.signals import HIGH_RISK, INTRODUCED, LOCAL_CASES, UNUSUAL_COUNT
+from bitesurv.surveillance.alerts.signals import HIGH_RISK, INTRODUCED, LOCAL_CASES, UNUSUAL_COUNT
 from bitesurv.surveillance.workspace import Workspace
 
 _SCORED = ("low", "moderate", "high")

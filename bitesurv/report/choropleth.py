@@ -12,9 +12,9 @@ import shapely
 
 from bitesurv.report.words import Words
 from bitesurv.settings.surveillance import RegionSettings
-from bitesurv.surveillance.placing import NOWHERE, place, repaired
+from bitesurv.surveillance.regions.placing import NOWHERE, place, repaired
+from bitesurv.surveillance.regions.world import country_outlines, world_regions
 from bitesurv.surveillance.workspace import Workspace
-from bitesurv.surveillance.world import country_outlines, world_regions
 
 VIEW_LEAVES_OUT = 0.08  # of the weight on each side, so that a stray report does not zoom out
 MIN_DEGREES_FOR_LAND = 5  # closer in, the coarse outlines of countries would only mislead

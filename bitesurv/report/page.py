@@ -15,8 +15,8 @@ from bitesurv.report.choropleth import draw_choropleth
 from bitesurv.report.quality import assess_quality
 from bitesurv.report.timeline import current_position, list_feeds, periods_shown, scoring_positions
 from bitesurv.report.words import Words
-from bitesurv.surveillance.exposure import RATE_EXPONENT, WITHHELD
-from bitesurv.surveillance.signals import capitalised
+from bitesurv.surveillance.alerts.signals import capitalised
+from bitesurv.surveillance.risk.exposure import RATE_EXPONENT, WITHHELD
 from bitesurv.surveillance.workspace import Workspace
 
 HERE = Path(__file__).parent
@@ -29,7 +29,6 @@ def render_report(workspace: Workspace) -> str:
     settings, today = workspace.settings, date.today()
     words, periods = Words(settings.report.language), periods_shown(workspace)
     workspace.set(first_shown=periods[0]["period"] if periods else 0)
-    tables.release_tallies(workspace)
     choropleth = draw_choropleth(workspace, words)
     current = current_position(workspace, periods, today)
     newest = max(scoring_positions(periods), default=current)

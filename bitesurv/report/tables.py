@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitesurv.surveillance.exposure import WITHHELD
-from bitesurv.surveillance.releases import released_batches
+from bitesurv.surveillance.risk.exposure import WITHHELD
 from bitesurv.surveillance.workspace import Workspace
 
 Table = dict[str, NDArray[Any]]
@@ -28,11 +27,6 @@ _STEPS = {
     **{f"{name}_factor": 100 for name in FACTORS},
     "trapped": 10_000,
 }
-
-
-def release_tallies(workspace: Workspace) -> None:
-    """Bites and breeding sites are released in batches, as insects are."""
-    workspace.put("tally_releases", released_batches(workspace, "tallied_reports", "series"))
 
 
 def packed_tables(

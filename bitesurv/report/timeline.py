@@ -14,7 +14,7 @@ SCORING_FEEDS = {"insects", "traps"}
 
 
 @dataclass(frozen=True)
-class Feed:
+class FeedTimeline:
     id: str
     name: str
     newest: str
@@ -63,7 +63,7 @@ def current_position(workspace: Workspace, periods: list[Row], today: date) -> i
     return earlier[-1] if has_only_begun and now < before / 2 else newest
 
 
-def list_feeds(workspace: Workspace, words: Words, today: date) -> list[Feed]:
+def list_feeds(workspace: Workspace, words: Words, today: date) -> list[FeedTimeline]:
     """Bites and breeding sites may be rare, so they are stale only where they are all there is."""
     _ = words.gettext
     names = {
@@ -89,5 +89,5 @@ def list_feeds(workspace: Workspace, words: Words, today: date) -> list[Feed]:
             period=newest,
         )
         is_stale = row["feed"] in watched and (today - row["day"]).days > limit
-        feeds.append(Feed(row["feed"], name, newest, is_stale, warning))
+        feeds.append(FeedTimeline(row["feed"], name, newest, is_stale, warning))
     return feeds

@@ -14,7 +14,7 @@ from bitesurv.settings.server import ServerSettings
 _ENVELOPE_BYTES = 16_384  # the boundaries and headers of a multipart body
 
 
-class Line:
+class WaitingLine:
     """Some are served at once, some wait their turn, and the rest are turned away."""
 
     def __init__(self, served: int, waiting: int = 0) -> None:
@@ -47,10 +47,12 @@ def too_large(settings: ServerSettings) -> HTTPException:
 
 
 class Admission:
-    def __init__(self, app: ASGIApp, settings: ServerSettings, lines: Mapping[str, Line]) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: ServerSettings, lines: Mapping[str, WaitingLine]
+    ) -> None:
         """A request for a path whose line is full is refused before its body is read."""
         self._app, self._settings, self._lines = app, settings, lines
-        self._uploads = Line(settings.max_uploads)
+        self._uploads = WaitingLine(settings.max_uploads)
         self._max_bytes = settings.max_upload_bytes + _ENVELOPE_BYTES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

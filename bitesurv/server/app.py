@@ -16,17 +16,17 @@ from starlette.formparsers import MultiPartParser
 
 from bitesurv.errors import InputError
 from bitesurv.models.model_set import ModelSet
-from bitesurv.server.admission import Admission, Line
+from bitesurv.server.admission import Admission, WaitingLine
 from bitesurv.server.classify import classify_routes
 from bitesurv.server.guard import Guard
 from bitesurv.server.problems import Described, documented, explain_failures
 from bitesurv.server.results import result_routes
-from bitesurv.server.review_routes import review_routes
+from bitesurv.server.review.routes import review_routes
 from bitesurv.server.risk_assessment import risk_routes
 from bitesurv.server.workers import Workers
 from bitesurv.settings import Settings
-from bitesurv.store.record import Store
-from bitesurv.surveillance.reference_data import current_taxonomy
+from bitesurv.store.record.commits import Store
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 
 _PAGES = Path(__file__).with_name("pages")
 _REFUSALS = {
@@ -64,7 +64,7 @@ def create_app(
     on_ready: Callable[[], None] = lambda: None,
 ) -> FastAPI:
     models = ModelSet.load(settings.models, current_taxonomy(settings, store).labels)
-    workers, assessments = Workers(settings, models.version), Line(served=1, waiting=4)
+    workers, assessments = Workers(settings, models.version), WaitingLine(served=1, waiting=4)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -13,7 +13,7 @@ from bitesurv.server.labels import WORDING, name_of
 from bitesurv.server.problems import Described, Problem
 from bitesurv.server.tasks import Examination
 from bitesurv.server.workers import Workers
-from bitesurv.store.schemas import box_cell
+from bitesurv.store.record.schemas import box_cell
 from bitesurv.taxonomy import Subject
 
 _NO_IMAGE = {

@@ -2,8 +2,10 @@
 
 import pyarrow as pa
 
-from bitesurv.store.record import Lookup, Snapshot, Store
-from bitesurv.store.schemas import REVIEWS, SUBMISSIONS, VERDICTS, with_columns
+from bitesurv.store.identity.versions import whole_reports
+from bitesurv.store.record.commits import Lookup, Snapshot, Store
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.surveillance.workspace import Workspace
 
 _LARGE = ("predictions", "hashes")  # no label depends on them
@@ -20,11 +22,12 @@ def load_reports(workspace: Workspace, store: Store, wanted: Lookup) -> None:
     """
 
     def load(snapshot: Snapshot) -> None:
-        submissions = _whole_reports(snapshot, wanted)
+        named = snapshot.read(SUBMISSIONS, ["report"], among=wanted)["report"]
+        submissions = whole_reports(snapshot, named)
         pictures = _with_copies(snapshot, submissions["sha256"])
         sharing = snapshot.read(SUBMISSIONS, ["report"], among=("sha256", pictures))["report"]
         if others := set(sharing.to_pylist()) - set(submissions["report"].to_pylist()):
-            more = snapshot.read(SUBMISSIONS, among=("report", others))
+            more = whole_reports(snapshot, others)
             submissions = pa.concat_tables([submissions, more])
         columns = [name for name in VERDICTS.stored_schema.names if name not in _LARGE]
         pictures |= set(submissions["sha256"].to_pylist())
@@ -36,11 +39,6 @@ def load_reports(workspace: Workspace, store: Store, wanted: Lookup) -> None:
 
     store.on_newest(load)
     workspace.put("places", _NO_PLACES)
-
-
-def _whole_reports(snapshot: Snapshot, wanted: Lookup) -> pa.Table:
-    reports = snapshot.read(SUBMISSIONS, ["report"], among=wanted)["report"]
-    return snapshot.read(SUBMISSIONS, among=("report", reports))
 
 
 def _with_copies(snapshot: Snapshot, pictures: pa.ChunkedArray) -> set[str]:

@@ -7,13 +7,14 @@ from fastapi import APIRouter, Path, Query
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from bitesurv.server.admission import Line
+from bitesurv.server.admission import WaitingLine
 from bitesurv.server.few_reports import load_reports
 from bitesurv.server.labels import WORDING, name_of
 from bitesurv.server.problems import Described, documented
 from bitesurv.server.tables import query
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import RUNS, TAXA
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import TAXA
+from bitesurv.store.record.schemas import RUNS
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.workspace import Workspace
 
@@ -48,7 +49,7 @@ class Results(Described):
 
 
 def result_routes(store: Store) -> APIRouter:
-    router, line = APIRouter(), Line(served=2, waiting=16)
+    router, line = APIRouter(), WaitingLine(served=2, waiting=16)
 
     @router.get("/reports/{report_id:path}", responses=documented({404: "No such report"}))
     async def report_result(

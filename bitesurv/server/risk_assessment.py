@@ -12,18 +12,18 @@ from starlette.concurrency import run_in_threadpool
 
 from bitesurv.clock import is_future
 from bitesurv.errors import InputError
+from bitesurv.filesystems.layout import DATABASE
 from bitesurv.intake.submission import local_date
 from bitesurv.models.model_set import ModelSet
 from bitesurv.photos.exif import is_null_island
-from bitesurv.server.admission import Line
+from bitesurv.server.admission import WaitingLine
 from bitesurv.server.labels import checked_label
 from bitesurv.server.problems import Described
 from bitesurv.server.tables import open_tables, query
 from bitesurv.settings import Settings
-from bitesurv.storage.layout import DATABASE
-from bitesurv.store.record import Store
+from bitesurv.store.record.commits import Store
 from bitesurv.surveillance.assessment import Assessor, ClassifiedReport
-from bitesurv.surveillance.reference_data import current_taxonomy, read_reference
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_reference
 from bitesurv.taxonomy import BITE_LABELS, LifeStage, Subject, Taxonomy, identify
 
 MAX_CLASSIFICATIONS = 10_000
@@ -126,7 +126,9 @@ class Assessment(Described):
     `encounters.left_off`."""
 
 
-def risk_routes(settings: Settings, models: ModelSet, store: Store | None, line: Line) -> APIRouter:
+def risk_routes(
+    settings: Settings, models: ModelSet, store: Store | None, line: WaitingLine
+) -> APIRouter:
     if store is None:
         read_reference(settings, None)  # a fault in these files stops the start, and not a request
     router, assessor = (

@@ -8,11 +8,11 @@ from threading import RLock, Timer
 
 import duckdb
 
-from bitesurv.storage.disk import DiskFiles
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import DATABASE, PUBLISHED_CHECKSUMS
+from bitesurv.filesystems.disk import DiskFiles
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import DATABASE, PUBLISHED_CHECKSUMS
 from bitesurv.store.published import open_database, refuse_forgotten_rows
-from bitesurv.store.record import Store
+from bitesurv.store.record.commits import Store
 from bitesurv.store.upkeep import work_folder
 
 _COPY_LASTS_S = 600  # `forget` can't reach a copy on this machine, so none may stay for long

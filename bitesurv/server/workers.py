@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from bitesurv.executor.pool import Pool
-from bitesurv.server.admission import Line
+from bitesurv.server.admission import WaitingLine
 from bitesurv.server.tasks import Examiner
 from bitesurv.settings import Settings
 
@@ -21,7 +21,7 @@ class Workers:
         cores = self._pool.backend.cores
         self._count = min(settings.server.workers, cores)
         self.examiner = Examiner(settings, models_version, min(cores, _MAX_THREADS))
-        self.line = Line(self._count, self._count * settings.server.max_waiting_per_worker)
+        self.line = WaitingLine(self._count, self._count * settings.server.max_waiting_per_worker)
 
     async def start(self) -> None:
         await asyncio.gather(

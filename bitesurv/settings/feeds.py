@@ -1,10 +1,11 @@
 """The platforms' public APIs that each night pulls from."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, create_model, model_validator
 
+from bitesurv.platforms import PLATFORMS, Platform
 from bitesurv.settings.section import Section
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -73,13 +74,20 @@ class MosquitoAlertSettings(FeedQuery):
     """Of the API, or of a mirror."""
 
 
-class FeedSettings(Section):
-    inaturalist: INaturalistSettings | None = None
-    """iNaturalist's observations. See [Feeds and downloads](feeds.md)."""
+class BasicFeedSettings(FeedQuery):
+    """For a feed that needs no keys of its own."""
 
-    mosquito_alert: MosquitoAlertSettings | None = None
-    """Mosquito Alert's reports. See [Feeds and downloads](feeds.md)."""
+    taxa: tuple[Name | int, ...] = ()
+    """Scientific names, or the platform's ids."""
 
+    overlap_days: float = Field(default=1, gt=0, le=36_500)
+    """Changes are asked for from this long before the last."""
+
+    url: BaseUrl
+    """The address of the API."""
+
+
+class _FeedLimits(Section):
     max_records: int = Field(default=50_000, gt=0)
     """A night leaves a list after this many records, and the next night carries on."""
 
@@ -102,5 +110,25 @@ class FeedSettings(Section):
     """An API that asks for a longer pause is left until the next night."""
 
     @property
+    def queries(self) -> dict[str, Any]:
+        """What each feed that is set up asks for, by the name of its platform."""
+        return {name: query for name, query in self if isinstance(query, FeedQuery)}
+
+    @property
     def any(self) -> bool:
-        return bool(self.inaturalist or self.mosquito_alert)
+        return bool(self.queries)
+
+
+def _feed_field(platform: Platform) -> Any:
+    meaning = f"What to pull from {platform.title}. See [Feeds and downloads](feeds.md)."
+    return globals()[platform.feed_settings] | None, Field(default=None, description=meaning)
+
+
+if TYPE_CHECKING:
+    FeedSettings = _FeedLimits
+else:  # it has a section for each platform with a feed
+    FeedSettings = create_model(
+        "FeedSettings",
+        __base__=_FeedLimits,
+        **{platform.name: _feed_field(platform) for platform in PLATFORMS if platform.feed},
+    )

@@ -1,9 +1,10 @@
 """How encounters become frequencies and risk."""
 
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
+from bitesurv.platforms import PLATFORMS
 from bitesurv.settings.alerts import DistributionSettings
 from bitesurv.settings.hotspots import HotspotSettings
 from bitesurv.settings.section import Section, SettingsPath
@@ -68,26 +69,19 @@ class TableSettings(Section):
     """A platform's own measure of sampling effort, which scores and abundance then go by."""
 
 
-class CoverSettings(Section):
-    """The keys are the values of `photos.platform`."""
+def _cover_field(title: str) -> Any:
+    meaning = f'The taxa that would be in {title} if people met them, such as `["Aedes"]`.'
+    return tuple[str, ...] | None, Field(default=None, description=meaning)
 
-    table: tuple[str, ...] | None = None
-    """The taxa that your own tables would hold if people met them, such as `["Aedes"]`."""
 
-    folder: tuple[str, ...] | None = None
-    """The same for folders and zips of photos."""
-
-    mosquito_alert: tuple[str, ...] | None = None
-    """The same for Mosquito Alert."""
-
-    inaturalist: tuple[str, ...] | None = None
-    """The same for iNaturalist."""
-
-    gbif: tuple[str, ...] | None = None
-    """The same for GBIF's downloads."""
-
-    darwin_core: tuple[str, ...] | None = None
-    """The same for other Darwin Core data."""
+if TYPE_CHECKING:
+    CoverSettings = Section
+else:
+    CoverSettings = create_model(
+        "CoverSettings",
+        __base__=Section,
+        **{platform.name: _cover_field(platform.title) for platform in PLATFORMS},
+    )
 
 
 class ScoreSettings(Section):

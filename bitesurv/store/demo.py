@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from bitesurv.storage.layout import DATABASE, DEMO, KEY, RECORD, REPORT, SCRATCH, WORKING
+from bitesurv.filesystems.layout import DATABASE, DEMO, KEY, RECORD, REPORT, SCRATCH, WORKING
 from bitesurv.store.opening import read_store
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import RUNS, SUBMISSIONS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.schemas import RUNS, SUBMISSIONS
 from bitesurv.store.settings import had_drawn_data
 from bitesurv.store.upkeep import sweep, sweep_photos
 

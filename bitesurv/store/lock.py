@@ -8,9 +8,9 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from bitesurv.storage.disk import DiskFiles
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import LEASES, LOCK
+from bitesurv.filesystems.disk import DiskFiles
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import LEASES, LOCK
 
 LEASE_S = 60.0  # how long a killed process keeps others out of a store on S3
 

@@ -8,19 +8,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from bitesurv.filesystems.files import Files, in_threads
+from bitesurv.filesystems.layout import WORKING, WORKING_COPY_PATH
 from bitesurv.settings.night import URL_LOGIN
-from bitesurv.storage.files import Files, in_threads
-from bitesurv.storage.layout import WORKING, WORKING_COPY_PATH
-from bitesurv.store import schemas
-from bitesurv.store.identity import names
-from bitesurv.store.manifest import Manifest, Part
-from bitesurv.store.parts import checksums, damaged, read_whole
-from bitesurv.store.record import Snapshot, Store
-from bitesurv.store.relations import relation
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.identity.names import report_names
+from bitesurv.store.identity.versions import GIVEN, as_versions, first_version
+from bitesurv.store.record import schemas
+from bitesurv.store.record.alert_schemas import DELIVERIES
+from bitesurv.store.record.commits import Snapshot, Store
+from bitesurv.store.record.manifest import Manifest, Part
+from bitesurv.store.record.parts import checksums, damaged, read_whole
+from bitesurv.store.record.reference_schemas import DISEASES, RANGES, TRAPS
+from bitesurv.store.record.rows import each_row, with_columns
+from bitesurv.store.record.table import RecordTable
 from bitesurv.store.runs import STANDING
-from bitesurv.store.schemas import RecordTable, each_row, with_columns
 from bitesurv.store.settings import settings_in, settings_taken_from
-from bitesurv.store.versions import GIVEN, as_versions, first_version
 from bitesurv.store.working_copies import END_OF_JPEG, write_working_copy
 from bitesurv.taxonomy import Taxonomy, identify
 
@@ -111,7 +114,7 @@ def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
         runs=old.read(schemas.RUNS),
         submissions=submissions,
         verdicts=old.read(schemas.VERDICTS, ["sha256", "status"]),
-        deliveries=old.read(schemas.DELIVERIES),
+        deliveries=old.read(DELIVERIES),
     )
     upgraded = {
         schemas.SUBMISSIONS: submissions,
@@ -121,9 +124,9 @@ def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
     # Format 1 stored the bundled diseases too, which would now stay for ever as if the user's.
     settings = settings_in(_settings_of_last_run(runs)[schemas.SETTINGS])
     has_own_diseases = settings.surveillance.tables.diseases
-    upgraded |= {table: _with_taxa(old, table) for table in (schemas.TRAPS, schemas.RANGES)}
-    diseases = _with_taxa(old, schemas.DISEASES)
-    return upgraded | {schemas.DISEASES: diseases if has_own_diseases else diseases.slice(0, 0)}
+    upgraded |= {table: _with_taxa(old, table) for table in (TRAPS, RANGES)}
+    diseases = _with_taxa(old, DISEASES)
+    return upgraded | {DISEASES: diseases if has_own_diseases else diseases.slice(0, 0)}
 
 
 def _with_taxa(old: Snapshot, table: RecordTable) -> pa.Table:
@@ -136,7 +139,7 @@ def _with_taxa(old: Snapshot, table: RecordTable) -> pa.Table:
     for row in each_row(rows):
         taxon = identify(row["species"], taxonomy).taxon if row["species"] else None
         # A row about an unlisted species must not become a disease's row about its whole genus.
-        if table == schemas.DISEASES and row["species"]:
+        if table == DISEASES and row["species"]:
             taxon = identify(row["species"], taxonomy).species or row["species"]
         listed.append(row | {"taxon": taxon or (row["label"] and taxonomy.root(row["label"]))})
     return table.rows(listed)
@@ -150,7 +153,7 @@ def _as_reports(old: Snapshot) -> pa.Table:
         inspections=old.read(schemas.INSPECTIONS, ["sha256", "taken_at"]),
     )
     keys = each_row(rows.select(["platform", "report_id", "file"]))
-    rows = with_columns(rows, name=pa.array((names(**key)[0] for key in keys), pa.string()))
+    rows = with_columns(rows, name=pa.array((report_names(**key)[0] for key in keys), pa.string()))
     rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
     rows = rows.select(GIVEN.names).cast(GIVEN)
     # Without the rows that each night repeated, nothing shows that a sheet was numbered anew.

@@ -7,13 +7,13 @@ from itertools import filterfalse
 from pathlib import Path
 
 from bitesurv.errors import InputError
-from bitesurv.storage import layout
-from bitesurv.storage.files import Files, Overlay, open_files
-from bitesurv.storage.roots import is_inside
+from bitesurv.filesystems import layout
+from bitesurv.filesystems.files import Files, Overlay, open_files
+from bitesurv.filesystems.roots import is_inside
 from bitesurv.store.lock import Notify, StoreLock
-from bitesurv.store.manifest import FORMAT_VERSION, Manifest
 from bitesurv.store.migration import migrate_record, seal_working_copies
-from bitesurv.store.record import Store
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.manifest import FORMAT_VERSION, Manifest
 from bitesurv.store.upkeep import sweep
 
 # What systems and version control leave in an empty folder, and what may be put there beforehand.

@@ -9,14 +9,14 @@ from pathlib import Path
 import duckdb
 
 from bitesurv.errors import DamagedError, IncompleteError, InputError
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import DATABASE, PUBLISHED_CHECKSUMS, REBUILD
-from bitesurv.store.database import connect, quoted
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import (
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import DATABASE, PUBLISHED_CHECKSUMS, REBUILD
+from bitesurv.sql_graph.database import connect, quoted
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import REFERENCE
+from bitesurv.store.record.schemas import (
     LAST_FORGET,
     LAST_PHOTO_SWEEP,
-    REFERENCE,
     REVIEWS,
     SETTINGS,
     SUBMISSIONS,

@@ -14,8 +14,9 @@ import pyarrow.compute as pc
 from bitesurv.clock import utc_now
 from bitesurv.errors import DamagedError
 from bitesurv.settings import Settings
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import RUNS, SETTINGS, with_columns
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import RUNS, SETTINGS
 from bitesurv.store.settings import settings_row
 
 KILLED = "It was killed, or its machine went down."

@@ -26,8 +26,8 @@ from bitesurv.settings.values import (
     overridden,
     without_defaults,
 )
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import SETTINGS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.schemas import SETTINGS
 
 WEBHOOK_VARIABLE = "BITESURV_WEBHOOK_URL"
 """Holds the address where the store does not know which file had it."""

@@ -13,12 +13,12 @@ from subprocess import PIPE, Popen
 
 from filelock import FileLock
 
-from bitesurv.storage import layout
-from bitesurv.storage.disk import DiskFiles
-from bitesurv.storage.files import Files
-from bitesurv.storage.layout import SCRATCH
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import LAST_ERASURE, LAST_PHOTO_SWEEP, SUBMISSIONS
+from bitesurv.filesystems import layout
+from bitesurv.filesystems.disk import DiskFiles
+from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.layout import SCRATCH
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.schemas import LAST_ERASURE, LAST_PHOTO_SWEEP, SUBMISSIONS
 
 _ABANDONED_AFTER_S = 3600
 

@@ -11,19 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.clock import utc_now
-from bitesurv.storage.files import Files, in_threads
-from bitesurv.storage.layout import working_copy_path
-from bitesurv.store.record import Store, newest_rows
-from bitesurv.store.relations import relation
-from bitesurv.store.schemas import (
-    EXPIRING,
-    INSPECTIONS,
-    REVIEWS,
-    SUBMISSIONS,
-    VERDICTS,
-    among,
-    with_columns,
-)
+from bitesurv.filesystems.files import Files, in_threads
+from bitesurv.filesystems.layout import working_copy_path
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.record.commits import Store, newest_rows
+from bitesurv.store.record.rows import is_among, with_columns
+from bitesurv.store.record.schemas import EXPIRING, INSPECTIONS, REVIEWS, SUBMISSIONS, VERDICTS
 
 END_OF_JPEG = b"\xff\xd9"
 _CHECKSUM_BYTES = 16
@@ -63,7 +56,7 @@ def should_exist(store: Store, shas: Collection[str], kept_since: datetime) -> s
     inspections = store.read(INSPECTIONS, ["sha256", "rejection"], among=photos)
     verdicts = store.read(VERDICTS, ["sha256", "status"], among=photos)
     waiting = store.read(EXPIRING, ["sha256"], among=photos)["sha256"]
-    expired = verdicts.filter((pc.field("status") == "rejected") & ~among("sha256", waiting))
+    expired = verdicts.filter((pc.field("status") == "rejected") & ~is_among("sha256", waiting))
     decoded = inspections.filter(pc.field("rejection").is_null())
     return _shas(decoded) - _shas(expired) - _reviewed(store, kept_since)[1]
 
@@ -73,7 +66,7 @@ def expiring_after(expiring: pa.Table, verdicts: pa.Table) -> pa.Table:
     is_rejected = pc.field("status") == "rejected"
     rejected = verdicts.filter(is_rejected).select(["sha256"])
     rejected = with_columns(rejected, rejected_at=pa.scalar(utc_now(), pa.timestamp("us")))
-    still = expiring.filter(~among("sha256", verdicts.filter(~is_rejected)["sha256"]))
+    still = expiring.filter(~is_among("sha256", verdicts.filter(~is_rejected)["sha256"]))
     return newest_rows([rejected, still.select(EXPIRING.schema.names)], EXPIRING.key)
 
 
@@ -108,7 +101,7 @@ def _reviewed(store: Store, before: datetime) -> tuple[set[str], set[str]]:
     )
     firsts = newest_rows([rows.sort_by([(name, "descending") for name in rank])], ["sha256"])
     return labelled, _shas(
-        firsts.filter(among("submission_id", rejected["submission_id"]))
+        firsts.filter(is_among("submission_id", rejected["submission_id"]))
     ) - labelled
 
 

@@ -8,24 +8,23 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 
-from bitesurv.store.manifest import Manifest
-from bitesurv.store.record import Store
-from bitesurv.store.relations import Columns
-from bitesurv.store.schemas import (
-    ANALYSED,
-    REGIONS,
-    SETTINGS,
-    SUBMISSIONS,
-    USER_TABLES,
-    RecordTable,
-)
+from bitesurv.sql_graph.relations import Columns
+from bitesurv.store.record.alert_schemas import ALERTING
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.manifest import Manifest
+from bitesurv.store.record.reference_schemas import REFERENCE, REGIONS, USER_TABLES
+from bitesurv.store.record.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.table import RecordTable
 from bitesurv.store.settings import settings_in
 from bitesurv.store.upkeep import work_folder
-from bitesurv.surveillance.placing import place
-from bitesurv.surveillance.reference_data import skin_condition_notes
+from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
-from bitesurv.surveillance.world import world_regions
+
+ANALYSED = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, SETTINGS, *REFERENCE, *ALERTING)
+"""All that the published tables are worked out from."""
 
 # For DuckDB, while it works on each submission's row. Later it leaves room for Python's arrays.
 MIN_MEMORY_MB = 1150
@@ -87,7 +86,9 @@ def load_record(
 
 
 def read_condition_notes(_: Workspace) -> dict[str, Columns]:
-    return {"condition_notes": skin_condition_notes()}
+    return {
+        "condition_notes": pyarrow.csv.read_csv(Path(__file__).with_name("skin_conditions.csv"))
+    }
 
 
 def place_reports(workspace: Workspace) -> dict[str, Columns]:

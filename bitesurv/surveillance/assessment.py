@@ -8,11 +8,13 @@ from typing import Any
 import pyarrow as pa
 
 from bitesurv.settings import Settings
-from bitesurv.store.record import Store
-from bitesurv.store.schemas import COMMIT, REFERENCE, RUNS, SUBMISSIONS, VERDICTS, RecordTable
-from bitesurv.store.versions import GIVEN, as_versions
+from bitesurv.store.identity.versions import GIVEN, as_versions
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import REFERENCE
+from bitesurv.store.record.schemas import RUNS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.table import COMMIT, RecordTable
 from bitesurv.surveillance.analysis import load_record
-from bitesurv.surveillance.reference_data import read_reference
+from bitesurv.surveillance.user_tables.reference_data import read_reference
 from bitesurv.surveillance.workspace import Workspace
 from bitesurv.taxonomy import Subject
 

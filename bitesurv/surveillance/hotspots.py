@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from bitesurv.store.relations import Columns
+from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.workspace import Workspace
 
 

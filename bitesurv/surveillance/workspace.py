@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from bitesurv.settings import Settings
-from bitesurv.store.database import connect
-from bitesurv.store.relations import MACROS, Columns, Relations
-from bitesurv.store.schemas import TAXA
+from bitesurv.sql_graph.database import connect
+from bitesurv.sql_graph.relations import MACROS, Columns, Relations
+from bitesurv.store.record.reference_schemas import TAXA
 from bitesurv.taxonomy import Diseases, Taxonomy, identify
 
 WEEKS_A_YEAR = 365.2425 / 7
@@ -90,8 +90,3 @@ class Workspace(Relations):
             current_days=7 * alerts.current_weeks,
             min_reports_before_introduction=alerts.min_reports_before_introduction,
         )
-
-    def set(self, **variables: object) -> None:
-        """SQL reads them with `getvariable`."""
-        for name, value in variables.items():
-            self.database.execute(f"set variable {name} = ?", [value])

@@ -15,8 +15,8 @@ from itertools import count
 from typing import IO, Any
 
 from bitesurv.errors import InputError
+from bitesurv.filesystems.documents import Document, check_expansion, check_rows
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.documents import Document, check_expansion, check_rows
 from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}

@@ -6,8 +6,7 @@ from functools import partial
 from itertools import count, repeat
 
 from bitesurv.errors import InputError
-from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.documents import (
+from bitesurv.filesystems.documents import (
     Document,
     check_bytes,
     check_expansion,
@@ -16,6 +15,7 @@ from bitesurv.storage.documents import (
     most_unpacked_bytes,
     on_disk,
 )
+from bitesurv.settings.night import IntakeSettings
 from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
 from bitesurv.tabular.parquet_sizes import Selection, batch_sizes
 

@@ -11,8 +11,8 @@ from operator import itemgetter
 from pathlib import Path
 
 from bitesurv.errors import InputError
+from bitesurv.filesystems.documents import Document, check_rows, document_at, unpacked
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.storage.documents import Document, check_rows, document_at, unpacked
 from bitesurv.tabular import formats, headers
 from bitesurv.tabular.cells import UNIT, Cell, Grid, Row, Wanted
 from bitesurv.tabular.formats import delimited_grids, json_grid

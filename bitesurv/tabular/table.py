@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import TypeVar
 
 from bitesurv.errors import InputError
+from bitesurv.filesystems.documents import Document
 from bitesurv.settings.night import IntakeSettings, WeekNumbers
-from bitesurv.storage.documents import Document
 from bitesurv.tabular.cells import Cell, Record, plain, text_of, word_of, words_of
 from bitesurv.tabular.dates import (
     When,

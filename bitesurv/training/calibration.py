@@ -15,7 +15,7 @@ from bitesurv.models.description import NEVER, OnnxDescription
 from bitesurv.models.network import Device
 from bitesurv.models.onnx_classifier import OnnxClassifier, write_description
 from bitesurv.training.examples import Example
-from bitesurv.training.metrics import Results
+from bitesurv.training.metrics import ModelResults
 from bitesurv.training.splits import FOLDS, photo_hashes
 
 _MOST_TIMES_THE_ERROR = 5
@@ -57,7 +57,7 @@ def exit_threshold(confidences: Floats, regrets: Floats, budget: float) -> float
 
 def calibrate(
     model: OnnxClassifier, examples: Sequence[Example], precision: float, device: Device
-) -> tuple[OnnxClassifier, Results]:
+) -> tuple[OnnxClassifier, ModelResults]:
     """The model with a temperature, threshold and measured errors from these photos, one a group.
 
     The results are cross-validated: each photo is answered with a calibration on the other folds.
@@ -86,11 +86,11 @@ def calibrate(
             "Check the order of classes and the preprocessing, add photos, or lower --precision."
         )
     folds = np.argsort(np.argsort(truth, kind="stable")) % FOLDS  # each class is spread evenly
-    results = Results([])
+    results = ModelResults([])
     for fold in np.unique(folds):
         other, rows = fitted(folds != fold), np.flatnonzero(folds == fold)
         scores = [Scores(row) for row in softmax(logits[rows] / other.temperature)]
-        results += Results.of(other, [examples[row] for row in rows.tolist()], scores)
+        results += ModelResults.of(other, [examples[row] for row in rows.tolist()], scores)
     measured = results.measured("the calibration photos, cross-validated; one photo a group")
     description = description.model_copy(update={"measured": measured})
     hashes = {**model.hashes, "calibrated_on": photo_hashes(examples)}

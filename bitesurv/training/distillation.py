@@ -23,9 +23,9 @@ from bitesurv.training.heads import (
     principal_axes,
     targets_of,
 )
-from bitesurv.training.keras_models import trainable_network
 from bitesurv.training.loop import TrainingRun, adamw, seed_everything, steps_an_epoch, train_loop
-from bitesurv.training.onnx_graph import save_network
+from bitesurv.training.networks.keras_models import trainable_network
+from bitesurv.training.networks.onnx_graph import save_network
 from bitesurv.training.recipes import Recipe, plain_view
 from bitesurv.training.splits import group_weights
 

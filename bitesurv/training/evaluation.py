@@ -14,11 +14,11 @@ from scipy.stats import binomtest
 from sklearn.metrics import auc, roc_curve
 
 from bitesurv.models.arrays import Flags, Floats
-from bitesurv.training.metrics import Results, mcnemar
+from bitesurv.training.metrics import ModelResults, mcnemar
 from bitesurv.training.splits import FairTest
 
 
-def render(results: Mapping[str, Results], test: FairTest) -> str:
+def render(results: Mapping[str, ModelResults], test: FairTest) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -29,7 +29,7 @@ def render(results: Mapping[str, Results], test: FairTest) -> str:
     )
 
 
-def comparisons(results: Mapping[str, Results]) -> list[tuple[str, str, int, int, float]]:
+def comparisons(results: Mapping[str, ModelResults]) -> list[tuple[str, str, int, int, float]]:
     """McNemar's test of each pair, with Bonferroni's correction for the number of pairs."""
     pairs = list(combinations(results, 2))
     tests = (mcnemar(results[first], results[second]) for first, second in pairs)
@@ -51,7 +51,7 @@ def _interval(resampled: Floats) -> Floats:
     return np.asarray(np.percentile(resampled, [2.5, 97.5], axis=0))
 
 
-def _section(results: Results) -> dict[str, object]:
+def _section(results: ModelResults) -> dict[str, object]:
     resampled = results.bootstrap(results.per_class)
     lows, highs = _interval(resampled)
     sources = sorted({each.example.source or "" for each in results.answers} - {""})
@@ -81,7 +81,7 @@ def _section(results: Results) -> dict[str, object]:
     }
 
 
-def plots(results: Results) -> str:
+def plots(results: ModelResults) -> str:
     """The three plots side by side, as an SVG in a `data:` URL."""
     style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with rc_context(style):  # type: ignore[arg-type]
@@ -94,7 +94,7 @@ def plots(results: Results) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _roc(axes: Axes, results: Results) -> None:
+def _roc(axes: Axes, results: ModelResults) -> None:
     axes.set(title="ROC, each class against the rest", xlabel="False positive rate")
     axes.set_ylabel("True positive rate")
     if len(results.classes) > 1:
@@ -105,7 +105,7 @@ def _roc(axes: Axes, results: Results) -> None:
         axes.legend(frameon=False, fontsize=8, loc="lower right")
 
 
-def _calibration(axes: Axes, results: Results) -> None:
+def _calibration(axes: Axes, results: ModelResults) -> None:
     axes.set(title="Calibration (a dot's area is its photos)", xlabel="Confidence")
     axes.set_ylabel("Accuracy")
     confidence, accuracy, count = np.array(results.reliability()).T
@@ -113,7 +113,7 @@ def _calibration(axes: Axes, results: Results) -> None:
     axes.scatter(confidence, accuracy, 8 + 400 * count / count.sum(), clip_on=False)
 
 
-def _coverage(axes: Axes, results: Results) -> None:
+def _coverage(axes: Axes, results: ModelResults) -> None:
     axes.set(title="Accuracy against coverage", xlabel="Share of photos, most confident first")
     axes.set_ylabel("Accuracy")
     counts = np.arange(1, len(results) + 1)

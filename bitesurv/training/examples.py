@@ -13,16 +13,16 @@ from typing import Self
 from PIL import Image
 
 from bitesurv.errors import InputError, UnusableError
+from bitesurv.filesystems.layout import MANIFESTS
 from bitesurv.intake.folders import is_photo
 from bitesurv.models.detector import close_up
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.decode import decode_photo, working_pixels
 from bitesurv.photos.framing import Pixels, without_bars
 from bitesurv.settings.night import IntakeSettings, PhotoSettings
-from bitesurv.storage.layout import MANIFESTS
+from bitesurv.sql_graph.relations import Relations
 from bitesurv.store.opening import read_store
-from bitesurv.store.relations import Relations
-from bitesurv.store.schemas import REVIEWS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.store.working_copies import read_working_copy
 from bitesurv.tabular import Column, read_table
 
@@ -68,7 +68,7 @@ class Example:
     def pixels(self) -> Pixels:
         return without_bars(working_pixels(self.working_copy))
 
-    def cut_to(self, box: Box) -> Self:
+    def cut_to(self, box: InsectBox) -> Self:
         """The close-up that the night would classify."""
         buffer = io.BytesIO()
         pixels = close_up(working_pixels(self.working_copy), box)
@@ -179,5 +179,5 @@ def reviewed_examples(location: str, subject: str) -> list[Example]:
         if jpeg := read_working_copy(store.files, sha256):
             whole = Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
             is_cut = box and subject == "insect"
-            examples.append(whole.cut_to(Box(*box.values())) if is_cut else whole)
+            examples.append(whole.cut_to(InsectBox(*box.values())) if is_cut else whole)
     return examples

@@ -21,8 +21,8 @@ from bitesurv.models.graphs import load_graph, with_weights
 from bitesurv.models.network import Device, Session, squared
 from bitesurv.models.onnx_classifier import write_description
 from bitesurv.photos.framing import Pixels
-from bitesurv.training.keras_models import keras_model
-from bitesurv.training.onnx_graph import IR_VERSION, OPSET, GraphWriter, batch_of
+from bitesurv.training.networks.keras_models import keras_model
+from bitesurv.training.networks.onnx_graph import IR_VERSION, OPSET, GraphWriter, batch_of
 
 MIN_AGREEMENT = 0.98
 _LEAST_ROUNDED = 9000  # smaller kernels take little room, and suffer most from rounding

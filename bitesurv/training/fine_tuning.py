@@ -21,14 +21,6 @@ from bitesurv.training.heads import (
     principal_axes,
     targets_of,
 )
-from bitesurv.training.keras_models import (
-    PATCH,
-    WIDTH,
-    dense_with_weights,
-    named_variables,
-    top_blocks,
-    trainable_network,
-)
 from bitesurv.training.loop import (
     TrainingRun,
     one_cycle,
@@ -36,7 +28,15 @@ from bitesurv.training.loop import (
     steps_an_epoch,
     train_loop,
 )
-from bitesurv.training.onnx_graph import save_changes, save_network
+from bitesurv.training.networks.keras_models import (
+    PATCH,
+    WIDTH,
+    dense_with_weights,
+    named_variables,
+    top_blocks,
+    trainable_network,
+)
+from bitesurv.training.networks.onnx_graph import save_changes, save_network
 from bitesurv.training.recipes import Recipe, plain_view
 from bitesurv.training.splits import group_weights
 

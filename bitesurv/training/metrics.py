@@ -38,7 +38,7 @@ def predict_examples(
     *,
     full_ensemble: bool = False,
     view_of: Callable[[Example], View] = plain_view,
-) -> "Results":
+) -> "ModelResults":
     """Predicts as the night does. An ensemble's features come from the cache."""
     shown = [view_of(example) for example in examples]
     if isinstance(model, Ensemble):
@@ -51,11 +51,11 @@ def predict_examples(
         scores = model.predict(crops, caches.device, full_ensemble=full_ensemble)
     else:
         scores = [model.predict([Crop(view.draw())], caches.device)[0] for view in shown]
-    return Results.of(model.description, examples, scores)
+    return ModelResults.of(model.description, examples, scores)
 
 
 @dataclass(frozen=True)
-class Results:
+class ModelResults:
     answers: list[ExampleResult]
 
     @classmethod
@@ -155,7 +155,7 @@ class Results:
         )
 
 
-def mcnemar(first: Results, second: Results) -> tuple[int, int, float]:
+def mcnemar(first: ModelResults, second: ModelResults) -> tuple[int, int, float]:
     """The photos that only the first has right, those that only the second has, and the exact p."""
     wins, losses = (
         int((first.right & ~second.right).sum()),

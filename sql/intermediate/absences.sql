@@ -16,7 +16,7 @@ counted as (
         surveys.label,
         coalesce(surveys.taxon, root.taxon) as taxon,
         species,
-        year(day + if(latitude < 0, 184, 0)) as season,
+        season_of(day, latitude) as season,
         count(*) as absences,
         max(day) as surveyed_on
     from surveys

@@ -11,7 +11,7 @@ select
     longitude,
     uncertainty_m,
     photos > 0 as has_photo,
-    hash(coalesce(reporter, encounter_id)) as person
+    person_of(reporter, encounter_id) as person
 from encounters
 where left_off is null
     and if(subject = 'skin', label not in ('no_bite', 'other_skin'), reported is not null)

@@ -16,7 +16,7 @@ select
     taxon,
     label,
     day,
-    year(day + if(latitude < 0, 184, 0)) as season,
+    season_of(day, latitude) as season,
     sum(confirmed)::bigint as records,
     bool_or(taxon = species) is true as is_species,
     bool_or(is_watched) as is_watched,

@@ -11,8 +11,8 @@ with targets as (
 reported as (
     select
         platform,
-        platform in ('table', 'folder', 'request') as is_own,
-        if(bundled, area_number, 0) as country,
+        is_own is not false as is_own,  -- so are the reports in a request to the API
+        country_of(bundled, area_number) as country,
         period,
         released_in,
         taxon,
@@ -22,6 +22,7 @@ reported as (
     from evidence
     join evidence_kinds using (kind)
     join region_list using (region_number)
+    left join platform_list using (platform)
     group by all
 ),
 

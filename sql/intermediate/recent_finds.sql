@@ -26,7 +26,7 @@ select
     latitude,
     longitude,
     uncertainty_m,
-    hash(coalesce(reporter, encounter_id)) as person
+    person_of(reporter, encounter_id) as person
 from vector_finds
 union all by name
 select kind, region, observed_on, latitude, longitude, uncertainty_m, person

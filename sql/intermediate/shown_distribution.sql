@@ -12,7 +12,7 @@ vouched as (
     where species is not null and labelled_by != 'model' and status = 'classified' and not is_sample
         and left_off is distinct from 'implausible_date'
     group by region, species
-    having count(distinct coalesce(reporter, encounter_id)) >= getvariable('min_reporters')
+    having count(distinct person_of(reporter, encounter_id)) >= getvariable('min_reporters')
     union
     select region, taxon from confirmed_days where in_traps
 ),

@@ -6,7 +6,7 @@ with mapped as (
         encounter_id,
         region_number,
         period_of(period_start) as period,
-        hash(coalesce(reporter, encounter_id)) as person,  -- without reporters, a report is a person
+        person_of(reporter, encounter_id) as person,
         -- Eggs and mosquito larvae bite nobody, so they are in no share or risk.
         subject = 'insect' and coalesce(
             life_stage in ('nymph', 'adult') or (life_stage = 'larva' and larvae_bite), true

@@ -7,7 +7,7 @@ with arrived as not materialized (
         region,
         coalesce(reported, if(subject = 'skin', 'bite', subject)) as feed,
         night,
-        hash(coalesce(reporter, encounter_id)) as person
+        person_of(reporter, encounter_id) as person
     from encounters
     semi join (from regions where area_km2 < getvariable('min_area_km2')) using (region)
     where left_off is null

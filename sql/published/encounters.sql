@@ -17,7 +17,7 @@ judged as (
             when observed_on is null then 'no_date'
             -- Publishers check their dates, and museums do hold specimens of 1919.
             when observed_on < (select first_day from series_starts where feed = 'reports') then if(
-                platform in ('gbif', 'darwin_core', 'inaturalist') and year(observed_on) >= 1750,
+                has_old_records and year(observed_on) >= 1750,
                 'historical',
                 'implausible_date'
             )
@@ -26,6 +26,7 @@ judged as (
         end as left_off
     from gathered
     left join places using (latitude, longitude)
+    left join platform_list using (platform)
 )
 
 select

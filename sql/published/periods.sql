@@ -20,9 +20,7 @@ calendar as (
     from (
         select period_of(period_start) as period from encounters where left_off is null
         union all
-        select period_of(collected_on)
-        from record_traps
-        where collected_on >= (select first_day from series_starts where feed = 'traps')
+        select period_of(collected_on) from counted_traps
     )
 ),
 

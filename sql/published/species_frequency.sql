@@ -11,7 +11,7 @@ with counted as (
 covered as (
     select region_number, label as taxon, min(since) as since
     from coverage
-    join region_list on country = if(bundled, area_number, 0)
+    join region_list on country = country_of(bundled, area_number)
     where label is not null
     group by all
 ),

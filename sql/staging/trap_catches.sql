@@ -11,7 +11,7 @@ with catches as (
             traps.disease,
             arg_min(carried.disease, position) filter (weight > 0) over (partition by traps.taxon, species)
         ) as tested_for
-    from record_traps as traps
+    from counted_traps as traps
     -- A programme that only ever lists Culex says nothing about ticks.
     cross join (
         select distinct disease from diseases
@@ -20,7 +20,6 @@ with catches as (
     left join (select disease as vector_of, * exclude (disease) from vectors) as vector
         on vector_of = carried.disease and vector.taxon = traps.taxon
     where is_too_broad is not true  -- a bare tick is no evidence for Lyme disease, or against it
-        and collected_on >= (select first_day from series_starts where feed = 'traps')
 )
 
 select

@@ -11,7 +11,7 @@ from bitesurv.demo.season import write_season
 from bitesurv.errors import InputError
 from bitesurv.store.demo import clear_demo
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import RUNS
+from bitesurv.store.record.schemas import RUNS
 from tests.demo.nights import night, query
 
 

@@ -2,8 +2,9 @@
 
 from datetime import datetime
 
-from bitesurv.store.pseudonyms import Pseudonyms
-from bitesurv.store.schemas import ACKNOWLEDGEMENTS, RUNS
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
+from bitesurv.store.record.alert_schemas import ACKNOWLEDGEMENTS
+from bitesurv.store.record.schemas import RUNS
 from tests.store.commands import command
 from tests.surveillance.stores import Programme, copy_of, photo, report, week
 

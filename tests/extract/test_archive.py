@@ -9,7 +9,7 @@ from dwca.read import DwCAReader
 
 from bitesurv.intake import read_inputs
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.store.pseudonyms import Pseudonyms
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from tests.extract.programme import extract
 from tests.surveillance.stores import Programme, photo, report
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bitesurv.store.relations import PUBLISHED
+from bitesurv.sql_graph.relations import PUBLISHED
 from tests.nights import finish, start
 from tests.surveillance.stores import Programme, reports
 

@@ -9,7 +9,7 @@ import geopandas as gpd
 import pandas as pd
 import pytest
 
-from bitesurv.storage.files import open_files
+from bitesurv.filesystems.files import open_files
 from tests.extract.programme import extract
 from tests.nights import contents
 from tests.surveillance.stores import Programme

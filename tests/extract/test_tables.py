@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from pyproj import Geod
 
 from bitesurv.extract.disclosure import RULES, query_named
-from bitesurv.store.relations import PUBLISHED, Relation
+from bitesurv.sql_graph.relations import PUBLISHED, Relation
 from tests.extract.programme import HOME, ODD_CREDIT, ODD_NAME, extract
 from tests.store.commands import ask
 from tests.surveillance.stores import Programme, report, reports, week

@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from bitesurv.errors import InputError, Reason
-from tests.intake.test_exports import facts, text
+from tests.intake.platforms.test_exports import facts, text
 
 ODK = {
     "SubmissionDate": "2024-07-18T09:00:00.000Z",

@@ -9,10 +9,10 @@ from collections import Counter
 
 from PIL import ExifTags, Image
 
-from bitesurv.intake.mosquito_alert import PHOTO_SITE
+from bitesurv.intake.platforms.mosquito_alert import PHOTO_SITE
 from tests.demo.nights import drawing, night, query
+from tests.intake.platforms.test_exports import OBSERVATION, OCCURRENCE, REPORT, text
 from tests.intake.server import serving
-from tests.intake.test_exports import OBSERVATION, OCCURRENCE, REPORT, text
 
 PHOTO_HOSTS = (
     PHOTO_SITE,

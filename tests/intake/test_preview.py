@@ -1,4 +1,4 @@
-from bitesurv.cli.dry_run import print_intake
+from bitesurv.cli.commands.dry_run import print_intake
 from bitesurv.intake import Intake
 from bitesurv.settings.night import DownloadSettings
 

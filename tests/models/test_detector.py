@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from bitesurv.models import network
 from bitesurv.models.detector import close_up, detections
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.models.tasks import classify_working_copies
 from bitesurv.settings.night import ModelSettings
 from bitesurv.store.opening import open_store
 from bitesurv.store.working_copies import write_working_copy
-from bitesurv.training.detection import targets
 from tests.demo.nights import drawing, models
+from tools.detection import targets
 
 
 def answered(boxes):
@@ -27,7 +27,7 @@ def answered(boxes):
 def boxes(draw):
     width, height = (draw(st.floats(0.03, 1)) for _ in range(2))
     left, top = (draw(st.floats(0, 1)) * (1 - side) for side in (width, height))
-    return Box(left, top, left + width, top + height)
+    return InsectBox(left, top, left + width, top + height)
 
 
 @settings(derandomize=True)
@@ -38,7 +38,11 @@ def test_what_training_asks_for_is_read_back_as_the_same_box(box):
 
 
 def test_each_insect_is_found_once_and_an_empty_frame_has_none():
-    several = [Box(0.1, 0.1, 0.5, 0.4), Box(0.7, 0.2, 0.76, 0.25), Box(0.6, 0.6, 0.8, 0.9)]
+    several = [
+        InsectBox(0.1, 0.1, 0.5, 0.4),
+        InsectBox(0.7, 0.2, 0.76, 0.25),
+        InsectBox(0.6, 0.6, 0.8, 0.9),
+    ]
     found = sorted(detection.box for detection in detections(answered(several)))
     assert np.abs(np.subtract(found, sorted(several))).max() < 0.002
     assert detections(answered([])) == []

@@ -8,7 +8,7 @@ from bitesurv.models.description import bundled_names
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.network import Crop, Device, Network, squared
 from bitesurv.training.examples import load_examples, read_labels
-from bitesurv.training.keras_models import build_network, keras_model
+from bitesurv.training.networks.keras_models import build_network, keras_model
 from tests.nights import picture
 
 

@@ -12,14 +12,14 @@ from bitesurv.models.detector import area
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import Crop, Device
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.models.predictor import load_predictor
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Taxonomy
 from bitesurv.training.examples import load_examples, read_labels
-from bitesurv.training.scenes import Cutout, Grounds, scene
 from bitesurv.training.splits import was_trained_on
 from tests.nights import picture
+from tools.scenes import Cutout, Grounds, scene
 
 LABELS = dict(Taxonomy.bundled().labels)
 
@@ -77,7 +77,7 @@ def test_a_small_insect_in_a_whole_frame_is_found_and_boxed_also_between_bars(un
     for found, drawn, frame in zip(predictor().predict(frames), scenes, frames, strict=True):
         left, top, right, bottom = drawn.boxes[0]
         down = (1 + (top + bottom) / 2) * len(drawn.pixels) / len(frame)
-        box = found.box or Box(0, 0, 0, 0)
+        box = found.box or InsectBox(0, 0, 0, 0)
         hits.append(box.left < (left + right) / 2 < box.right and box.top < down < box.bottom)
         assert box.right - box.left < 0.4
     without = [photo.subject == "insect" for photo in predictor(find_insects=False).gate(frames)]

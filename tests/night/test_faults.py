@@ -15,9 +15,9 @@ import fsspec
 import psutil
 import pytest
 
-from bitesurv.storage.layout import LEASES
+from bitesurv.filesystems.layout import LEASES
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import INSPECTIONS, RUNS
+from bitesurv.store.record.schemas import INSPECTIONS, RUNS
 from tests.nights import finish, outcomes, start, write_inbox, write_settings
 from tests.servers import RAY, RayCluster, kill_tree, wait_until
 
@@ -27,7 +27,7 @@ JOB = Path(__file__).parents[2] / "jobs" / "nightly.py"
 KILLED_IN_A_COMMIT = """
 import os, sys
 from bitesurv.cli.main import main
-from bitesurv.storage.files import DiskFiles
+from bitesurv.filesystems.files import DiskFiles
 
 create, table, moment = DiskFiles.create, sys.argv.pop(1), sys.argv.pop(1)
 def dying(files, path, content):

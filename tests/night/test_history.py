@@ -20,17 +20,17 @@ from hypothesis.stateful import (
 )
 from PIL import Image
 
+from bitesurv.maintenance.check import check_store
+from bitesurv.maintenance.run_reversal import runs_to_undo, undo_run
 from bitesurv.night.context import Job, Progress
-from bitesurv.night.forgetting import forget_in_record
+from bitesurv.night.inputs.forgetting import forget_in_record
 from bitesurv.pipeline import change_settings, run_night
 from bitesurv.settings import Settings
-from bitesurv.store.check import check_store
-from bitesurv.store.forget import ForgetRequest
 from bitesurv.store.opening import open_store
-from bitesurv.store.pseudonyms import Pseudonyms
+from bitesurv.store.privacy.forget_plan import ForgetRequest
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from bitesurv.store.runs import standing_runs
 from bitesurv.store.settings import stored_settings
-from bitesurv.store.undo import runs_to_undo, undo_run
 from bitesurv.store.upkeep import sweep_photos
 from tests.demo.nights import drawing, models
 from tests.nights import encoded, encounters, outcomes, review

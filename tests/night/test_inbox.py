@@ -6,8 +6,8 @@ import zipfile
 import pytest
 
 from tests.demo.nights import drawing
+from tests.intake.platforms.test_exports import OBSERVATION, text
 from tests.intake.server import serving
-from tests.intake.test_exports import OBSERVATION, text
 from tests.night.test_reports import CADIZ, GIRONA, HEADER, JUNE, MAY, changes, row
 from tests.nights import encounters, outcomes, review
 from tests.store.commands import ask, command

@@ -8,7 +8,7 @@ import pytest
 from bitesurv.intake import read_inputs
 from bitesurv.night.dry_run import count_changes
 from bitesurv.settings import Settings
-from tests.intake.test_exports import OBSERVATION, OCCURRENCE, REPORT, text
+from tests.intake.platforms.test_exports import OBSERVATION, OCCURRENCE, REPORT, text
 from tests.nights import contents, encounters, picture
 
 HEADER = "report_id,photo,latitude,longitude,date,reporter,label"

@@ -2,7 +2,8 @@ from datetime import date
 
 from bitesurv.night import inspect
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import INSPECTIONS, SUBMISSIONS, VERDICTS, with_columns
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import INSPECTIONS, SUBMISSIONS, VERDICTS
 from tests.nights import encoded, encounters, outcomes, picture
 from tests.photos.test_capture import exif_of_austin
 

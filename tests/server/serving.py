@@ -9,9 +9,9 @@ import requests
 import uvicorn
 from PIL import Image, ImageFilter
 
+from bitesurv.filesystems.layout import working_copy_path
 from bitesurv.server.app import create_app
 from bitesurv.settings import Settings
-from bitesurv.storage.layout import working_copy_path
 from tests.demo.nights import drawing, models
 from tests.surveillance.stores import photo
 

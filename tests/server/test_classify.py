@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from bitesurv.demo.drawings import DRAWERS, draw
-from bitesurv.models.prediction import Box, Prediction, Probabilities
+from bitesurv.models.prediction import InsectBox, Prediction, Probabilities
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.server.classify import _classification
@@ -98,7 +98,7 @@ def test_a_rash_is_left_to_a_clinician(certain):
 
 
 def test_an_answer_has_the_box_and_the_count():
-    answer = answer_to("insect", "culex", box=Box(0.1, 0.2, 1 / 3, 1), insects=3)
+    answer = answer_to("insect", "culex", box=InsectBox(0.1, 0.2, 1 / 3, 1), insects=3)
     assert answer["box"] == {"xmin": 0.1, "ymin": 0.2, "xmax": 0.3333, "ymax": 1}
     assert (answer["insects"], answer["species"]) == (3, None)
     assert "West Nile" in answer["information"]

@@ -7,9 +7,9 @@ import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from bitesurv.storage.layout import working_copy_path
+from bitesurv.filesystems.layout import working_copy_path
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import REVIEWS
+from bitesurv.store.record.schemas import REVIEWS
 from tests.demo.nights import drawing, night, query
 from tests.nights import encoded
 from tests.server.browsing import PHONE, answer, idle, press

@@ -5,8 +5,8 @@ from hypothesis import given as for_all
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from bitesurv.storage.layout import DATABASE
-from bitesurv.storage.s3 import S3Files
+from bitesurv.filesystems.layout import DATABASE
+from bitesurv.filesystems.s3 import S3Files
 from bitesurv.store.opening import open_store
 from bitesurv.taxonomy import Taxonomy
 from tests.demo.nights import drawing

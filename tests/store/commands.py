@@ -11,9 +11,9 @@ from bitesurv.cli.main import main
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.settings import Settings
+from bitesurv.sql_graph.relations import PUBLISHED
 from bitesurv.store.opening import require_store
 from bitesurv.store.published import published_tables
-from bitesurv.store.relations import PUBLISHED
 from tests.demo.nights import models
 
 HEADER = "report_id,photo,lat,lon,date,reporter,label\n"

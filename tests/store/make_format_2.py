@@ -1,26 +1,21 @@
 """Makes format_2.zip. Run it from a checkout of `7cd6e04`: python make_format_2.py FOLDER ZIP
 
+Copy `proxied_feed.py` into that checkout's `tests/store/` first.
 FOLDER's name is stored in the runs' settings, so choose one that says nothing about the machine.
 """
 
-import json
-import os
 import shutil
 import sys
-from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
+
+from tests.feeds.platforms import INaturalist
 
 from tests.demo.nights import drawing
-from tests.feeds.platforms import INaturalist
-from tests.intake.server import serving
 from tests.nights import review
 from tests.store.commands import HEADER, NORTH, SOUTH, ask, command
+from tests.store.proxied_feed import ADDRESS, WEBHOOK, platform_and_webhook
 from tests.surveillance.stores import write_squares
 
-# A feed is known by its address, so the stand-in is reached as a proxy, whatever its own port.
-ADDRESS = "http://127.0.0.1:9"
-WEBHOOK = f"{ADDRESS}/hook"
 SETTINGS = f"""
 [surveillance]
 min_reporters = 5
@@ -40,26 +35,6 @@ requests_per_second = 1000
 url = "{ADDRESS}/v1"
 taxa = ["Culicidae"]
 """
-
-
-@contextmanager
-def platform_and_webhook():
-    """Gives the stand-in for iNaturalist, and the list of what the webhook has heard."""
-    api, heard = INaturalist(), []
-    for number in range(1, 8):
-        api.add(number, geojson={"coordinates": [10.5, 4.5]})
-
-    def answer(request):
-        if request.command != "POST":
-            return api(request)
-        heard.append(json.loads(request.body))
-        return request.reply()
-
-    with (
-        serving(answer) as server,
-        mock.patch.dict(os.environ, http_proxy=server.url, no_proxy="", NO_PROXY=""),
-    ):
-        yield api, heard
 
 
 def write_inputs(folder):
@@ -85,7 +60,7 @@ def main(folder, target):
     inputs, store = folder / "inputs", folder / "store"
     write_inputs(inputs)
     usual = ("--store", store, "--config", inputs / "settings.toml")
-    with platform_and_webhook() as (_, heard):
+    with platform_and_webhook(INaturalist()) as (_, heard):
         sheets = (inputs / "june.csv", inputs / "fix.csv")
         command("run", *sheets, "--regions", inputs / "regions.geojson", *usual)
         command("run", inputs / "wrong.csv", *usual)

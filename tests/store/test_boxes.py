@@ -7,13 +7,13 @@ import pytest
 from bitesurv.clock import utc_now
 from bitesurv.models.detector import close_up
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.prediction import Box
+from bitesurv.models.prediction import InsectBox
 from bitesurv.models.predictor import Predictor
 from bitesurv.models.tasks import classify_working_copies
 from bitesurv.photos.decode import working_pixels
 from bitesurv.settings.night import ModelSettings
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import PENDING_PREDICTIONS, REVIEWS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import PENDING_PREDICTIONS, REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.training.examples import reviewed_examples
 from tests.demo.nights import models
 from tests.nights import outcomes
@@ -36,7 +36,7 @@ def before_boxes(table):
 @pytest.fixture
 def pending(small_store, monkeypatch):
     """What a worker whose detector sees three insects makes of the store's photos."""
-    predict, found = Predictor.predict, {"box": Box(*BOX.values()), "insects": 3}
+    predict, found = Predictor.predict, {"box": InsectBox(*BOX.values()), "insects": 3}
     monkeypatch.setattr(
         Predictor, "predict", lambda *given: [replace(each, **found) for each in predict(*given)]
     )
@@ -81,5 +81,5 @@ def test_a_reviewed_insect_is_learnt_from_its_close_up(small_store):
     [whole] = reviewed_examples(str(small_store), "insect")
     store.commit({VERDICTS: VERDICTS.rows(verdicts)})
     [cut] = reviewed_examples(str(small_store), "insect")
-    expected = close_up(working_pixels(whole.working_copy), Box(*BOX.values()))
+    expected = close_up(working_pixels(whole.working_copy), InsectBox(*BOX.values()))
     assert working_pixels(cut.working_copy).shape == expected.shape != whole.pixels.shape

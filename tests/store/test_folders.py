@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from bitesurv.storage.layout import OWN_FOLDERS
+from bitesurv.filesystems.layout import OWN_FOLDERS
 from tests.demo.nights import drawing
 from tests.nights import contents, finish, start, write_settings
 from tests.store.commands import HEADER, NORTH, ask, command, night, tables

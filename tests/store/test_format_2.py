@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from bitesurv.store.manifest import FORMAT_VERSION
 from bitesurv.store.opening import require_store
+from bitesurv.store.record.manifest import FORMAT_VERSION
 from bitesurv.store.settings import WEBHOOK_VARIABLE
+from tests.intake.feeds.platforms import INaturalist
 from tests.nights import contents
 from tests.store.commands import HEADER, NORTH, SOUTH, ask, command, tables
-from tests.store.make_format_2 import WEBHOOK, platform_and_webhook
-from tests.store.test_forget import everything_in
+from tests.store.privacy.test_forget import everything_in
+from tests.store.proxied_feed import WEBHOOK, platform_and_webhook
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
     assert not any(b"hunter2" in everything_in(path) for path in contents(old))
 
     monkeypatch.setenv(WEBHOOK_VARIABLE, WEBHOOK)
-    with platform_and_webhook() as (api, heard):
+    with platform_and_webhook(INaturalist()) as (api, heard):
         printed = command("run", old.parent / "inputs/june.csv", "--store", old)
     assert api.asked
     assert "(0 new, 0 corrected, " in printed
@@ -48,7 +49,7 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
 def test_a_new_alert_waits_until_the_webhooks_address_is_given(old, monkeypatch):
     sheet = old.parent / "july.csv"
     sheet.write_text(f"{HEADER}n1,,{NORTH},2021-06-29,zoe,Aedes aegypti")
-    with platform_and_webhook() as (_, heard):
+    with platform_and_webhook(INaturalist()) as (_, heard):
         assert WEBHOOK_VARIABLE in command("run", sheet, "--store", old, status=1)
         monkeypatch.setenv(WEBHOOK_VARIABLE, WEBHOOK)
         command("alerts", "send", "--store", old)
@@ -56,7 +57,7 @@ def test_a_new_alert_waits_until_the_webhooks_address_is_given(old, monkeypatch)
 
 
 def test_whom_it_forgot_stays_out_also_under_a_new_login(old):
-    with platform_and_webhook() as (api, _):
+    with platform_and_webhook(INaturalist()) as (api, _):
         command("run", "--store", old)
         api.wait(days=3)
         api.add(11, user={"id": 1, "login": "renamed"})
@@ -68,7 +69,7 @@ def test_a_run_that_it_undid_leaves_no_review_for_a_stranger_and_can_be_forgotte
     assert "kept out from now on" in command("forget", "--reporter", "eve", "--store", old)
     sheet = old.parent / "july.csv"
     sheet.write_text(f"{HEADER}9,,{SOUTH},2021-06-01,zoe,tick\n10,,{SOUTH},2021-06-01,Eve,tick")
-    with platform_and_webhook():
+    with platform_and_webhook(INaturalist()):
         command("run", sheet, "--store", old)
     later = "select report_id, reviewed from photos where report_id in ('9', '10')"
     assert ask(old, later) == [("9", False)]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from bitesurv.server.review_queue import QueueRequest, next_photos
+from bitesurv.filesystems.layout import DATABASE
+from bitesurv.server.review.queue import QueueRequest, next_photos
 from bitesurv.settings import Settings
-from bitesurv.storage.layout import DATABASE
-from bitesurv.store.manifest import FORMAT_VERSION
 from bitesurv.store.opening import read_store, require_store
+from bitesurv.store.record.manifest import FORMAT_VERSION
 from tests.intake.server import serving
 from tests.nights import contents, finish, flip_a_bit, start
 from tests.store.commands import HEADER, SOUTH, ask, command, night
@@ -26,7 +26,7 @@ ESTIMATES = (
 # Kills the process just before its Nth change to the store.
 KILLED = """
 import os, sys
-from bitesurv.storage.disk import DiskFiles
+from bitesurv.filesystems.disk import DiskFiles
 from bitesurv.store.opening import open_store
 
 left = int(sys.argv[2])

@@ -8,12 +8,12 @@ import pytest
 
 import bitesurv
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import SETTINGS
+from bitesurv.store.record.schemas import SETTINGS
 from bitesurv.store.settings import settings_for_call
 from tests.intake.server import serving
 from tests.nights import contents
 from tests.store.commands import HEADER, NORTH, SOUTH, ask, command
-from tests.store.test_forget import everything_in
+from tests.store.privacy.test_forget import everything_in
 from tests.surveillance.stores import write_squares
 
 STRICT = (

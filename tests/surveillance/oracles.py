@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bitesurv.surveillance.baselines import C1_LAGS, C2_LAGS, Design, Ears, Farrington
-from bitesurv.surveillance.correction import Correction
+from bitesurv.surveillance.alerts.baselines import C1_LAGS, C2_LAGS, Design, Ears, Farrington
+from bitesurv.surveillance.risk.correction import Correction
 from bitesurv.surveillance.workspace import Calendar
 from tests.surveillance.simulation import estimate
 

@@ -3,13 +3,14 @@
 import numpy as np
 
 from bitesurv.settings import Settings
-from bitesurv.surveillance.baselines import C2_LAGS, Ears
-from bitesurv.surveillance.correction import Correction
+from bitesurv.surveillance.alerts.baselines import C2_LAGS, Ears
+from bitesurv.surveillance.alerts.unusual_counts import find_unusual
+from bitesurv.surveillance.risk.cells import Cells
+from bitesurv.surveillance.risk.correction import Correction
+from bitesurv.surveillance.risk.shrinkage import shrink
+from bitesurv.surveillance.risk.vector_counts import DiseaseEvidence, VectorCounts, matrix_variance
+from bitesurv.surveillance.risk.window_counts import Source, tally
 from bitesurv.surveillance.series import keys_of
-from bitesurv.surveillance.shrinkage import Cells, shrink
-from bitesurv.surveillance.unusual_counts import find_unusual
-from bitesurv.surveillance.vector_counts import Reports, VectorCounts, matrix_variance
-from bitesurv.surveillance.window_counts import Source, tally
 from bitesurv.surveillance.workspace import Calendar
 
 DEFAULTS = Settings()
@@ -77,7 +78,7 @@ def count_coverage(vectors, others, calibration, runs=200):
         keys, worth = cells.repeat(7), np.tile(correction.worth, (len(cells), 1))
         source = Source(correction, keys, worth, answers)
         variance = matrix_variance([source], np.eye(6, 1), cells, 1)[:, 0]
-        rows = Reports(keys, answers, worth[:, 0], answers, 0 * answers)
+        rows = DiseaseEvidence(keys, answers, worth[:, 0], answers, 0 * answers)
         counts = VectorCounts.of(rows, cells, 1, variance)
         covered.append((counts.low <= vectors) & (vectors <= counts.high))
     return np.mean(covered)

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bitesurv.store.schemas import EFFORT, SUBMISSIONS
+from bitesurv.store.record.reference_schemas import EFFORT
+from bitesurv.store.record.schemas import SUBMISSIONS
 from bitesurv.surveillance.analysis import load_record
+from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
-from bitesurv.surveillance.world import world_regions
 
 KEY = ["region", "week"]
 LEVELS = ["low", "moderate", "high"]

@@ -10,14 +10,14 @@ import shapely
 
 from bitesurv.night.publish import publish
 from bitesurv.settings import Settings
-from bitesurv.store.identity import names
+from bitesurv.store.identity.names import report_names
+from bitesurv.store.identity.versions import GIVEN, as_versions, first_version, related_rows
 from bitesurv.store.opening import open_store
 from bitesurv.store.published import published_tables
-from bitesurv.store.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, VERDICTS
 from bitesurv.store.settings import settings_row
-from bitesurv.store.versions import GIVEN, as_versions, first_version, related_rows
 from bitesurv.surveillance.analysis import load_record
-from bitesurv.surveillance.reference_data import read_reference
+from bitesurv.surveillance.user_tables.reference_data import read_reference
 from bitesurv.surveillance.workspace import Workspace
 
 MONDAY = date(2019, 6, 3)
@@ -106,7 +106,7 @@ class Programme:
         given = pa.Table.from_pylist(
             [
                 {"received_at": at, "origin": 0, "line": line, "stated_on": row["observed_on"]}
-                | {"name": names(row["platform"], row["report_id"], row["file"])[0]}
+                | {"name": report_names(row["platform"], row["report_id"], row["file"])[0]}
                 | run
                 | row
                 for line, row in enumerate(rows)

@@ -14,11 +14,11 @@ from typer.testing import CliRunner
 
 from bitesurv.cli.main import app
 from bitesurv.errors import InputError
+from bitesurv.filesystems.layout import DATABASE
 from bitesurv.night.publish import publish
-from bitesurv.storage.layout import DATABASE
+from bitesurv.sql_graph.relations import PUBLISHED, Relations
 from bitesurv.store.opening import open_store
 from bitesurv.store.published import published_tables
-from bitesurv.store.relations import PUBLISHED, Relations
 from tests.surveillance.stores import Programme, copy_of, photo, report, reports, week
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -15,7 +15,7 @@ from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import load_classifier
 from bitesurv.models.network import Crop, Device
 from bitesurv.store.opening import open_store
-from bitesurv.store.schemas import REVIEWS
+from bitesurv.store.record.schemas import REVIEWS
 from bitesurv.training import fine_tuning, loop
 from bitesurv.training.examples import load_examples, read_labels, reviewed_examples
 from bitesurv.training.export import save_as_onnx_classifier

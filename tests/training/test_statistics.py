@@ -11,12 +11,12 @@ from bitesurv.training.calibration import temperature, threshold
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import Example
 from bitesurv.training.heads import fit_stack, species_of
-from bitesurv.training.metrics import ExampleResult, Results
+from bitesurv.training.metrics import ExampleResult, ModelResults
 from bitesurv.training.splits import fold_numbers
 
 
 def results(truth, guesses, confidence=0.9):
-    return Results(
+    return ModelResults(
         [
             ExampleResult(
                 Example("", b"", true, ""), PolicyAnswer(guess, None, confidence, True, ""), {}, ""

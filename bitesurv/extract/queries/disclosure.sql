@@ -30,16 +30,18 @@ where getvariable('hexagons');
 create temporary table shared_credits as
 select attribution as shared
 from photos
-where attribution is not null and platform not in ('inaturalist', 'gbif', 'darwin_core')
+where attribution is not null
+    and not list_contains(getvariable('darwin_core') || getvariable('credited_platforms'), platform)
 group by attribution
 having count(distinct reporter) >= greatest(2, getvariable('min_reporters'));
 
 -- A credit without the link to the record, and without the name of one person.
 create temporary macro credit(platform, attribution, report_id) as case
-    when platform = 'inaturalist' then 'iNaturalist'
-    when platform = 'mosquito_alert' then attribution
-    when platform = 'gbif' then nullif(regexp_extract(attribution, '^(.*?), https://www.gbif.org/', 1), '')
-    when platform = 'darwin_core' then
+    when list_contains(getvariable('credited_platforms'), platform) then
+        getvariable('credits')[list_position(getvariable('credited_platforms'), platform)]
+    when list_contains(getvariable('darwin_core'), platform) then coalesce(
+        nullif(regexp_extract(attribution, '^(.*?), https://www.gbif.org/', 1), ''),
         if(contains(attribution, ', ' || report_id), split_part(attribution, ', ' || report_id, 1), null)
+    )
     when attribution in (select shared from shared_credits) then attribution
 end;

@@ -71,7 +71,7 @@ select
     identified.* exclude (encounter_id, submission_id),
     attribution,
     -- The programme's own records are its own to license.
-    coalesce(licence_names.name, if(platform in ('table', 'folder'), getvariable('licence'), null))
+    coalesce(licence_names.name, if(list_contains(getvariable('own_platforms'), platform), getvariable('licence'), null))
         as licence_name,
     case
         when publisher is not null then publisher

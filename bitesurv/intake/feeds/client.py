@@ -11,8 +11,8 @@ from typing import Any
 import requests
 
 from bitesurv.clock import utc_now
+from bitesurv.intake.downloads.fetch import USER_AGENT
 from bitesurv.intake.feeds.feed import FeedError, in_utc
-from bitesurv.intake.fetch import USER_AGENT
 from bitesurv.retrying import may_pass, retry_after_s
 from bitesurv.settings.feeds import FeedSettings
 

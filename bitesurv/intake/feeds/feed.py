@@ -15,10 +15,10 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from bitesurv.errors import InputError, Reason
+from bitesurv.filesystems.disk import DiskRoot
+from bitesurv.filesystems.roots import Root
 from bitesurv.intake.submission import Reading, Submission
 from bitesurv.settings.feeds import FeedSettings
-from bitesurv.storage.disk import DiskRoot
-from bitesurv.storage.roots import Root
 from bitesurv.taxonomy import Taxonomy
 
 Row = dict[str, Any]

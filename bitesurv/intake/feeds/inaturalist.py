@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from bitesurv.executor.pool import batched
-from bitesurv.intake import inaturalist, inaturalist_api
-from bitesurv.intake.api_records import dig
 from bitesurv.intake.feeds.client import Client
 from bitesurv.intake.feeds.feed import Feed, FeedError, Page, only_id
+from bitesurv.intake.platforms import inaturalist, inaturalist_api
+from bitesurv.intake.platforms.api_records import dig
 from bitesurv.settings.feeds import INaturalistSettings
 
 PAGE_SIZE = 200  # its largest
@@ -70,6 +70,10 @@ class INaturalistFeed(Feed):
         named = [taxon for taxon in found if str(taxon.get("name")).casefold() == name.casefold()]
         named = [taxon for taxon in named if taxon.get("rank") in _MAIN_RANKS] or named
         return only_id(name, {taxon["id"] for taxon in named})
+
+
+def open_feeds(client: Client, settings: INaturalistSettings) -> list[Feed]:
+    return [INaturalistFeed(client, settings)]
 
 
 def _is_page(body: Any) -> bool:

@@ -5,10 +5,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any
 
-from bitesurv.intake import mosquito_alert, mosquito_alert_api
-from bitesurv.intake.api_records import dig
 from bitesurv.intake.feeds.client import Client
 from bitesurv.intake.feeds.feed import Feed, FeedError, Page, instant_of, only_id
+from bitesurv.intake.platforms import mosquito_alert, mosquito_alert_api
+from bitesurv.intake.platforms.api_records import dig
 from bitesurv.settings.feeds import Kind, MosquitoAlertSettings
 
 PAGE_SIZE = 100  # its largest
@@ -101,6 +101,10 @@ class MosquitoAlertFeed(Feed):
             if not page["next"]:
                 break
         return taxa
+
+
+def open_feeds(client: Client, settings: MosquitoAlertSettings) -> list[Feed]:
+    return [MosquitoAlertFeed(client, settings, kind) for kind in dict.fromkeys(settings.kinds)]
 
 
 def _spelt(moment: datetime) -> str:

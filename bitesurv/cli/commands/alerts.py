@@ -1,0 +1,58 @@
+"""`bitesurv alerts`."""
+
+import getpass
+from typing import Annotated
+
+import typer
+
+from bitesurv.cli.commands.sql import FormatOption, PrintFormat, sql
+from bitesurv.cli.common import OverrideOption, StoreOption, stderr, stdout
+
+alerts = typer.Typer(no_args_is_help=True, help="List, acknowledge and send alerts.")
+
+
+@alerts.command("list")
+def list_alerts(
+    store: StoreOption,
+    everything: Annotated[bool, typer.Option("--all", help="Not only the open ones.")] = False,
+    form: FormatOption = PrintFormat.TABLE,
+) -> None:
+    """Show the open alerts, newest first."""
+    chosen = "true" if everything else "status = 'open'"
+    columns = "alert_id, status, period_start, kind, message"
+    sql(f"select {columns} from alerts where {chosen} order by period_start desc", store, form)
+
+
+@alerts.command()
+def acknowledge(
+    alert_ids: Annotated[list[str], typer.Argument(metavar="ALERT_ID...")],
+    store: StoreOption,
+    by: Annotated[str | None, typer.Option(help="Your name, if not your login.")] = None,
+    note: Annotated[str | None, typer.Option(help="What was done.")] = None,
+) -> None:
+    """Record that alerts have been seen, and rebuild the tables and the report."""
+    from bitesurv.night.publish import publish
+    from bitesurv.store.opening import open_store
+    from bitesurv.surveillance.alerts.ledger import acknowledge
+
+    opened = open_store(store, notify=stderr.print)
+    acknowledge(opened, alert_ids, by or getpass.getuser(), note)
+    stdout.print(f"Acknowledged. Open alerts: {publish(opened).open_alerts:,}")
+
+
+@alerts.command()
+def send(store: StoreOption, config: OverrideOption = None) -> None:
+    """Send the alerts that are waiting, as the end of a run does."""
+    from bitesurv.errors import InputError
+    from bitesurv.night.alert import deliver_alerts
+    from bitesurv.store.opening import open_store
+    from bitesurv.store.settings import settings_for_call
+
+    opened = open_store(store, notify=stderr.print)
+    settings = settings_for_call(opened, config, stderr.print)
+    if not settings.alerts.channels:
+        raise InputError(
+            "The settings have neither alerts.webhook_url nor [alerts.mail]. "
+            "Add one, and give them to the store with `bitesurv report --config FILE`."
+        )
+    stdout.print(f"Sent: {deliver_alerts(opened, settings):,}")

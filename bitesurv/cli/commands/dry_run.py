@@ -1,0 +1,88 @@
+"""What `bitesurv run --dry-run` prints."""
+
+from collections import Counter
+
+from bitesurv.cli.common import counted, print_changes, stdout
+from bitesurv.errors import IncompleteError
+from bitesurv.intake import Intake
+from bitesurv.intake.preview import preview
+from bitesurv.night.context import Job
+from bitesurv.night.dry_run import count_changes
+from bitesurv.night.inputs.feeds import feed_faults, preview_feeds
+from bitesurv.night.inputs.job_settings import settings_of, without_lost_files
+from bitesurv.night.inputs.refusals import lost_photos, refuse_wrong_call
+from bitesurv.night.read import read_submissions, unseen_tables
+from bitesurv.settings.night import DownloadSettings
+from bitesurv.store.demo import is_demo
+from bitesurv.store.opening import find_store, read_store
+from bitesurv.store.record.reference_schemas import REGIONS
+from bitesurv.store.settings import changes_to
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_regions
+
+_SHOWN_OF_A_KIND = 20
+
+
+def print_dry_run(job: Job) -> None:
+    store = read_store(job.store) if job.store and find_store(job.store) else None
+    settings = settings_of(job, store)
+    refuse_wrong_call(job, settings)
+    if not settings.report.drawn_data and is_demo(job.store):
+        store = None  # a real night would clear it
+    if store and (changes := changes_to(store, settings)):
+        stdout.print("Settings that would change:", *changes, sep="\n  ")
+    if job.settings is None:
+        settings = without_lost_files(settings, stdout.print)
+    intake = read_submissions(job, settings, current_taxonomy(settings, store))
+    location = job.store if store else None
+    fed = preview_feeds(location, settings)
+    print_intake(intake, settings.downloads)
+    print_intake(fed.intake, settings.downloads)
+    if faults := feed_faults(fed.cursors):
+        raise IncompleteError(faults)
+    if summary := read_regions(job.regions, settings, REGIONS.rows([]))[1]:
+        stdout.print(summary)
+    reports, forgotten = count_changes(
+        Intake([*intake.readings, *fed.intake.readings]), location, settings
+    )
+    print_changes(reports)
+    if forgotten:
+        stdout.print(f"Left out, as forgotten on request: {counted(forgotten, 'submission')}")
+    lost = (lost_photos(table, settings.intake) for table in unseen_tables(intake, store))
+    for fault in filter(None, [*intake.faults, *lost]):
+        stdout.print(f"A run would refuse this: {fault}", style="yellow")
+    stdout.print("This was a dry run: no photo was decoded or fetched, and nothing was stored.")
+
+
+def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
+    for reading in intake.readings:
+        seen = preview(reading, downloads)
+        stdout.print(reading.name, style="bold")
+        stdout.print(f"  Read as      {reading.form}")
+        if reading.headers:
+            columns = (
+                name if header == name else f"{name} (from {header!r})"
+                for name, header in reading.headers.items()
+            )
+            stdout.print(f"  Columns      {', '.join(columns)}")
+        stdout.print(f"  Submissions  {_tally(seen.counts)}")
+        if seen.labels:
+            stdout.print(f"  Labelled     {_tally(seen.labels)}")
+        if seen.apart:
+            stdout.print(f"  In no score  {_tally(seen.apart)}")
+        if seen.days:
+            stdout.print(f"  Dates        {seen.days[0]} to {seen.days[1]}")
+        for note in reading.notes:
+            stdout.print(f"  Note         {note}")
+        for kind, faults in seen.faults.items():
+            stdout.print(f"  Where {kind} ({len(faults):,}):", style="yellow")
+            for fault in faults[:_SHOWN_OF_A_KIND]:
+                stdout.print(f"    {fault}")
+            if len(faults) > _SHOWN_OF_A_KIND:
+                stdout.print(f"    and {len(faults) - _SHOWN_OF_A_KIND:,} more")
+        if not seen.faults:
+            stdout.print("  Nothing is wrong.")
+
+
+def _tally(counts: Counter[str]) -> str:
+    parts = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+    return f"{counts.total():,}: {parts}" if len(counts) > 1 else parts or "none"

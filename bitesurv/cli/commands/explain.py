@@ -1,0 +1,43 @@
+"""`bitesurv explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bitesurv.cli.commands.models import require_tensorflow
+from bitesurv.cli.common import ConfigOption, stderr, stdout
+
+
+def explain(
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...")],
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="DIR", help="A model folder or bundled name, if not the night's."),
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="The label to explain, if not the best guess.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the figures.")] = Path("explained"),
+    samples: Annotated[
+        int, typer.Option(min=64, max=20_000, help="For LIME and KernelSHAP. More are finer.")
+    ] = 320,
+    full_ensemble: Annotated[
+        bool, typer.Option("--full-ensemble", help="Explain a cascade's last stage in any case.")
+    ] = False,
+    plain_gradient: Annotated[
+        bool, typer.Option("--plain-gradient", help="Saliency without integration. It is noisier.")
+    ] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Draw Grad-CAM, saliency, LIME and KernelSHAP side by side for each photo."""
+    from bitesurv.explain.job import ExplainJob
+    from bitesurv.models.model_set import load_classifier
+    from bitesurv.settings import load_settings
+
+    require_tensorflow()
+    chosen = load_classifier(model) if model else None
+    job = ExplainJob(load_settings(config), samples, chosen, label, full_ensemble, plain_gradient)
+    with stderr.status("Explaining. A photo takes from seconds to minutes."):
+        for title, path in job.run(photos, out):
+            stdout.print(f"{title}\n  {path}")

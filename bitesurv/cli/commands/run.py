@@ -1,0 +1,134 @@
+"""`bitesurv run`."""
+
+import os
+import signal
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bitesurv.cli.common import NewSettingsOption, StoreOption, counted, print_changes, stdout
+from bitesurv.cli.head_start import WORKERS_IMPORT, likely_has_photos
+from bitesurv.clock import utc_now
+from bitesurv.errors import IncompleteError, InputError
+from bitesurv.executor.libraries import loading_libraries
+
+if TYPE_CHECKING:
+    from bitesurv.executor.pool import Pool
+    from bitesurv.night.commit import NightCounts
+    from bitesurv.night.context import Job
+
+
+def run(
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="INPUT...",
+            help="Folders, zips, tables or exports. Optional if the settings name a feed.",
+        ),
+    ] = None,
+    store: StoreOption = "",
+    regions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Polygons to map by, or `world`. The store keeps them."),
+    ] = None,
+    config: NewSettingsOption = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="A Ray cluster to join.")
+    ] = None,
+    photo_root: Annotated[
+        str | None, typer.Option(metavar="DIR", help="What a table's photo paths are relative to.")
+    ] = None,
+    reclassify: Annotated[
+        bool, typer.Option("--reclassify", help="Classify all of the store's photos again.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say how the input would be read, and stop.")
+    ] = False,
+) -> None:
+    """Run the night: from submissions to tables and the risk map."""
+    started_at = utc_now()  # loading the libraries is part of a run's time
+    from bitesurv.settings import load_settings
+
+    settings = load_settings(config) if config else None
+    if not store and not dry_run:
+        raise InputError("Name the store with --store.")
+    if dry_run:
+        from bitesurv.cli.commands.dry_run import print_dry_run
+        from bitesurv.night.context import Job
+
+        print_dry_run(Job(inputs or [], store, settings, photo_root, regions, address, reclassify))
+        return
+
+    # The driver's matrices are small, and idle threads of NumPy's and SciPy's would spin at start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from bitesurv.executor.pool import Pool
+
+    with Pool(address) as pool:
+        if reclassify or likely_has_photos(inputs or []):
+            pool.preload(*WORKERS_IMPORT)
+        with loading_libraries():
+            from bitesurv.night.context import Job
+
+        job = Job(
+            inputs or [], store, settings, photo_root, regions, address, reclassify, started_at
+        )
+        run_job(job, pool)
+
+
+def run_job(job: "Job", pool: "Pool | None" = None) -> None:
+    """With progress, and a summary at the end."""
+    with loading_libraries():
+        from bitesurv.cli.progress import TerminalProgress
+        from bitesurv.pipeline import run_night
+
+    stopped = threading.Event()
+
+    def stop(*_: object) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    for ctrl_c_or_scheduler in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ctrl_c_or_scheduler, stop)
+    with TerminalProgress() as progress:
+        try:
+            outcome = run_night(job, progress, pool)
+        except BaseException:  # DuckDB and others turn an interrupt into errors of their own
+            if not stopped.is_set():
+                raise
+            raise IncompleteError(
+                f"Stopped. Left to do: {progress.left}. Run the same command again to carry on."
+            ) from None
+    stdout.print(f"Run: {outcome.run_id}")
+    _print_tally(outcome.tally)
+    for line in (*outcome.inputs_summary, *outcome.published.summary()):
+        stdout.print(line)
+    stdout.print(f"Tables: {outcome.published.database}")
+    stdout.print(f"Report: {outcome.published.report}")
+
+
+def _print_tally(tally: "NightCounts") -> None:
+    print_changes(tally.reports)
+    stdout.print(f"Submissions: {tally.total:,} ({tally.new:,} new)")
+    if without := tally.count(reason="no_photo"):
+        stdout.print(f"  {'no photo':<11}{without:>10,}")
+        stdout.print(
+            f"    with a label, which counts: {tally.count(reason='no_photo', has_label=True):,}"
+        )
+    statuses = tally.statuses
+    statuses["rejected"] -= without
+    for status, count in statuses.items():
+        if count:
+            stdout.print(f"  {status:<11}{count:>10,}")
+    reasons = {reason: count for reason, count in tally.reasons.items() if reason != "no_photo"}
+    for reason, count in reasons.items():
+        stdout.print(f"    {reason}: {count:,}")
+    if labelled := sum(tally.count(reason=reason, has_label=True) for reason in reasons):
+        stdout.print(f"    {labelled:,} of these count through an expert's label")
+    kinds = {"bites": "bite", "breeding sites": "breeding_site"}
+    for words, kind in kinds.items():
+        if count := tally.count(reported=kind):
+            stdout.print(f"Reported as {words}, and in no score: {counted(count, 'submission')}")
+    if count := tally.count(is_trap_catch=True):
+        stdout.print(f"Trap catches, as presences and in no score: {counted(count, 'submission')}")

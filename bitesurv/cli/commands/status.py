@@ -1,0 +1,88 @@
+"""`bitesurv status`."""
+
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bitesurv.cli.commands.sql import PrintFormat, print_json, print_rows
+from bitesurv.cli.common import StoreOption, counted, stdout
+
+if TYPE_CHECKING:
+    from bitesurv.maintenance.status import Status
+
+_CHANGES = ("new", "corrected", "unchanged", "ambiguous")
+
+
+class StatusFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+
+
+def status(
+    store: StoreOption,
+    last: Annotated[int, typer.Option(min=1, help="How many runs to show.")] = 10,
+    form: Annotated[
+        StatusFormat, typer.Option("--format", help="JSON is for monitoring.")
+    ] = StatusFormat.TABLE,
+) -> None:
+    """Show the last runs, the feed's age, undelivered alerts and drift."""
+    from bitesurv.maintenance.status import store_status
+
+    found = store_status(store, last)
+    if form is StatusFormat.JSON:
+        print_json(asdict(found))
+        return
+    columns = ["run", "status", "seconds", *_CHANGES, "input"]
+    print_rows(columns, map(_cells, found.runs), PrintFormat.TABLE)
+    stdout.print()
+    for run in found.runs:
+        if run["status"] == "failed":
+            stdout.print(f"Run {run['run_id']} failed: {run['error']}")
+    if found.tables_behind:
+        stdout.print(found.tables_behind)
+    stdout.print(_feed(found))
+    unsent = ", since no webhook or mail is set up" if not found.alert_channels else ""
+    waiting = found.undelivered_alerts
+    stdout.print(f"Undelivered alerts: {waiting:,}{unsent if waiting else ''}")
+    for missing in found.missing_secrets:
+        stdout.print(f"  Alerts can't be sent from here: {missing}.")
+    if not found.drift:
+        stdout.print("Drift: no run has brought photos yet")
+    for kind, drift in found.drift.items():
+        usual = (
+            "with no earlier night to compare"
+            if drift.usual is None
+            else f"usually {drift.usual:.0%}"
+        )
+        photos = counted(drift.photos, "new photo")
+        warning = ". That is unusual: look at them." if drift.is_unusual else ""
+        stdout.print(
+            f"{kind.capitalize()}: {drift.share:.0%} of the last {photos}, {usual}{warning}"
+        )
+
+
+def _cells(run: dict[str, Any]) -> list[object]:
+    names = [given["path"] for given in run["inputs"] or () if given["role"] == "submissions"]
+    only_settings = run["night"] is not None and run["submissions"] is None
+    first = PurePath(names[0]).name if names else "new settings" if only_settings else ""
+    counts = [run[f"{kind}_reports"] for kind in _CHANGES]
+    seconds = None if run["seconds"] is None else round(run["seconds"])
+    return [
+        run["run_id"],
+        run["status"],
+        *("" if number is None else number for number in (seconds, *counts)),
+        f"{first} and {len(names) - 1:,} more" if len(names) > 1 else first,
+    ]
+
+
+def _feed(found: "Status") -> str:
+    feed = found.feed
+    if feed.age_days is None:
+        return "Feed: no report is on the map yet"
+    return (
+        f"Feed: the newest report on the map is of {feed.newest_observation}, "
+        f"{counted(feed.age_days, 'day')} ago{'. That is stale.' if feed.is_stale else ''}"
+    )

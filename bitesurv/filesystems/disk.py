@@ -1,0 +1,238 @@
+"""Folders on a disk: of input photos, and of a store."""
+
+import errno
+import os
+import stat
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from bitesurv.errors import InputError, Reason, UnusableError
+from bitesurv.filesystems.documents import Document, document_at
+from bitesurv.filesystems.layout import MANIFESTS, RECORD, REPORT, SCRATCH
+from bitesurv.filesystems.roots import (
+    PhotoSource,
+    check_size,
+    folded,
+    is_clutter,
+    is_inside,
+    no_such_file,
+    outside_root,
+    printable,
+)
+
+# EINVAL is Windows' answer to a name that no file can have, such as `a?.jpg`.
+_NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL)
+
+_CLOSED, _PASSABLE = 0o700, 0o711
+
+
+@dataclass(frozen=True, slots=True)
+class DiskPhoto:
+    root: str
+    """With its links resolved."""
+    path: str
+
+    @property
+    def address(self) -> str:
+        return _below(self.root, self.path)
+
+    def locate(self) -> tuple[str, os.stat_result]:
+        """The real file. Raises `UnusableError` if there is none inside the root."""
+        return _locate(self.root, self.path)
+
+    def stamp(self) -> str | None:
+        try:
+            location, status = self.locate()
+        except UnusableError as error:
+            missing = error.reason is Reason.MISSING
+            return None if missing else printable(f"{self.root}/{self.path}|{error.reason}")
+        # A copy can keep another photo's time of modification, but not its time of change.
+        return printable(f"{location}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}")
+
+    def read(self, max_bytes: int) -> bytes:
+        location, status = self.locate()
+        check_size(status.st_size, max_bytes)
+        try:
+            with open(location, "rb") as file:
+                return file.read(status.st_size)
+        except (FileNotFoundError, PermissionError) as error:
+            raise UnusableError(Reason.MISSING, f"it can't be read: {error.strerror}") from error
+
+
+@dataclass(frozen=True)
+class DiskRoot:
+    location: str
+    """With its links resolved."""
+    excluded: frozenset[str] = frozenset()
+
+    def files(self) -> Iterator[tuple[str, PhotoSource]]:
+        def refuse(error: OSError) -> None:
+            raise InputError(f"Can't list {printable(error.filename)}: {error.strerror}.")
+
+        for folder, folders, names in os.walk(self.location, onerror=refuse):
+            inside = folder.removeprefix(self.location).replace(os.sep, "/").lstrip("/")
+            # A link to a folder is not followed: it leads out of the root, or to a second look.
+            # `os.walk` would follow a junction, which Windows doesn't call a link.
+            real = {name: os.path.realpath(_below(folder, name)) for name in folders}
+            names += [name for name in folders if not is_inside(self.location, real[name])]
+            plain = (name for name in folders if real[name] == _below(folder, name))
+            folders[:] = sorted(name for name in plain if self._is_input(real[name], name))
+            for name in sorted(names):
+                path = f"{inside}/{name}" if inside else name
+                yield path, self.photo(path)
+
+    def has_folder(self, name: str) -> bool:
+        return os.path.isdir(_below(self.location, name))
+
+    def photo(self, path: str) -> PhotoSource:
+        return DiskPhoto(self.location, path)
+
+    def document(self, path: str) -> Document:
+        try:
+            return document_at(_locate(self.location, path)[0])
+        except UnusableError as error:
+            raise InputError(f"Can't read {path} in {self.location}: {error.detail}.") from error
+
+    def _is_input(self, folder: str, name: str) -> bool:
+        is_store = folder in self.excluded or os.path.isdir(_below(folder, MANIFESTS))
+        return not (is_store or is_clutter(name))  # a bin is often closed to us, too
+
+
+def _below(folder: str, path: str) -> str:
+    """Not `os.path.join`, which would let a drive letter in `path` replace the folder."""
+    return folder.rstrip(os.sep) + os.sep + path.replace("/", os.sep)
+
+
+def _locate(root: str, path: str) -> tuple[str, os.stat_result]:
+    try:
+        location = _below(root, path)
+        if not os.path.lexists(location):
+            location = _as_spelt_on_disk(root, path)
+        location = os.path.realpath(location)
+        if not is_inside(root, location):
+            raise outside_root()
+        status = os.stat(location)
+    except (PermissionError, ValueError) as error:
+        raise UnusableError(Reason.MISSING, "it can't be read") from error
+    except OSError as error:
+        if error.errno in _NOT_THERE:
+            raise no_such_file() from error
+        raise
+    if not stat.S_ISREG(status.st_mode):  # reading a pipe would wait for ever
+        raise no_such_file()
+    return location, status
+
+
+def _as_spelt_on_disk(root: str, path: str) -> str:
+    """A table made on Windows or macOS may say IMG_1.jpg for IMG_1.JPG."""
+    location = root
+    for name in path.split("/"):
+        if not os.path.lexists(_below(location, name)):
+            with suppress(KeyError, ValueError):
+                [name] = _spellings(location, os.stat(location).st_mtime_ns)[folded(name)]
+            os.lstat(_below(location, name))  # raises for a missing one, before the slow resolving
+        location = os.path.realpath(_below(location, name))
+        if not is_inside(root, location):
+            raise outside_root()
+    return location
+
+
+@lru_cache(maxsize=256)
+def _spellings(folder: str, _changed_at: int) -> dict[str, list[str]]:
+    spellings: dict[str, list[str]] = {}
+    for name in os.listdir(folder):
+        spellings.setdefault(folded(name), []).append(name)
+    return spellings
+
+
+@dataclass(frozen=True)
+class DiskFiles:
+    root: Path
+
+    def url(self, path: str = "") -> str:
+        return str(self.root / path)
+
+    def exists(self, path: str) -> bool:
+        return (self.root / path).exists()
+
+    def existing(self, paths: Collection[str]) -> set[str]:
+        return {path for path in paths if os.path.exists(f"{self.root}/{path}")}
+
+    def names(self, folder: str) -> list[str]:
+        return sorted(os.listdir(self.root / folder)) if (self.root / folder).is_dir() else []
+
+    def walk(self, folder: str = "") -> Iterator[str]:
+        def unless_gone(error: OSError) -> None:
+            gone = isinstance(error, FileNotFoundError | NotADirectoryError)
+            if not gone and Path(error.filename).name != "lost+found":
+                raise error
+
+        for parent, _, names in os.walk(self.root / folder, onerror=unless_gone):
+            inside = Path(parent).relative_to(self.root).as_posix()
+            yield from (name if inside == "." else f"{inside}/{name}" for name in names)
+
+    def read(self, path: str, start: int = 0, end: int | None = None) -> bytes:
+        with (self.root / path).open("rb") as file:
+            file.seek(start)
+            return file.read(-1 if end is None else end - start)
+
+    def write(self, path: str, content: bytes) -> None:
+        with self._written_aside(content) as aside:
+            self.move_in(aside, path)
+
+    def create(self, path: str, content: bytes) -> None:
+        with self._written_aside(content) as aside:
+            self._ready(aside, path).hardlink_to(aside)  # unlike a rename, a link never replaces
+
+    def move_in(self, local: Path, path: str) -> None:
+        local.replace(self._ready(local, path))
+
+    def delete(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            (self.root / path).unlink(missing_ok=True)
+
+    def folder(self, path: str) -> Path:
+        """Makes one of the store's folders, if it is not there."""
+        target = self.root / path
+        if not target.is_dir():
+            if target == self.root:
+                target.mkdir(_PASSABLE, parents=True, exist_ok=True)
+            elif target == (self.root / REPORT).parent:
+                target.mkdir(exist_ok=True)
+            else:
+                self.folder(path.rpartition("/")[0])
+                target.mkdir(_CLOSED, exist_ok=True)
+                if "/" in path:  # those at the top stay closed until the operator opens them
+                    self._like_the_record(target, 0o7777)
+        return target
+
+    def _ready(self, local: Path, path: str) -> Path:
+        """Gives a finished file its permissions, and returns its place."""
+        with local.open("r+b") as file:
+            os.fsync(file.fileno())
+        self.folder(path.rpartition("/")[0])
+        if path != REPORT:
+            self._like_the_record(local, 0o666)
+        return self.root / path
+
+    def _like_the_record(self, path: Path, bits: int) -> None:
+        record = self.folder(RECORD).stat()
+        with suppress(PermissionError):  # not our group, or a file system without permissions
+            if path.stat().st_gid != record.st_gid:  # never on Windows, which has no `chown`
+                os.chown(path, -1, record.st_gid)
+            path.chmod(stat.S_IMODE(record.st_mode) & bits)
+
+    @contextmanager
+    def _written_aside(self, content: bytes) -> Iterator[Path]:
+        aside = self.folder(SCRATCH) / uuid.uuid4().hex
+        try:
+            aside.touch(0o600)
+            aside.write_bytes(content)
+            yield aside
+        finally:
+            with suppress(OSError):  # on a read-only disk, the first error is the one to report
+                aside.unlink()

@@ -1,0 +1,183 @@
+"""Photos in a zip, which is never unpacked to a disk."""
+
+import os
+import posixpath
+import struct
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from bitesurv.errors import InputError, Reason, UnusableError
+from bitesurv.filesystems.documents import (
+    DAMAGED_ARCHIVE,
+    Document,
+    check_expansion,
+    check_rows,
+    open_location,
+)
+from bitesurv.filesystems.roots import PhotoSource, check_size, folded, no_such_file, outside_root
+from bitesurv.filesystems.s3 import outages_as_os_errors
+from bitesurv.settings.night import IntakeSettings
+
+# Python unpacks the other methods without a bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_ENCRYPTED, _UTF8 = 0x1, 0x800
+_UNICODE_PATH = 0x7075
+_LOCKED = "a password or an unusual compression method"
+
+
+@dataclass(frozen=True, slots=True)
+class ZipPhoto:
+    archive: str
+    member: str
+    size: int = 0
+    crc: int | None = None
+    """None if the archive has no such member."""
+
+    @property
+    def address(self) -> str:
+        return f"{self.archive}/{self.member}"
+
+    def stamp(self) -> str | None:
+        return None if self.crc is None else f"{self.archive}/{self.member}|{self.size}|{self.crc}"
+
+    def read(self, max_bytes: int) -> bytes:
+        if _normal(self.member).partition("/")[0] in ("", ".."):
+            raise outside_root()
+        if self.crc is None:
+            raise no_such_file()
+        check_size(self.size, max_bytes)
+        try:
+            with outages_as_os_errors(self.archive):
+                archive, entry = self._entry()
+                if not _can_unpack(entry):
+                    raise UnusableError(Reason.UNSUPPORTED_FORMAT, f"its zip entry has {_LOCKED}")
+                with archive.open(entry) as file:
+                    return file.read(self.size + 1)
+        except (FileNotFoundError, KeyError) as error:
+            raise no_such_file() from error
+        except (*DAMAGED_ARCHIVE, NotImplementedError, ValueError) as error:
+            raise UnusableError(Reason.CORRUPT, f"its zip entry is damaged: {error}") from error
+
+    def _entry(self) -> tuple[zipfile.ZipFile, zipfile.ZipInfo]:
+        for _ in range(2):  # a worker may still hold last night's archive of the same name
+            archive = _open_archive(self.archive, os.getpid())
+            entry = archive.NameToInfo.get(self.member)
+            if entry and (entry.file_size, entry.CRC) == (self.size, self.crc):
+                return archive, entry
+            _open_archive.cache_clear()
+        raise KeyError(self.member)
+
+
+@lru_cache(maxsize=8)
+def _open_archive(location: str, _process: int) -> zipfile.ZipFile:
+    """Kept open, or each photo would cost a reading of the archive's whole index."""
+    return zipfile.ZipFile(open_location(location))
+
+
+class _Index:
+    """An archive's files by name. Its folders share it, so that it is read once."""
+
+    def __init__(self, location: str, entries: list[zipfile.ZipInfo]) -> None:
+        self.location = location
+        named = [(_name(entry), entry) for entry in entries if not entry.is_dir()]
+        self.entries = dict(named)
+        self.repeated = {name for name, entry in named if self.entries[name] is not entry}
+
+    @cached_property
+    def archive(self) -> zipfile.ZipFile:
+        file = open_location(self.location)
+        weakref.finalize(self, file.close)
+        return zipfile.ZipFile(file)
+
+    def check(self, name: str) -> None:
+        if not _can_unpack(self.entries[name]):
+            raise InputError(f"{self.location} has {_LOCKED}. Unpack it, and give the folder.")
+        if name in self.repeated:
+            raise InputError(
+                f"{self.location} holds two files of one name. Unpack it, keeping both."
+            )
+
+
+class ZipRoot:
+    """An archive, or one `folder` of it."""
+
+    def __init__(self, index: _Index, folder: str = "") -> None:
+        self._index, self._prefix = index, f"{folder}/" if folder else ""
+        self.archive = index.location
+        self.location = f"{self.archive}/{folder}".rstrip("/")
+        self._entries = {
+            name.removeprefix(self._prefix): entry
+            for name, entry in index.entries.items()
+            if name.startswith(self._prefix)
+        }
+        self._folded = {folded(path): entry for path, entry in self._entries.items()}
+        self._folders = {path.partition("/")[0] for path in self._folded if "/" in path}
+
+    def within(self, folder: str) -> "ZipRoot":
+        return ZipRoot(self._index, folder)
+
+    def files(self) -> Iterator[tuple[str, PhotoSource]]:
+        return ((path, self.photo(path)) for path in sorted(self._entries))
+
+    def has_folder(self, name: str) -> bool:
+        return folded(name) in self._folders
+
+    def photo(self, path: str) -> PhotoSource:
+        if entry := self._entries.get(path) or self._folded.get(folded(path)):
+            return ZipPhoto(self.archive, entry.filename, entry.file_size, entry.CRC)
+        return ZipPhoto(self.archive, path)
+
+    def document(self, path: str) -> Document:
+        if path not in self._entries:
+            raise InputError(f"{self.location} holds no {path}.")
+        self._index.check(self._prefix + path)
+        entry, index = self._entries[path], self._index
+        name = f"{self.location}/{path}"
+        return Document(name, lambda: index.archive.open(entry.filename), entry.file_size)
+
+
+def open_zip(
+    document: Document, settings: IntakeSettings, is_needed: Callable[[str], bool] = bool
+) -> ZipRoot:
+    """`document` is named by its absolute address. It is refused if a needed file is unreadable."""
+    with document.open() as file:
+        entries = zipfile.ZipFile(file).infolist()
+    check_rows(document.name, len(entries), settings)
+    check_expansion(document.name, document.size(), sum(e.file_size for e in entries), settings)
+    index = _Index(document.name, entries)
+    for name in filter(is_needed, index.entries):
+        index.check(name)
+    return ZipRoot(index)
+
+
+def _can_unpack(entry: zipfile.ZipInfo) -> bool:
+    return entry.compress_type in _METHODS and not entry.flag_bits & _ENCRYPTED
+
+
+def _name(entry: zipfile.ZipInfo) -> str:
+    """Without the UTF-8 flag Python reads code page 437, but macOS and Linux write UTF-8."""
+    if entry.flag_bits & _UTF8 or entry.orig_filename.isascii():
+        return _normal(entry.filename)
+    written = entry.orig_filename.encode("cp437")
+    try:
+        return _normal((_unicode_path(entry.extra, written) or written).decode())
+    except UnicodeDecodeError:  # Windows' Explorer. 850 has the usual letters of 437, and more
+        return _normal(written.decode("cp850"))
+
+
+def _unicode_path(extra: bytes, written: bytes) -> bytes | None:
+    """The name in UTF-8, which WinZip, WinRAR and 7-Zip add beside that in a local code page."""
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        field, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == _UNICODE_PATH and field[1:5] == struct.pack("<I", zlib.crc32(written)):
+            return field[5:]
+    return None
+
+
+def _normal(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/"))

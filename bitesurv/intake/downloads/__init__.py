@@ -1,0 +1,1 @@
+"""Fetching photos from URLs, politely and only from public addresses."""

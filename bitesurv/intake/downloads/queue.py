@@ -1,0 +1,225 @@
+"""Which worker asks which host for which photos, and when.
+
+In each round a host belongs to one task. That keeps its limits across any number of machines,
+with no state shared between them.
+"""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from bitesurv.errors import Reason, UnusableError
+from bitesurv.executor.backend import Executor
+from bitesurv.intake.downloads.budget import Budget, account_of
+from bitesurv.intake.downloads.urls import checked_url, mirrored, resized
+from bitesurv.settings.night import DownloadSettings
+
+WAITS = "it waits for a later night"
+"""Starts the detail of a photo that we held back. It is tried until it comes, however late."""
+
+_SHARE_SIZE = 600  # about what the default rate allows in a task's turn
+_SHARE_BYTES = 500_000_000  # the most that a killed round takes from a host's budget
+_HOSTS_A_TASK = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    """As the row gives it."""
+    target: str
+    """Where to ask now, after any mirror and redirects."""
+    is_resized: bool = False
+    stored: frozenset[str] = frozenset()
+    """The checksums that the store has for the URL. A smaller copy must be one of them."""
+    redirects: int = 0
+    failures: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Moved:
+    """The driver follows a redirect, so that the new host's limit and address rule hold too."""
+
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class OtherSize:
+    """The store has this photo in its full size, so the smaller copy would be a new photo."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """`unreachable` may pass. Any other reason is lasting."""
+
+    reason: Reason
+    detail: str
+    host_wide: bool = False
+    """The host is down or busy, whichever photo we ask for."""
+    wait_s: float = 0
+    is_403: bool = False
+
+
+Answer = Fetched | Moved | OtherSize | Failed
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """Requests to one host, which no other task talks to meanwhile."""
+
+    requests: tuple[Request, ...]
+    max_bytes: int
+    """No request is begun once these are taken."""
+    refused_so_far: int
+    """The 403s in a row with which the host's last turn ended."""
+
+
+@dataclass
+class TurnResult:
+    answers: dict[Request, Answer] = field(default_factory=dict)
+    """In the order in which they came. A request that is not among them was not tried."""
+    bytes_taken: int = 0
+
+
+@dataclass
+class _Host:
+    name: str
+    account: str | None
+    queue: deque[Request] = field(default_factory=deque)
+    not_before: float = 0
+    rounds_down: int = 0
+    refused: dict[str, Failed] = field(default_factory=dict)
+    """Its latest 403s in a row, by URL. They may be dead links, or the start of a block."""
+    given_up: Failed | None = None
+
+
+class Rounds:
+    def __init__(
+        self,
+        urls: Iterable[str],
+        stored: Mapping[str, Collection[str]],
+        settings: DownloadSettings,
+        budget: Budget,
+    ) -> None:
+        """`stored` has the checksums of those URLs that were fetched before."""
+        self._settings, self._budget = settings, budget
+        self._hosts: dict[str, _Host] = {}
+        self._finished: dict[str, Fetched | Failed] = {}
+        for url in urls:
+            smaller = resized(url, settings.inaturalist_size)
+            target = mirrored(smaller, settings.mirrors)
+            self._enqueue(Request(url, target, smaller != url, frozenset(stored.get(url, ()))))
+
+    def run(
+        self, workers: Executor, fetch: Callable[[Sequence[Share]], list[TurnResult]]
+    ) -> Iterator[dict[str, Fetched | Failed]]:
+        """The final outcome of each URL, a round at a time."""
+        while busy := [host for host in self._hosts.values() if host.queue]:
+            soonest = max(time.monotonic(), min(host.not_before for host in busy))
+            time.sleep(max(0, soonest - time.monotonic()))
+            shares = self._shares([host for host in busy if host.not_before <= soonest])
+            allowed: Counter[str] = Counter()
+            for share, host in shares.items():
+                allowed.update({host.account: share.max_bytes} if host.account else {})
+            ready = list(shares)
+            tasks = [ready[i : i + _HOSTS_A_TASK] for i in range(0, len(ready), _HOSTS_A_TASK)]
+            with self._budget.spending(allowed) as taken:
+                for task, results in workers.map(fetch, tasks) if tasks else ():
+                    for share, result in zip(task, results, strict=True):
+                        host = shares[share]
+                        taken.update({host.account: result.bytes_taken} if host.account else {})
+                        self._take_in(host, share, result.answers)
+            yield self._finished
+            self._finished = {}
+        for host in self._hosts.values():
+            self._finished |= host.refused
+        yield self._finished
+
+    def _shares(self, hosts: Sequence[_Host]) -> dict[Share, _Host]:
+        """Hosts with one budget divide it. One that has none left is given up."""
+        sharing = Counter(host.account for host in hosts if host.account)
+        left = self._budget.left(set(sharing))
+        shares = {}
+        for host in hosts:
+            part = left[host.account] // sharing[host.account] if host.account else _SHARE_BYTES
+            if part <= 0:
+                why = f"{WAITS}: the budget of bytes for {host.name} is spent"
+                self._give_up(host, Failed(Reason.UNREACHABLE, why))
+                continue
+            count = min(_SHARE_SIZE, len(host.queue))
+            requests = tuple(host.queue.popleft() for _ in range(count))
+            shares[Share(requests, min(part, _SHARE_BYTES), len(host.refused))] = host
+        return shares
+
+    def _enqueue(self, request: Request) -> None:
+        try:
+            url = checked_url(request.target, self._settings.allowed_hosts)
+        except UnusableError as error:
+            self._finished[request.url] = Failed(error.reason, error.detail)
+            return
+        # Other ports than the web's two are most likely other servers.
+        key = f"{url.host}:{None if url.port in (80, 443) else url.port}"
+        if key not in self._hosts:
+            self._hosts[key] = _Host(url.host or "", account_of(url, self._settings))
+        host = self._hosts[key]
+        if host.given_up:
+            self._finished[request.url] = host.given_up
+        else:
+            host.queue.append(request)
+
+    def _take_in(self, host: _Host, share: Share, tried: Mapping[Request, Answer]) -> None:
+        host.queue.extendleft(r for r in reversed(share.requests) if r not in tried)
+        pause, longest_run = 1 / self._settings.requests_per_second, self._settings.max_403s
+        for request, outcome in tried.items():
+            if isinstance(outcome, Failed) and outcome.is_403:
+                host.refused[request.url] = outcome
+                continue
+            if len(host.refused) < longest_run:  # the host still serves us, so those were dead
+                self._finished |= host.refused
+                host.refused = {}
+            pause = max(pause, self._follow_up(request, outcome))
+        host.not_before = time.monotonic() + pause
+
+        failures = [outcome for outcome in tried.values() if isinstance(outcome, Failed)]
+        is_down = sum(failure.host_wide for failure in failures) == len(tried)
+        host.rounds_down = host.rounds_down + 1 if is_down else 0
+        too_long = any(failure.wait_s > self._settings.max_wait_s for failure in failures)
+        if len(host.refused) >= longest_run:
+            why = f"{WAITS}: {host.name} answered 403 {longest_run} times in a row"
+            host.refused = dict.fromkeys(host.refused, Failed(Reason.UNREACHABLE, why, is_403=True))
+            self._give_up(host, Failed(Reason.UNREACHABLE, why))
+        elif too_long or host.rounds_down >= self._settings.attempts:
+            worst = max(failures, key=lambda failure: failure.wait_s)
+            self._give_up(host, Failed(Reason.UNREACHABLE, worst.detail))
+
+    def _give_up(self, host: _Host, why: Failed) -> None:
+        host.given_up = why
+        self._finished |= {request.url: why for request in host.queue}
+        host.queue.clear()
+
+    def _follow_up(self, request: Request, outcome: Answer) -> float:
+        """Finishes a request or queues it again. Returns how long its host should rest."""
+        settings = self._settings
+        match outcome:
+            case Moved(target) if request.redirects < settings.max_redirects:
+                self._enqueue(replace(request, target=target, redirects=request.redirects + 1))
+            case Moved():
+                self._finished[request.url] = Failed(Reason.MISSING, "it redirects too often")
+            case OtherSize():
+                self._ask_as_given(request)
+            case Failed(Reason.MISSING) if request.is_resized:  # a mirror may hold only originals
+                self._ask_as_given(request)
+            case Failed(Reason.UNREACHABLE) if request.failures + 1 < settings.attempts:
+                self._enqueue(replace(request, failures=request.failures + 1))
+                return max(outcome.wait_s, settings.backoff_s * 2.0**request.failures)
+            case _:
+                self._finished[request.url] = outcome
+        return outcome.wait_s if isinstance(outcome, Failed) else 0
+
+    def _ask_as_given(self, request: Request) -> None:
+        self._enqueue(Request(request.url, mirrored(request.url, self._settings.mirrors)))

@@ -1,0 +1,1 @@
+"""The readers of each platform's exports and API records."""

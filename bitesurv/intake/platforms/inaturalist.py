@@ -1,0 +1,118 @@
+"""iNaturalist's CSV export."""
+
+from collections.abc import Iterator
+
+from bitesurv.errors import Reason
+from bitesurv.filesystems.roots import Root
+from bitesurv.intake.rows import (
+    Fields,
+    ReportRow,
+    expert_fields,
+    export_reading,
+    licence_name,
+    places,
+    revision_of,
+    times,
+    wrong_place,
+)
+from bitesurv.intake.submission import Reading
+from bitesurv.tabular import Column, Layout, Table
+from bitesurv.tabular.cells import Record
+from bitesurv.taxonomy import Taxonomy, identify_record
+
+PLATFORM = "inaturalist"
+OBSCURED_M = 31_500  # the diagonal of the 0.2-degree cell in which an obscured point is random
+PRIVATE: Fields = {
+    "geoprivacy": "private",
+    **dict.fromkeys(("latitude", "longitude", "uncertainty_m")),
+}
+"""For a record whose owner hides its place. Its photos are not taken either."""
+
+_VOTED_DOWN = "despite a photo, date and place: the community may have voted the place wrong"
+_LINEAGE = ("iconic_taxon_name", "taxon_class_name", "taxon_order_name", "taxon_family_name")
+_OPTIONAL = (
+    *("image_url", "time_observed_at", "updated_at", "user_login", "user_id", "user_name"),
+    *("license", "scientific_name", "species_guess", "captive_cultivated", "coordinates_obscured"),
+    *("positional_accuracy", "public_positional_accuracy", "geoprivacy", "taxon_geoprivacy"),
+)
+LAYOUT = Layout(
+    "iNaturalist",
+    (
+        *map(Column, ("id", "quality_grade", "observed_on", "latitude", "longitude")),
+        *(Column(name, required=False) for name in (*_OPTIONAL, *_LINEAGE)),
+    ),
+    telltale="quality_grade",
+)
+
+
+def read_inaturalist(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    return export_reading(table, "an iNaturalist export", _reports(table, taxonomy), root)
+
+
+def identity(observation: str) -> Fields:
+    """The same for an observation that comes through GBIF."""
+    return {
+        "platform": PLATFORM,
+        "report_id": observation,
+        "attribution": f"iNaturalist, https://www.inaturalist.org/observations/{observation}",
+    }
+
+
+def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
+    # `observed_on` is already the observer's local date.
+    days = zip(table.dates("observed_on"), table.dates("time_observed_at"), strict=True)
+    for row, observation, place, time, updated, own_radius, public_radius in zip(
+        table.records(),
+        table.record_ids("id"),
+        places(table, "latitude", "longitude"),
+        times(table, "observed_on", (day or instant for day, instant in days)),
+        table.dates("updated_at"),
+        table.numbers("positional_accuracy", low=0),
+        table.numbers("public_positional_accuracy", low=0),
+        strict=True,
+    ):
+        obscured = row.is_true("coordinates_obscured") or "obscured" in (
+            row.keyword("geoprivacy"),
+            row.keyword("taxon_geoprivacy"),
+        )
+        radius = max(own_radius or 0, public_radius or (OBSCURED_M if obscured else 0))
+        if place and time and _is_voted_down(row):
+            place = wrong_place(table, row.index, "quality_grade", "casual", _VOTED_DOWN)
+        fields = {
+            **identity(observation),
+            **place,
+            **time,
+            "uncertainty_m": radius or None,
+            "reporter": row["user_login"] or row["user_id"],
+            "account": row["user_id"],
+            "profile_name": row["user_name"],
+            "geoprivacy": "obscured" if obscured else None,
+            "revision": revision_of(updated),
+            "licence": licence_name(row["license"]),
+        }
+        if is_private := row.keyword("geoprivacy") == "private":
+            # The change may leave `updated_at` as it was, and must still win over an older export.
+            fields |= PRIVATE | {"revision": fields["revision"] + 1}
+        if row.is_true("captive_cultivated"):
+            yield ReportRow((), fields, (Reason.IRRELEVANT, "the animal is captive"))
+            continue
+        name = row["scientific_name"]
+        if name and row.keyword("quality_grade") == "research":
+            lineage = tuple(filter(None, (row[rank] for rank in _LINEAGE)))
+            found = identify_record(name, lineage, name, taxonomy)
+            if found.problem:
+                table.flag(table.rows[row.index], "scientific_name", name, found.problem)
+            fields |= expert_fields(found, taxonomy)
+        if "expert_label" not in fields:
+            fields["guess"] = name or row["species_guess"]
+        url = None if is_private else row["image_url"]
+        yield ReportRow([url] if url else (), fields)
+
+
+def _is_voted_down(row: Record) -> bool:
+    """The export has no votes, but they show: nothing else explains the grade of such a record."""
+    is_complete = row["image_url"] is not None and not row.is_true("captive_cultivated")
+    return is_complete and row.keyword("quality_grade") == "casual"
+
+
+TABLE_READERS = {LAYOUT: read_inaturalist}

@@ -1,0 +1,1 @@
+"""Looking after a store: `status`, `check`, `undo` and `forget`."""

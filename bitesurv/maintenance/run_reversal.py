@@ -1,0 +1,137 @@
+"""Taking back runs. The record becomes what the other runs alone would have made it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.clock import utc_now
+from bitesurv.errors import InputError
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.identity.inherited_ids import undone_rows
+from bitesurv.store.privacy.erasure import history, tables_keeping
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.store.record.commits import Store, newest_rows
+from bitesurv.store.record.reference_schemas import REFERENCE
+from bitesurv.store.record.rows import is_among, with_columns
+from bitesurv.store.record.schemas import (
+    EXPIRING,
+    FEED_CURSORS,
+    REPEATS,
+    RUNS,
+    SUBMISSIONS,
+    UNDONE,
+    VERDICTS,
+)
+from bitesurv.store.record.table import RecordTable, before_night
+from bitesurv.store.runs import standing_runs
+from bitesurv.store.working_copies import expiring_after
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Undone:
+    run_id: str
+    removed: int
+    """Reports that only this run had brought."""
+    reverted: int
+    """Reports that lost this run's version, and have another."""
+    repeated_by: dict[str, int]
+    """Later runs that gave some of its reports again, and how many of those now count as theirs."""
+    tables: list[str]
+    """Those that are as they were before it."""
+    has_history: bool
+    """False for a run of format 1, which kept nothing of the rows that it corrected."""
+
+
+def runs_to_undo(store: Store, run_ids: Sequence[str]) -> list[Row]:
+    """The latest first. One that is undone already is left out, so that a retry can finish."""
+    runs = {run["run_id"]: run for run in store.read(RUNS).to_pylist()}
+    for run_id in run_ids:
+        if run_id not in runs:
+            raise InputError(f"There is no run {run_id!r}. `bitesurv status` shows their ids.")
+        if runs[run_id]["night"] is None:
+            raise InputError(
+                f"Run {run_id} added nothing to the store, so there is nothing to undo."
+            )
+    return [run for run in reversed(standing_runs(store)) if run["run_id"] in run_ids]
+
+
+def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Undone:
+    """In one commit, with any `alert_events`. Reviews stay, and hold if their reports return."""
+    seen, night = store.snapshot().manifest, run["night"]
+    later = [other for other in standing_runs(store) if other["night"] > night]
+    rows, repeats = store.read(SUBMISSIONS, SUBMISSIONS.schema.names), store.read(REPEATS)
+    repeats = repeats.filter(pc.field("night") != night)
+    is_its_own = pc.field("run_id") == run["run_id"]
+    own = rows.filter(is_its_own)
+    inherited = relation("inherited_versions", own=own, repeats=repeats, runs=RUNS.rows(later))
+    gone = own.filter(~is_among("version", inherited["version"]))
+    staying = pa.concat_tables([rows.filter(~is_its_own), inherited.cast(rows.schema)])
+
+    tables = tables_keeping(store, staying, gone)
+    replaced = [table for table in (VERDICTS, *REFERENCE) if night in history(seen, table)]
+    returned = []
+    for table in replaced:
+        if table == VERDICTS:
+            nights = [other for other in history(seen, table) if other > night]
+        else:
+            nights = [other["night"] for other in later if _names(other, table)]
+        # If a later run replaced the table too, undoing that one must now return to these rows.
+        target = before_night(table, nights[0]) if nights else table
+        if table == VERDICTS:
+            tables |= _unreclassified(tables, target, tables.pop(before_night(table, night)))
+        else:
+            tables[target] = store.read(before_night(table, night))
+        returned += [] if nights else [table.name]
+
+    tables[REPEATS] = repeats
+    tables[FEED_CURSORS] = _rewound(store.read(FEED_CURSORS), night)
+    added = {
+        RUNS: with_columns(RUNS.rows([run]), status="undone", undone_at=utc_now()),
+        UNDONE: undone_rows(gone),
+        ALERT_EVENTS: alert_events or ALERT_EVENTS.rows([]),
+    }
+    store.commit(
+        tables | added,
+        replacing=tables,
+        dropping=[before_night(table, night).name for table in replaced],
+        unchanged=dict.fromkeys([*tables, RUNS], seen),
+    )
+    reports = gone["report"].unique()
+    reverted = len(staying.filter(is_among("report", reports))["report"].unique())
+    heirs = inherited.group_by("run_id").aggregate([("report", "count_distinct")]).sort_by("run_id")
+    repeated_by = dict(zip(*heirs.to_pydict().values(), strict=True))
+    has_history = run["new_reports"] is not None
+    return Undone(
+        run["run_id"], len(reports) - reverted, reverted, repeated_by, returned, has_history
+    )
+
+
+def _rewound(cursors: pa.Table, night: int) -> pa.Table:
+    """Later nights relied on what this one fetched, so its feeds go back to before it."""
+    its_feeds = is_among("feed", cursors.filter(pc.field("night") == night)["feed"])
+    return cursors.filter(~its_feeds | (pc.field("night") < night))
+
+
+def _names(run: Row, table: RecordTable) -> bool:
+    return any(given["role"] == table.name for given in run["inputs"] or ())
+
+
+def _unreclassified(
+    tables: Mapping[RecordTable, pa.Table], target: RecordTable, earlier: pa.Table
+) -> dict[RecordTable, pa.Table]:
+    """With the `earlier` verdicts back. A photo that a later copy points at stays accepted."""
+    verdicts = tables[target]
+    pointed_at = verdicts.filter(~is_among("sha256", earlier["sha256"]))["kept_sha256"]
+    was_kept = pc.field("status").isin(["classified", "uncertain"])
+    earlier = earlier.filter(was_kept | ~is_among("sha256", pointed_at))
+    restored = {target: newest_rows([verdicts, earlier], VERDICTS.key)}
+    if target == VERDICTS:
+        is_rejected = pc.field("status") == "rejected"
+        either_way = is_rejected & is_among("sha256", verdicts.filter(is_rejected)["sha256"])
+        restored[EXPIRING] = expiring_after(tables[EXPIRING], earlier.filter(~either_way))
+    return restored

@@ -1,0 +1,88 @@
+"""The feeds' part of the read stage. Their cursors are committed with the night's rows."""
+
+import uuid
+from dataclasses import asdict, dataclass, fields
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.intake.feeds.feed import Cursor, Feed, Known, pull
+from bitesurv.intake.submission import Intake
+from bitesurv.night.context import Night, Progress
+from bitesurv.settings import Settings
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.opening import read_store
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.schemas import FEED_CURSORS, SUBMISSIONS
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
+
+
+@dataclass(frozen=True)
+class Fed:
+    intake: Intake
+    cursors: pa.Table
+    """Rows of `FEED_CURSORS`."""
+
+
+def read_feeds(night: Night) -> Fed:
+    """A fault stops only its feed. `raise_unread_inputs` tells of it when the night is done."""
+    fed = _pull_all(night.store, night.settings, night.progress, night.run.night)
+    night.run.inputs += ({"role": "submissions", "path": each.name} for each in fed.intake.readings)
+    for note in fed.intake.notes:
+        night.progress.note(note)
+    return fed
+
+
+def preview_feeds(location: str | None, settings: Settings) -> Fed:
+    """The page that each feed would start with."""
+    store = read_store(location or uuid.uuid4().hex, create=True)
+    one_page = settings.feeds.model_copy(update={"max_records": 1, "recheck_records": 0})
+    return _pull_all(store, settings.model_copy(update={"feeds": one_page}), Progress(), None)
+
+
+def feed_faults(cursors: pa.Table) -> str:
+    failed = cursors.filter(pc.field("fault").is_valid()).to_pylist()
+    return "\n".join(
+        f"The feed {row['url']} stopped: {row['fault'].rstrip('.')}." for row in failed
+    )
+
+
+def _pull_all(store: Store, settings: Settings, progress: Progress, night: int | None) -> Fed:
+    """Without a `night`, it does not look for records that are gone."""
+    if not settings.feeds.any:
+        return Fed(Intake([]), FEED_CURSORS.rows([]))
+
+    from bitesurv.intake.feeds.platforms import open_feeds  # its HTTP libraries are slow to load
+
+    taxonomy, readings, cursors = current_taxonomy(settings, store), [], []
+    with open_feeds(settings.feeds) as feeds:
+        for feed in feeds:
+            known = _known(store, feed)
+            pulled = pull(
+                feed,
+                _cursor(store, feed),
+                known if night else Known(known.revisions, ()),
+                settings.feeds,
+                taxonomy,
+                partial(progress.reach, f"Fetching {feed.platform} {feed.path.rstrip('/')}"),
+            )
+            readings.append(pulled.reading)
+            row = {"feed": feed.key, "night": night, "url": feed.url, "fault": pulled.fault}
+            cursors.append(row | asdict(pulled.cursor))
+    return Fed(Intake(readings), FEED_CURSORS.rows(cursors))
+
+
+def _cursor(store: Store, feed: Feed) -> Cursor:
+    rows = store.read(FEED_CURSORS, among=("feed", [feed.key])).sort_by([("night", "descending")])
+    newest = rows.select([field.name for field in fields(Cursor)]).slice(0, 1).to_pylist()
+    return Cursor(**newest[0]) if newest else Cursor()
+
+
+def _known(store: Store, feed: Feed) -> Known:
+    columns = ["report_id", "feed", "revision", "rejection", "version"]
+    rows = store.read(SUBMISSIONS, columns, among=("platform", [feed.platform]))
+    reports = relation("fed_reports", submissions=rows)
+    followed = reports.filter((pc.field("feed") == feed.key) & pc.field("is_followed"))
+    revisions = zip(reports["report_id"].to_pylist(), reports["revision"].to_pylist(), strict=True)
+    return Known(dict(revisions), followed["report_id"].to_pylist())

@@ -1,0 +1,79 @@
+"""What a night refuses, so that a fault of set-up never passes for a quiet night."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from bitesurv.errors import IncompleteError, InputError, Reason
+from bitesurv.intake.submission import Reading, Submission
+from bitesurv.night.context import Job
+from bitesurv.night.inputs.feeds import feed_faults
+from bitesurv.night.inputs.files import files_named
+from bitesurv.settings import Settings
+from bitesurv.settings.night import IntakeSettings
+from bitesurv.store.opening import refuse_own_folders
+from bitesurv.store.record.schemas import FEED_CURSORS
+from bitesurv.store.runs import Run
+
+FEWEST_FAILED_PHOTOS = 3  # one or two may simply have been left out or mistyped
+
+_LABELS_ONLY = "To load its rows without photos, set `require_photos = false` under [intake]."
+
+
+def refuse_wrong_call(job: Job, settings: Settings) -> None:
+    """Raises `InputError` for a night with nothing to do, or with an input inside its store."""
+    if job.pulls_feeds and not (job.inputs or job.reclassify or settings.feeds.any):
+        raise InputError(
+            "Name at least one input, or a feed in the settings. "
+            "To change only the settings, use `bitesurv report --config FILE`."
+        )
+    if job.store and not settings.report.drawn_data:
+        files = files_named(job.inputs, job.regions, settings)
+        refuse_own_folders(job.store, [path for _, path in files if path], job.photo_root)
+
+
+def lost_photos(table: Reading, settings: IntakeSettings) -> str | None:
+    """Says why and how to mend it, if a table names photos and not one of them is there."""
+    named = [row for row in table.submissions if row.file]
+    if not settings.require_photos or len(named) < FEWEST_FAILED_PHOTOS:
+        return None
+    for row in named:
+        is_found = row.source.stamp() if row.source else row.rejection is not Reason.OUTSIDE_ROOT
+        if is_found:
+            return None
+    where = "is not in" if named[0].source else "leads out of"
+    return (
+        f"None of the {len(named):,} photos in {table.name} can be found. For example, "
+        f"{named[0].file!r} {where} the folder that its paths start from. Put the photos beside "
+        f"the table, or give their folder with --photo-root, and write the paths from there. "
+        f"{_LABELS_ONLY}"
+    )
+
+
+def refuse_private_hosts(
+    tables: Collection[str], submissions: Sequence[Submission], settings: IntakeSettings
+) -> None:
+    """Raises `InputError` if every photo of one of these tables lies on a host that may not be
+    asked. That shows only once its name has been looked up, so call it after downloading."""
+    refused: dict[str, list[Submission]] = defaultdict(list)
+    for row in submissions:
+        if row.rejection is Reason.FORBIDDEN_URL and "allowed_hosts" in (row.detail or ""):
+            refused[row.origin].append(row)
+    for table, rows in refused.items():
+        if not settings.require_photos or table not in tables or len(rows) < FEWEST_FAILED_PHOTOS:
+            continue
+        if len(rows) == sum(row.origin == table for row in submissions if row.file):
+            raise InputError(
+                f"None of the {len(rows):,} photos in {table} may be fetched: {rows[0].detail}. "
+                f"{_LABELS_ONLY}"
+            )
+
+
+def raise_unread_inputs(run: Run, set_aside: Sequence[str]) -> None:
+    """Ends a night that has published all else, if a feed stopped or a table was set aside."""
+    faults = [f"{fault}\nThat table was left out. Mend it or take it away." for fault in set_aside]
+    if stopped := feed_faults(run.store.read(FEED_CURSORS, among=("night", [run.night]))):
+        faults.append(f"{stopped}\nThe next run carries on where this one stopped.")
+    if faults:
+        raise IncompleteError(
+            "\n".join([*faults, "The tables and the report have all else that came tonight."])
+        )

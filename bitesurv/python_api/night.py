@@ -1,0 +1,114 @@
+"""`bitesurv.run`."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bitesurv.errors import InputError
+from bitesurv.python_api.child import Location, Notify, call_in_child
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What `bitesurv run` prints at the end of a night."""
+
+    run_id: str
+    submissions: int
+    """In the input."""
+    new_submissions: int
+    statuses: dict[str, int]
+    """The submissions that are classified, uncertain, duplicate and rejected."""
+    reasons: dict[str, int]
+    """The rejected ones, by `photos.reason`."""
+    reports: dict[str, int]
+    """The input's reports that are new, corrected, unchanged and ambiguous."""
+    on_map: int
+    """Encounters in the whole store."""
+    left_off: dict[str, int]
+    """The other encounters, by `encounters.left_off`."""
+    open_alerts: int
+    notes: tuple[str, ...]
+    """What was passed over or looks wrong, such as a feed that has stopped."""
+    database: str
+    """The address of the DuckDB file."""
+    report: str
+    """The address of the report."""
+
+
+def run(
+    inputs: Location | Iterable[Location] = (),
+    store: Location = "",
+    *,
+    regions: Location | None = None,
+    config: Location | None = None,
+    photo_root: Location | None = None,
+    address: str | None = None,
+    reclassify: bool = False,
+) -> Outcome:
+    """Runs the night, from submissions to tables and the report, as `bitesurv run` does.
+
+    `config` replaces the store's settings. Without it, they hold.
+
+    Raises `InputError` for a wrong call or unreadable input, `DamagedError` for a damaged store,
+    and `IncompleteError` for a night that the same call can finish once the cause is mended.
+    """
+    if not os.fspath(store):
+        raise InputError("Name the store with `store=`.")
+    listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    outcome: Outcome = call_in_child(
+        f"{__name__}:_night",
+        inputs=[os.fspath(each) for each in listed],
+        store=os.fspath(store),
+        regions=Path(regions) if regions else None,
+        config=Path(config) if config else None,
+        photo_root=os.fspath(photo_root) if photo_root else None,
+        address=address,
+        reclassify=reclassify,
+    )
+    return outcome
+
+
+def _night(
+    notify: Notify,
+    inputs: list[str],
+    store: str,
+    regions: Path | None,
+    config: Path | None,
+    photo_root: str | None,
+    address: str | None,
+    reclassify: bool,
+) -> Outcome:
+    """In the child, which alone loads the night's libraries."""
+    from bitesurv.executor.libraries import loading_libraries
+    from bitesurv.settings import load_settings
+
+    settings, notes = load_settings(config) if config else None, []
+    with loading_libraries():
+        from bitesurv.night.context import Job, Progress
+        from bitesurv.pipeline import run_night
+
+    class Noting(Progress):
+        def note(self, message: str) -> None:
+            notes.append(message)
+            notify(message)
+
+    job = Job(inputs, store, settings, photo_root, regions, address, reclassify)
+    outcome = run_night(job, progress := Noting())
+    tally, published = outcome.tally, outcome.published
+    if published.stale:
+        progress.note(published.stale)
+    return Outcome(
+        run_id=outcome.run_id,
+        submissions=tally.total,
+        new_submissions=tally.new,
+        statuses=tally.statuses,
+        reasons=tally.reasons,
+        reports=tally.reports,
+        on_map=published.on_map,
+        left_off=published.left_off,
+        open_alerts=published.open_alerts,
+        notes=(*outcome.inputs_summary, *notes),
+        database=published.database,
+        report=published.report,
+    )

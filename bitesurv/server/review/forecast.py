@@ -1,0 +1,77 @@
+"""Which `introduced` alerts a decision would raise: the night's own rules, on one region's rows."""
+
+from collections import Counter
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.server.few_reports import load_reports
+from bitesurv.server.problems import Described
+from bitesurv.server.tables import open_tables, query
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import DISEASES, RANGES, TAXA, TRAPS
+from bitesurv.store.record.schemas import REVIEWS, RUNS
+from bitesurv.surveillance.alerts.signals import INTRODUCED
+from bitesurv.surveillance.analysis import load_record
+from bitesurv.surveillance.workspace import Workspace
+
+RAISING = pc.field("event").isin(["raised", "reinstated", "reopened"]) & pc.field("notify")
+"""The events that open an alert."""
+
+# What the other kinds of alert, and an upgrade, are worked out from. They need every region.
+_LEFT_EMPTY = ("high_risk_episodes", "evidence", "earlier_release_runs")
+_NO_ROWS = pa.schema(
+    dict.fromkeys(("region_number", "released_in", "weight", "reports"), pa.int64())
+    | {"label": pa.string()}
+).empty_table()
+
+
+class Forecast(Described):
+    alerts: list[str]
+    """The messages of the `introduced` alerts that it would raise."""
+
+
+def forecast(store: Store, review: dict[str, Any]) -> Forecast:
+    """`review` is the row that would be added to the record."""
+    if not (published := _published(store, review["submission_id"])):
+        return Forecast(alerts=[])
+    with Workspace() as workspace:
+        load_record(workspace, store, (RUNS, TAXA, DISEASES, RANGES, TRAPS, ALERT_EVENTS))
+        for name, rows in (published | dict.fromkeys(_LEFT_EMPTY, _NO_ROWS)).items():
+            workspace.put(name, rows)
+        own_events = "from record_alert_events semi join regions using (region) where kind = ?"
+        workspace.put("record_alert_events", workspace.table(own_events, INTRODUCED))
+        load_reports(workspace, store, ("submission_id", published["unsettled"]["submission_id"]))
+        earlier = workspace.table("from record_reviews")
+        proposed = pa.Table.from_pylist([review], REVIEWS.stored_schema)
+        raised = _raised(workspace, pa.concat_tables([earlier.cast(proposed.schema), proposed]))
+        anyway = _raised(workspace, earlier) if raised else raised
+    return Forecast(alerts=list((raised - anyway).elements()))
+
+
+def _published(store: Store, submission_id: str) -> dict[str, pa.Table]:
+    """What the tables have on this photo's region. Nothing, if it is in none."""
+    with open_tables(store) as database:
+        database.register("reviews", store.read(REVIEWS, ["submission_id"]))
+        unsettled = database.sql(query("unsettled"), params=[submission_id]).to_arrow_table()
+        if not len(unsettled):
+            return {}
+        region = [unsettled["region"][0].as_py()]
+        answers = {
+            "regions": database.sql("from regions where region = ?", params=region),
+            "periods": database.sql("from periods"),
+            "published_encounters": database.sql(query("region_encounters"), params=region),
+        }
+        tables = {name: answer.to_arrow_table() for name, answer in answers.items()}
+    return tables | {"unsettled": unsettled}
+
+
+def _raised(workspace: Workspace, reviews: pa.Table) -> Counter[str]:
+    """The messages of the alerts that the next tables would open. An id moves with its date."""
+    workspace.put("record_reviews", reviews)
+    workspace.outdate("encounters")
+    workspace.put("encounters", workspace.table(query("present_encounters")))
+    events = workspace.table("from new_alert_events").filter(RAISING)
+    return Counter(events["message"].to_pylist())

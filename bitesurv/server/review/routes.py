@@ -1,0 +1,159 @@
+"""The review page's API."""
+
+from functools import partial
+from typing import Annotated, Any
+
+import pyarrow.compute as pc
+from fastapi import APIRouter, Path, Response
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+
+from bitesurv.night.publish import publish
+from bitesurv.server.admission import WaitingLine
+from bitesurv.server.labels import name_of
+from bitesurv.server.problems import Described, busy, documented
+from bitesurv.server.review.claims import Claim, Claimed, Claims
+from bitesurv.server.review.decisions import (
+    Decision,
+    Proposal,
+    Recorded,
+    Undo,
+    record_decision,
+    withdraw_decision,
+)
+from bitesurv.server.review.forecast import RAISING, Forecast, forecast
+from bitesurv.server.review.history import History, HistoryRequest, history
+from bitesurv.server.review.queue import Queue, QueueRequest, next_photos
+from bitesurv.server.workers import Workers
+from bitesurv.settings import Settings
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.table import COMMIT
+from bitesurv.store.working_copies import read_working_copy
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
+from bitesurv.taxonomy import Subject
+
+Sha256 = Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
+
+
+class Choices(Described):
+    labels: dict[Subject, dict[str, str]]
+    """Each label, and its name in words."""
+    species: list[str]
+    """The genera, complexes and species in the table of taxa."""
+    other_names: dict[str, list[str]]
+    """The synonyms and common names of each."""
+
+
+class Rebuilt(Described):
+    summary: list[str]
+    raised: list[str]
+    """The messages of the alerts that it opened."""
+    retracted: list[str]
+    """Those of the alerts that it took back."""
+
+
+def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRouter:
+    missing = documented({404: "Not in the store"})
+    router = APIRouter(prefix="/review", tags=["review"], responses=missing)
+    queries, rebuilds = WaitingLine(served=2, waiting=32), WaitingLine(served=1)
+    claims = Claims(store, 60 * settings.server.claim_minutes)
+
+    def working_copy(sha256: str) -> bytes:
+        if jpeg := read_working_copy(store.files, sha256):
+            return jpeg
+        raise HTTPException(404, "The store no longer has this picture.")
+
+    @router.get("/choices")
+    def choices() -> Choices:
+        """What a photo can be labelled as."""
+        taxonomy = current_taxonomy(settings, store)
+        named = [
+            row for row in taxonomy.taxa.values() if row.rank in ("genus", "complex", "species")
+        ]
+        return Choices(
+            labels={
+                subject: {label: name_of(subject, label) for label in labels}
+                for subject, labels in taxonomy.labels.items()
+            },
+            species=sorted(row.taxon for row in named),
+            other_names={row.taxon: [*row.synonyms, *row.common_names] for row in named},
+        )
+
+    @router.post("/queue")
+    async def queue(wanted: QueueRequest) -> Queue:
+        """The photos to look at next, most urgent first. It changes nothing."""
+        async with queries.turn():
+            return await run_in_threadpool(next_photos, store, settings, wanted)
+
+    @router.post("/claim")
+    def claim(wanted: Claim) -> Claimed:
+        """Holds a report for one reviewer, unless another has it open."""
+        return claims.claim(wanted)
+
+    @router.post("/history")
+    async def decided(wanted: HistoryRequest) -> History:
+        """The decisions that were not withdrawn, the newest first. It changes nothing."""
+        async with queries.turn():
+            return await run_in_threadpool(history, store, wanted)
+
+    @router.get("/photos/{sha256}", **_picture("image/jpeg"))
+    def photo(sha256: Sha256) -> Response:
+        """The working copy, which has no EXIF."""
+        return Response(working_copy(sha256), media_type="image/jpeg")
+
+    @router.get("/photos/{sha256}/heat-map", **_picture("image/png"))
+    async def heat_map(sha256: Sha256, subject: Subject, label: str) -> Response:
+        """What speaks for a label, by Grad-CAM, to lay over the working copy."""
+        draw = partial(workers.examiner.heat_map, subject, label)
+        png = await workers.run(draw, await run_in_threadpool(working_copy, sha256))
+        return Response(png, media_type="image/png")
+
+    @router.post("/forecast")
+    async def alerts_to_expect(proposal: Proposal) -> Forecast:
+        """Checks a decision, and names the `introduced` alerts that it would raise."""
+        async with queries.turn():
+            return await run_in_threadpool(
+                lambda: forecast(store, proposal.as_review(current_taxonomy(settings, store)))
+            )
+
+    @router.post("/forecast-undo")
+    async def alerts_to_expect_of_undo(request: Undo) -> Forecast:
+        """The same for a withdrawal, which can bring an earlier decision back."""
+        async with queries.turn():
+            return await run_in_threadpool(lambda: forecast(store, request.as_review(store)))
+
+    @router.post("/decisions", responses=documented({409: "The report has an unseen decision"}))
+    def decisions(decision: Decision) -> Recorded:
+        """Appends a decision to the record. It wins in the next tables."""
+        return record_decision(store, decision, current_taxonomy(settings, store))
+
+    @router.post("/undo")
+    def undo_decision(request: Undo) -> Recorded:
+        """Withdraws a decision. The one before it, if any, holds again."""
+        return withdraw_decision(store, request)
+
+    @router.post("/rebuild")
+    async def rebuild() -> Rebuilt:
+        """Rebuilds the tables and the report now, as `bitesurv report` does."""
+        if rebuilds.full:
+            raise busy("Someone else is rebuilding the tables")
+        async with rebuilds.turn():
+            return await run_in_threadpool(_rebuild, store)
+
+    return router
+
+
+def _rebuild(store: Store) -> Rebuilt:
+    before = store.snapshot().manifest.number
+    summary = publish(store).summary()
+    events = store.read(ALERT_EVENTS).filter(pc.field(COMMIT) > before)
+    return Rebuilt(
+        summary=summary,
+        raised=events.filter(RAISING)["message"].to_pylist(),
+        retracted=events.filter(pc.field("event") == "retracted")["message"].to_pylist(),
+    )
+
+
+def _picture(media_type: str) -> dict[str, Any]:
+    return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}

@@ -1,0 +1,1 @@
+"""Which rows are versions of one report, and which ids they get."""

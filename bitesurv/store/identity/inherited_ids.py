@@ -1,0 +1,81 @@
+"""Which earlier `submission_id` a row takes over, and with it the reviews of that submission."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.store.identity.names import file_name, sighting_digest
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import each_row, is_among
+from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, UNDONE
+
+_SIGHTING = ["report_id", "name", "alias", "sha256", "observed_on", "latitude", "longitude"]
+_PHOTO = ["submission_id", "platform", "file", "sha256"]
+
+
+def undone_rows(gone: pa.Table) -> pa.Table:
+    """The rows of `UNDONE` for submissions that an undo takes out."""
+    sightings = pa.array(map(sighting_digest, each_row(gone.select(_SIGHTING))), pa.string())
+    return gone.append_column("sighting", sightings).select(UNDONE.schema.names)
+
+
+def inherited_ids(store: Store, given: pa.Table) -> pa.Array:
+    """For each row, the id of the earlier submission that it continues, or null."""
+    ids = _ids_of_shared_photos(store, given) | _ids_of_undone_rows(store, given)
+    if not ids:
+        return pa.nulls(len(given), pa.string())
+    return pa.array(map(ids.get, range(len(given))), pa.string())
+
+
+def reserved_ids(store: Store, given: pa.Table) -> pa.Table:
+    """The ids that no row gets unless it inherits one, as a stranger's review would come along."""
+    undone = store.read(UNDONE, ["submission_id"], among=("name", given["name"]))
+    # Earlier formats kept nothing of an undone row, and only a photo shows whose a review was.
+    without_photo = given.filter(pc.field("sha256").is_null())["submission_id"]
+    reviewed = store.read(REVIEWS, ["submission_id"]).filter(
+        is_among("submission_id", without_photo)
+    )
+    return pa.concat_tables([undone, reviewed])
+
+
+def _ids_of_undone_rows(store: Store, given: pa.Table) -> dict[int, str]:
+    """An undone report gets its id back when it returns."""
+    undone = store.read(UNDONE, among=("name", given["name"]))
+    earlier = {_identity(row): row["submission_id"] for row in each_row(undone)}
+    rows = _numbered(given, [*_SIGHTING, "reporter"]).filter(is_among("name", undone["name"]))
+    identities = (
+        (row["position"], _identity(row | {"sighting": sighting_digest(row)}))
+        for row in each_row(rows)
+    )
+    return {position: earlier[key] for position, key in identities if key in earlier}
+
+
+def _identity(row: dict[str, str | None]) -> tuple[str | None, ...]:
+    """A photo shows that a row is the same one even if its place or date was corrected."""
+    return row["name"], row["reporter"], row["sha256"] or row["sighting"]
+
+
+def _ids_of_shared_photos(store: Store, given: pa.Table) -> dict[int, str]:
+    """A photo that lies in a folder on one night, and that a table names on another, is one
+    submission. Both rows get one id, and `superseded_reports` lets the table's row stand."""
+    stored = store.read(SUBMISSIONS, _PHOTO, among=("sha256", given["sha256"]))
+    is_loose = pc.field("platform") == "folder"
+    loose, named = stored.filter(is_loose), stored.filter(~is_loose)
+    shared = loose.filter(is_among("submission_id", named["submission_id"]))["submission_id"]
+    numbered = _numbered(given, _PHOTO)
+    ids: dict[int, str] = {}
+    for rows, twins in ((numbered.filter(is_loose), named), (numbered.filter(~is_loose), loose)):
+        rows = rows.filter(is_among("sha256", twins["sha256"]))
+        twins = twins.filter(
+            is_among("sha256", rows["sha256"]) & ~is_among("submission_id", shared)
+        )
+        by_photo = {_photo(twin): twin["submission_id"] for twin in each_row(twins)}
+        ids |= {r["position"]: by_photo[_photo(r)] for r in each_row(rows) if _photo(r) in by_photo}
+    return ids
+
+
+def _photo(row: dict[str, str]) -> tuple[str, str]:
+    return file_name(row["file"]), row["sha256"]
+
+
+def _numbered(rows: pa.Table, columns: list[str]) -> pa.Table:
+    return rows.select(columns).append_column("position", pa.arange(0, len(rows)))

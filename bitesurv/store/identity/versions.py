@@ -1,0 +1,226 @@
+"""An input's rows as versions of reports: which to store, and which are stored already."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.sql_graph.relations import relation
+from bitesurv.store.identity.matching import Report, ReportMatcher, Version
+from bitesurv.store.record.commits import Snapshot, Store, newest_rows
+from bitesurv.store.record.rows import each_row, is_among, with_columns
+from bitesurv.store.record.schemas import REPEATS, SUBMISSIONS
+
+GIVEN = pa.schema(
+    [
+        *SUBMISSIONS.schema,
+        ("origin", pa.int64()),  # counts the inputs. A later one corrects an earlier
+        ("stated_on", pa.date32()),  # the date, unless it is from EXIF
+        ("inherited_id", pa.string()),  # from `inherited_ids`
+    ]
+)
+"""An input's rows, which have no `report` or `version` yet."""
+
+NO_ROWS = SUBMISSIONS.rows([])
+NO_IDS = NO_ROWS.select(["submission_id"])
+
+
+@dataclass(frozen=True)
+class Versions:
+    given: pa.Table
+    """All of the input's rows, each with its `report` and its `submission_id`."""
+    new: pa.Table
+    """Those of the versions to store."""
+    repeated: list[int]
+    """The stored versions that the input gave again."""
+    overwritten: int
+    """The rows that a row further down in the same table replaces with other facts."""
+    edited_back: int
+    """The corrections that hold although their own file has become an old copy of itself."""
+
+
+def first_version(night: int) -> int:
+    """Nights never share numbers, so those of an undone night stay unused."""
+    return night << 32
+
+
+def night_of(number: int) -> int:
+    """The night that gave out a version's number, or a table's `read_order`."""
+    return number >> 32
+
+
+def related_rows(store: Store, rows: pa.Table) -> pa.Table:
+    """Every version of the stored reports that share a name with one of these rows."""
+    wanted = pa.chunked_array([*rows["name"].chunks, *rows["alias"].chunks], pa.string())
+    found = [store.read(SUBMISSIONS, ["report"], among=(by, wanted)) for by in ("name", "alias")]
+    return whole_reports(store, pa.concat_tables(found)["report"])
+
+
+def whole_reports(store: Store | Snapshot, reports: Collection[int] | pa.ChunkedArray) -> pa.Table:
+    """Returns every row of every version of these reports."""
+    return store.read(SUBMISSIONS, SUBMISSIONS.schema.names, among=("report", reports))
+
+
+def as_versions(
+    given: pa.Table,
+    stored: pa.Table = NO_ROWS,
+    first_number: int = 1,
+    *,
+    moves_correct: bool = True,
+    reserved: pa.Table = NO_IDS,
+) -> Versions:
+    """`given` has the schema `GIVEN`, and `stored` are its `related_rows`. No other report gets
+    one of the `reserved` submission ids."""
+    given = given.append_column("position", pa.arange(0, len(given)))
+    numbers = relation("given_versions", given=given)
+    overwritten = 0
+    if len(numbers) < len(given):
+        overwritten = len(relation("overwritten_rows", given=given, kept=numbers))
+    given = given.take(numbers["position"])
+    given = with_columns(given, version=pc.add(numbers["version"], first_number))
+
+    compared = relation("versions", stored=stored, given=given)
+    decided, edited_back = _decide(compared, moves_correct)
+    decided = decided.take(pc.index_in(given["version"], decided["number"].combine_chunks()))
+    report = pc.coalesce(decided["report"], given["version"])  # with names of its own, it is new
+    given = with_columns(given, report=report, rival=decided["rival"])
+    given = with_submission_ids(given, stored, reserved)
+    repeated = decided.filter(pc.field("repeats") < first_number)["repeats"].unique().sort()
+    new = given.filter(decided["repeats"].is_null())
+    return Versions(given, new, repeated.to_pylist(), overwritten, edited_back)
+
+
+def with_submission_ids(rows: pa.Table, stored: pa.Table, reserved: pa.Table = NO_IDS) -> pa.Table:
+    """A report's photo keeps its id, and gets another where a different report has that one."""
+    if "inherited_id" not in rows.column_names:
+        rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
+    numbered = with_columns(rows, position=pa.arange(0, len(rows)))
+    ids = relation("submission_ids", given=numbered, stored=stored, reserved=reserved)
+    return with_columns(rows.select(SUBMISSIONS.schema.names), submission_id=ids["submission_id"])
+
+
+def repeats_of(night: int, versions: list[int]) -> pa.Table:
+    """Sorted versions, as rows of `REPEATS`."""
+    runs = np.split(np.array(versions), np.flatnonzero(np.diff(versions) != 1) + 1)
+    return REPEATS.rows(
+        {"night": night, "first_version": run[0], "last_version": run[-1]}
+        for run in runs
+        if len(run)
+    )
+
+
+def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
+    """How many of the input's reports are new, corrected, unchanged and ambiguous.
+
+    A report that changes again within the night counts as corrected each further time.
+    """
+    firsts = versions.new.group_by("report").aggregate([("version", "min")])["version_min"]
+    touched = stored.filter(is_among("report", versions.new["report"]))
+    revised = versions.new.filter(
+        is_among("report", touched["report"]) & is_among("version", firsts)
+    )
+    after = newest_rows([touched, revised], SUBMISSIONS.key)
+    [counts] = relation(
+        "report_changes",
+        given=versions.given,
+        stored=stored,
+        before=relation("current_submissions", record_submissions=touched),
+        after=relation("current_submissions", record_submissions=after),
+    ).to_pylist()
+    again = versions.new.filter(~is_among("version", firsts))
+    if len(again):
+        rows = pa.concat_tables([touched, versions.new]).filter(is_among("report", again["report"]))
+        counts["corrected"] += len(relation("further_corrections", submissions=rows, again=again))
+    counts["corrected"] += versions.overwritten
+    return dict(counts)
+
+
+def _decide(versions: pa.Table, moves_correct: bool) -> tuple[pa.Table, int]:
+    """Each given version's `report` and `rival`, and the version that it `repeats`, if any.
+
+    Also returns `Versions.edited_back`.
+    """
+    plain = relation("plain_repeats", versions=versions)
+    unchanged: dict[int, Counter[str | None]] = defaultdict(Counter)
+    for row in each_row(plain.group_by(["origin", "owner"]).aggregate([([], "count_all")])):
+        unchanged[row["origin"]][row["owner"]] = row["count_all"]
+    rest = versions.filter(
+        ~is_among("number", plain["number"]) & ~is_among("report", plain["report"])
+    )
+    reports, given = _matched(rest, unchanged, moves_correct)
+    if reused_ids := reports.reused_ids:
+        reports, given = _matched(rest, unchanged, moves_correct, reused_ids)
+    repeats, edited_back = {}, 0
+    for report in reports.by_number.values():
+        for version, original, holder in _repeats(report):
+            repeats[version.number] = original.number
+            is_overruled = original is not holder and version.revision == holder.revision
+            edited_back += is_overruled and version.sheet == holder.sheet
+    decided = {
+        "number": _integers(version.number for version in given),
+        "report": _integers(version.report for version in given),
+        "rival": _integers(version.rival for version in given),
+        "repeats": _integers(repeats.get(version.number) for version in given),
+    }
+    plain = plain.select(["number", "report", "repeats"])
+    return pa.concat_tables([pa.table(decided), plain], promote_options="default"), edited_back
+
+
+def _matched(
+    versions: pa.Table,
+    unchanged: Mapping[int, Counter[str | None]],
+    moves_correct: bool,
+    reused_ids: Collection[str] = (),
+) -> tuple[ReportMatcher, list[Version]]:
+    """The reports, and tonight's versions, after matching one input at a time."""
+    is_stored = pc.field("origin").is_null()
+    stored = (Version(**row) for row in each_row(versions.filter(is_stored)))
+    reports = ReportMatcher(stored, moves_correct=moves_correct)
+    given = [Version(**row) for row in each_row(versions.filter(~is_stored))]
+    for origin, of_one_input in groupby(given, lambda version: version.origin or 0):
+        reports.match(list(of_one_input), unchanged[origin], reused_ids)
+    return reports, given
+
+
+def _repeats(report: Report) -> Iterator[tuple[Version, Version, Version]]:
+    """Each given version that need not be stored, what it repeats, and the version that holds."""
+    kept = [version for version in report.versions if version.origin is None]
+    by_digest = {version.digest: version for version in kept}
+    by_sheet = {version.sheet: version for version in kept}
+    holder = max(kept, key=lambda version: version.precedence, default=None)
+    for version in report.versions[len(kept) :]:
+        same, before = by_digest.get(version.digest), by_sheet.get(version.sheet)
+        would_hold = holder is None or version.precedence > holder.precedence
+        if holder and would_hold and _is_outdated(version, holder, same, before):
+            yield version, same or before or version, holder
+        elif holder and same and (same is holder or not would_hold):
+            yield version, same, holder
+        else:  # a new sheet that goes back to what was once said is a correction too
+            by_digest[version.digest] = by_sheet[version.sheet] = version
+            holder = version if would_hold else holder
+
+
+def _is_outdated(
+    version: Version, holder: Version, same: Version | None, before: Version | None
+) -> bool:
+    """Whether a row is an old one, which must not take back the correction that holds.
+
+    `same` is an earlier version that equals it, and `before` the last one from the same address.
+    """
+    if version.revision != holder.revision:  # the platform says which is newer
+        return False
+    if version.read_order < holder.read_order:
+        return True
+    if holder.sheet is None:  # an earlier format, which noted only the night of a version
+        return same is not None and night_of(version.read_order) == night_of(holder.read_order)
+    # A sheet that grows is a new file each night, but its old rows say nothing new.
+    is_same_row = before is not None and before.statement == version.statement
+    return is_same_row and version.sheet != holder.sheet and version.statement != holder.statement
+
+
+def _integers(values: Iterable[int | None]) -> pa.Array:
+    return pa.array(list(values), pa.int64())

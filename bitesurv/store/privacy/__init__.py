@@ -1,0 +1,1 @@
+"""Pseudonyms, forgetting people, and erasing what its owner has taken down."""

@@ -1,0 +1,112 @@
+"""All that stays of what was forgotten: keyed digests that keep it from coming back.
+
+They can't be made again, so a kind that was once written is looked for ever after.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from bitesurv.platforms import DARWIN_CORE, WITH_UNIQUE_IDS
+from bitesurv.store.identity.names import file_name, report_names, unique_names
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
+
+Row = Mapping[str, Any]
+"""A submission, with the record's names for its columns."""
+
+
+def stored_names(file: str) -> set[str]:
+    """A photo's name, and the ones that releases up to 0.4 may have given it. They read every name
+    in a zip as code page 437."""
+    spellings, start = {file}, file.lower().find(".zip/")
+    for encoding in () if file.isascii() else ("utf-8", "cp850"):
+        with suppress(UnicodeError):
+            spellings |= {
+                file[:n] + file[n:].encode(encoding).decode("cp437") for n in (0, max(start, 0))
+            }
+    return spellings
+
+
+@dataclass(frozen=True)
+class Markers:
+    pseudonyms: Pseudonyms
+
+    def of(self, kind: str, *parts: object) -> str:
+        return self.pseudonyms.digest(f"forgotten {kind}", *(str(part or "") for part in parts))
+
+    def of_person(self, pseudonym: str) -> str:
+        return self.of("reporter", pseudonym)
+
+    def of_other_name(self, pseudonym: str) -> str:
+        """A name under which a person also appears, such as the one that GBIF gives."""
+        return self.of("other name", pseudonym)
+
+    def of_sighting(self, sighting: str, reporter: str | None) -> str:
+        """For a row's `sighting_digest`. With no reporter, it is for rows that name none."""
+        return self.of("sighting", sighting, reporter)
+
+    def of_export_versions(self, version_of: str) -> str:
+        """For a report's other versions in Mosquito Alert's yearly files."""
+        return self.of("export versions", version_of)
+
+    def of_picture(self, file: str, sha256: str | None) -> str:
+        """For a photo in any folder. With no checksum, it says that a file is worth reading."""
+        return self.of("picture", file_name(file), sha256)
+
+    def of_record(self, name: str) -> str:
+        """For one of a record's `unique_names`."""
+        return self.of("record", name)
+
+    def of_name(self, name: str) -> str:
+        """It keeps nothing out, and only says that a row with this name is worth a closer look."""
+        return self.of("id", name)
+
+    def of_report(self, row: Row, reporter: str | None, any_day: bool = True) -> Iterator[str]:
+        """For a row with a `report_id`. Where ids are reused, only its corrections match.
+
+        Without `any_day`, a row that differs from it only in its date does not.
+        """
+        platform, report_id, occurrence_id = row["platform"], row["report_id"], row["occurrence_id"]
+        if platform in WITH_UNIQUE_IDS:
+            yield from (
+                self.of("report", platform, id_) for id_ in (report_id, row["version_of"]) if id_
+            )
+        for name in unique_names(platform, report_id, occurrence_id):
+            yield self.of_record(name)
+        name, alias = report_names(platform, report_id, row["file"], occurrence_id)
+        if platform in WITH_UNIQUE_IDS and not alias:
+            return
+        owner = row["publisher"] if platform in DARWIN_CORE else reporter
+        day, label = row["observed_on"], row["expert_label"]
+        place = row["latitude"] and f"{row['latitude']:.3f},{row['longitude']:.3f}"
+        if owner and platform not in DARWIN_CORE:
+            yield self.of("day", alias or name, owner, day)
+        else:
+            yield self.of("day and place", alias or name, owner, day, place)
+            yield self.of("day and label", alias or name, owner, day, label)
+        if place and any_day:
+            yield self.of("place and label", alias or name, owner, place, label)
+        if row["file"]:
+            yield self.of("file", alias or name, owner, row["file"])
+
+    def of_ids(
+        self, platform: str, report_id: str, occurrence_id: str | None, version_of: str | None
+    ) -> list[str]:
+        """`of_name`, for each name that a report goes by."""
+        ids = (*report_names(platform, report_id, "", occurrence_id), version_of)
+        return [self.of_name(id_) for id_ in ids if id_]
+
+    def of_report_in_format_1(
+        self, platform: str, report_id: str, file: str, reporter: str | None
+    ) -> str:
+        """It went by the id alone, with a table's reporter or else its file."""
+        whose = () if platform in (*WITH_UNIQUE_IDS, *DARWIN_CORE) else (reporter or file,)
+        return self.of("report", platform, report_id, *whose)
+
+    def of_file_name(self, file: str, reporter: str | None) -> str:
+        """For a photo without a report. It says that the file's content is worth a look."""
+        return self.of("name", file, *filter(None, [reporter]))
+
+    def of_photo(self, file: str, sha256: str | None, reporter: str | None) -> str:
+        return self.of("photo", file, sha256, *filter(None, [reporter]))

@@ -1,0 +1,119 @@
+"""Keyed pseudonyms. Without the key, nobody can tell whose a pseudonym is by guessing names."""
+
+import hmac
+import os
+import secrets
+import tempfile
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from bitesurv.errors import InputError
+from bitesurv.filesystems.disk import DiskFiles
+from bitesurv.filesystems.files import Files, Overlay
+from bitesurv.filesystems.layout import KEY
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import with_columns
+from bitesurv.store.record.schemas import KEY_CHECK, SPELLINGS, SUBMISSIONS
+
+Reporter = tuple[str, str]
+"""A platform, and a name as the input spells it."""
+
+
+@dataclass(frozen=True)
+class Pseudonyms:
+    key: bytes = field(repr=False)
+    spellings: dict[str, str] = field(default_factory=dict, repr=False)
+    """The rows of `SPELLINGS`. Only a store that began in format 1 has any."""
+
+    @classmethod
+    def of(cls, store: Store, key_file: Path | None) -> Self:
+        """Makes the key for a new store. Another key would split each reporter in two."""
+        files, name = (
+            (DiskFiles(key_file.parent), key_file.name) if key_file else (store.files, KEY)
+        )
+        expected = store.read(KEY_CHECK)["digest"].to_pylist()
+        if not expected and not files.exists(name):
+            if isinstance(store.files, Overlay):
+                files = store.files
+            with suppress(FileExistsError):
+                _create_key(files, name)
+        spellings = store.read(SPELLINGS).to_pydict()
+        pseudonyms = cls(
+            files.read(name).strip() if files.exists(name) else b"",
+            dict(zip(spellings["digest"], spellings["reporter"], strict=True)),
+        )
+        digest = pseudonyms.digest("key check")
+        if not expected and pseudonyms.key:
+            store.commit({KEY_CHECK: KEY_CHECK.rows([{"digest": digest}])})
+        elif expected != [digest]:
+            fault = "is not the key" if files.exists(name) else "is missing. It is the key"
+            raise InputError(
+                f"{files.url(name)} {fault} of this store's pseudonyms. Restore it from a backup, "
+                "or set `key_file` under [store] to where it is."
+            )
+        return pseudonyms
+
+    def digest(self, *parts: str) -> str:
+        message = "\0".join(parts).encode(errors="backslashreplace")
+        return hmac.digest(self.key, message, "sha256").hex()[:24]
+
+    def reporter(self, platform: str, name: str) -> str:
+        """The same whatever the name's case and spaces."""
+        digest = self.digest("reporter", platform, _folded(name))
+        return self.spellings.get(digest, digest)
+
+    def candidates(self, platform: str, name: str) -> list[str]:
+        """Each pseudonym that the name may have had, as format 1 went by its exact spelling."""
+        plain = " ".join(name.split())
+        usual = (plain, plain.lower(), plain.title(), plain.capitalize(), plain.upper())
+        spelt = dict.fromkeys([_folded(name), name, *usual])
+        digests = [self.digest("reporter", platform, spelling) for spelling in spelt]
+        known = [self.spellings[digest] for digest in digests if digest in self.spellings]
+        return list(dict.fromkeys(digests + known))
+
+    def recognise(self, store: Store, reporters: Iterable[Reporter]) -> None:
+        """Ties these names to their pseudonyms of format 1. Two of one person become one."""
+        if not self.spellings:
+            return
+        before = dict(self.spellings)
+        for reporter in dict.fromkeys(reporters):
+            candidates = self.candidates(*reporter)
+            known = [self.spellings[digest] for digest in candidates if digest in self.spellings]
+            if known:
+                self.spellings[candidates[0]] = known[0]
+            if others := set(known) - set(known[:1]):
+                self.spellings.update(
+                    {digest: known[0] for digest, to in self.spellings.items() if to in others}
+                )
+        learnt = {digest: to for digest, to in self.spellings.items() if before.get(digest) != to}
+        if not learnt:
+            return
+        rows = {SPELLINGS: SPELLINGS.rows({"digest": d, "reporter": r} for d, r in learnt.items())}
+        if len(store.read(SUBMISSIONS, ["reporter"], among=("reporter", learnt.keys()))):
+            stored = store.read(SUBMISSIONS)
+            merged = [learnt.get(each, each) for each in stored["reporter"].to_pylist()]
+            rows[SUBMISSIONS] = with_columns(stored, reporter=pa.array(merged, pa.string()))
+        store.commit(rows, replacing=rows.keys() - {SPELLINGS})
+
+
+def _folded(name: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def _create_key(files: Files, name: str) -> None:
+    key = secrets.token_hex(32).encode()
+    if not isinstance(files, DiskFiles):
+        files.create(name, key)
+        return
+    # Not through `files.create`: it is for its owner alone, and its folder may be no store.
+    with tempfile.NamedTemporaryFile(dir=files.folder("")) as aside:
+        aside.write(key)
+        aside.flush()
+        os.fsync(aside.fileno())
+        os.link(aside.name, files.root / name)

@@ -1,0 +1,1 @@
+"""The Parquet record: its tables' schemas, its files, and how commits add to it."""

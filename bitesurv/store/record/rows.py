@@ -1,0 +1,31 @@
+"""Small helpers for rows that are held as Arrow tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+
+def each_row(rows: pa.Table) -> Iterator[dict[str, Any]]:
+    """As dictionaries, without holding them all at once."""
+    for batch in rows.to_batches(4096):
+        yield from batch.to_pylist()
+
+
+def is_among(column: str, values: pa.Array | pa.ChunkedArray) -> pc.Expression:
+    """A filter that is false for a null, even if the values hold one."""
+    return pc.field(column).isin(values.unique().drop_null())
+
+
+def with_columns(rows: pa.Table, **columns: object) -> pa.Table:
+    """Replaces or adds columns. One value stands for a whole column of it."""
+    for name, values in columns.items():
+        if not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = pa.repeat(values, len(rows))
+        if name in rows.column_names:
+            field = rows.schema.field(name)
+            rows = rows.set_column(rows.column_names.index(name), field, values.cast(field.type))
+        else:
+            rows = rows.append_column(name, values)
+    return rows

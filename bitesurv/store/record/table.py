@@ -1,0 +1,38 @@
+"""What describes one table of the record, and the column types that all tables share."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+
+COMMIT = "commit_number"
+"""The column that the store adds to every row: the commit that wrote it."""
+
+TEXT = pa.string()
+INSTANT = pa.timestamp("us")  # always UTC; a zone would make SQL depend on the connection's
+
+NUMBER = pa.float64()
+
+
+@dataclass(frozen=True)
+class RecordTable:
+    name: str
+    schema: pa.Schema = field(compare=False)
+    key: tuple[str, ...]
+    """A later row replaces the one with its key. With no key, each commit replaces all rows."""
+
+    def rows(self, rows: Iterable[Mapping[str, object]]) -> pa.Table:
+        return pa.Table.from_pylist(list(rows), schema=self.schema)
+
+    @property
+    def stored_schema(self) -> pa.Schema:
+        return self.schema.append(pa.field(COMMIT, pa.int64()))
+
+
+def replaced_whole(name: str, columns: dict[str, pa.DataType]) -> RecordTable:
+    return RecordTable(name, pa.schema(columns), key=())
+
+
+def before_night(table: RecordTable, night: int) -> RecordTable:
+    """The rows of a table that a night replaced, which undoing that night brings back."""
+    return RecordTable(f"{table.name}@{night}", table.schema, key=())

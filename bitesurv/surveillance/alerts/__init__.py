@@ -1,0 +1,1 @@
+"""Finding what is worth an alert, keeping its history, and sending it."""

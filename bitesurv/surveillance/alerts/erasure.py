@@ -1,0 +1,106 @@
+"""Taking out of the alerts what they hold of forgotten reports.
+
+An alert about a small area is nearly an address with a date. So where a forgotten report lay, each
+such alert is worded again from the remaining reports, or deleted if they would not raise it.
+"""
+
+from collections.abc import Iterator
+
+import h3
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bitesurv.settings import Settings
+from bitesurv.store.privacy.erasure import history
+from bitesurv.store.privacy.forget_plan import ForgetPlan
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS, ALERTING
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import REGIONS
+from bitesurv.store.record.rows import each_row
+from bitesurv.store.record.table import RecordTable
+from bitesurv.store.settings import stored_settings
+from bitesurv.surveillance.alerts.ledger import (
+    ENDED,
+    Event,
+    free_alert_id,
+    latest_events,
+    ledger_for,
+)
+from bitesurv.surveillance.alerts.signals import LOCAL_CASES, find_episodes
+from bitesurv.surveillance.analysis import analysis_of
+from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.world import world_regions
+
+
+def alerts_without(store: Store, plan: ForgetPlan) -> dict[RecordTable, pa.Table]:
+    """All rows of the tables of alerts once the plan is carried out. Empty if none changes."""
+    events = store.read(ALERT_EVENTS).filter(pc.field("kind") != LOCAL_CASES)
+    if not len(events):
+        return {}
+    alerted = set(events["region"].to_pylist())
+    small, theirs = _small_areas(store, stored_settings(store), alerted, plan.gone)
+    # Nothing is left of an undone report's place, but the undo has retracted its alerts.
+    has_undone = plan.gone["sighting"].null_count < len(plan.gone) or plan.forgotten.unconfirmed
+    if not theirs and not (has_undone and small):
+        return {}
+
+    reworded: dict[str, Event | None] = {}
+    with analysis_of(store, plan.tables) as analysis:
+        workspace = analysis.workspace
+        ledger, episodes = ledger_for(workspace), find_episodes(workspace)
+        alerts = latest_events(workspace)
+        taken = {alert["alert_id"] for alert in alerts}
+        for alert in (alert for alert in alerts if alert["kind"] != LOCAL_CASES):
+            id_, where = alert["alert_id"], (alert["kind"], alert["region"])
+            if alert["event"] in ENDED:
+                is_undone = has_undone and id_ in ledger.doubted and alert["region"] in small
+                if is_undone or alert["region"] in theirs:
+                    reworded[id_] = None
+            elif alert["region"] in theirs:
+                there = [e for e in episodes if (e.kind, e.region) == where and e.message]
+                if (episode := ledger.episode_of(alert, there)) is None:
+                    reworded[id_] = None
+                    continue
+                has_moved = episode.period_start != alert["period_start"]
+                new_id = free_alert_id(episode, taken) if has_moved else id_  # it hashes the period
+                taken.add(new_id)
+                reworded[id_] = {
+                    "alert_id": new_id,
+                    "period_start": episode.period_start,
+                    "episode_start": None,
+                    "message": episode.message,
+                }
+    return {table: table.rows(_reworded(store.read(table), reworded)) for table in ALERTING}
+
+
+def _reworded(rows: pa.Table, changes: dict[str, Event | None]) -> Iterator[Event]:
+    for row in each_row(rows):
+        if (change := changes.get(row["alert_id"], {})) is not None:
+            yield row | change
+
+
+def _small_areas(
+    store: Store, settings: Settings, regions: set[str], gone: pa.Table
+) -> tuple[set[str], set[str]]:
+    """The small ones among these regions, and those of them in which a forgotten report lay.
+
+    An alert may be from before the regions were changed, so all earlier ones count too.
+    """
+    limit = settings.report.min_area_km2
+    points = gone.select(["latitude", "longitude"]).drop_null()
+    latitude, longitude = (np.asarray(column) for column in points.columns)
+    small = {name for name in regions if h3.is_valid_cell(name) and h3.cell_area(name) < limit}
+    visited = {
+        h3.latlng_to_cell(*point, resolution)
+        for resolution in set(map(h3.get_resolution, small))
+        for point in zip(latitude, longitude, strict=True)
+    }
+    as_polygons = settings.surveillance.regions.model_copy(update={"h3_resolution": None})
+    for table in (REGIONS, *history(store.snapshot().manifest, REGIONS).values()):
+        polygons = store.read(table) or world_regions()
+        names = polygons.filter(pc.field("area_km2") < limit)["region"].to_pylist()
+        if alerted := regions.intersection(names):
+            small |= alerted
+            visited.update(place(latitude, longitude, polygons, as_polygons).names.to_pylist())
+    return small, small & visited

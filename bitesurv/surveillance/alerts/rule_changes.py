@@ -1,0 +1,95 @@
+"""Carrying the alerts over to new settings or regions, so that the change itself is no news.
+
+The alerts are worked out twice on the same reports: by the old rules, and then by the new ones.
+Whatever differs is due to the change alone. Reports that come later raise alerts as usual.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from bitesurv.settings import Settings
+from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import REGIONS
+from bitesurv.store.record.schemas import SETTINGS
+from bitesurv.store.record.table import RecordTable
+from bitesurv.store.settings import settings_row
+from bitesurv.surveillance.alerts.ledger import NewRules, latest_events, ledger_for
+from bitesurv.surveillance.alerts.signals import Episode, find_episodes
+from bitesurv.surveillance.analysis import analysis_of
+
+_ALERT_RULES = {
+    *("false_alerts_per_period", "min_unusual_reports", "farrington_after_years", "quiet_weeks"),
+    *("current_weeks", "watched_taxa", "min_reports_before_introduction"),
+}
+_NO_RULES = {
+    **dict.fromkeys(("tables", "hotspots", "stale_after_days"), True),
+    "regions": {"file", "layer", "name_column", "code_column", "area_column"},
+}
+
+# The open alerts that no channel has delivered yet.
+_UNSENT = """
+    select distinct kind, coalesce(disease, taxon)
+    from alerts
+    where status = 'open' and delivered_at is null and alert_id not in (
+        select alert_id from alert_events group by alert_id having arg_max(silent, revision)
+    )
+"""
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What the alerts are worked out with, apart from the reports."""
+
+    settings: Settings
+    tables: Mapping[RecordTable, pa.Table]
+    """Regions and users' tables, where they are not the store's."""
+
+
+def changes_areas(before: Rules, after: Rules) -> bool:
+    """Whether reports are counted in other regions."""
+    old, new = (rules.settings.surveillance.regions for rules in (before, after))
+    return old.h3_resolution != new.h3_resolution or REGIONS in {*before.tables, *after.tables}
+
+
+def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
+    """The alert events that lead from one set of rules to the other, and retract nothing.
+
+    An alert that only other regions or periods open is not sent. One that a new threshold opens
+    is, since the user has asked for it.
+    """
+    is_regridded = changes_areas(before, after) or (
+        before.settings.surveillance.period != after.settings.surveillance.period
+    )
+    if not is_regridded and _thresholds(before.settings) == _thresholds(after.settings):
+        return ALERT_EVENTS.rows([])
+
+    with analysis_of(store, _as_tables(store, before)) as analysis:
+        pending = analysis.workspace.table("from new_alert_events")
+        so_far = {ALERT_EVENTS: analysis.workspace.table("from alert_events")}
+        unsent = set(analysis.workspace.execute(_UNSENT).fetchall())
+
+    def is_news(episode: Episode) -> bool:
+        return not is_regridded or (episode.kind, episode.subject) in unsent
+
+    with analysis_of(store, _as_tables(store, after) | so_far) as analysis:
+        workspace = analysis.workspace
+        new_rules = NewRules(is_news, workspace.calendar.years(1), has_new_data=False)
+        events = ledger_for(workspace, new_rules).new_events(
+            find_episodes(workspace), latest_events(workspace)
+        )
+    return pa.concat_tables([pending.cast(ALERT_EVENTS.schema), ALERT_EVENTS.rows(events)])
+
+
+def _thresholds(settings: Settings) -> tuple[object, ...]:
+    return (
+        settings.surveillance.model_dump(exclude=_NO_RULES),  # type: ignore[arg-type]
+        settings.alerts.model_dump(include=_ALERT_RULES),
+        settings.report.min_area_km2,
+    )
+
+
+def _as_tables(store: Store, rules: Rules) -> dict[RecordTable, pa.Table]:
+    return {**rules.tables, SETTINGS: settings_row(store, rules.settings)}

@@ -1,0 +1,150 @@
+"""Counts of a taxon that are unusual for the number of insect reports.
+
+EARS or Farrington's method gives the share to expect and must raise its own alarm. The count must
+then be rare enough, by an exact tail, to stand out among all the regions and taxa tested.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bitesurv.settings.alerts import AlertSettings
+from bitesurv.surveillance.alerts.baselines import C2_LAGS, Design, Ears, Farrington
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, on_threads, ratio
+from bitesurv.surveillance.workspace import Calendar
+
+SPANS = (1, 2)  # a period alone, and with the one before
+MIN_BASELINE_REPORTS = 10
+MIN_BASELINE_PERIODS = 3
+MIN_PERIODS_FOR_FARRINGTON = 40  # four for each seasonal level
+SUSTAINING = 20  # a raised alert stands until its count is this many times less rare
+ROWS_AT_ONCE = 4_000
+
+
+@dataclass(frozen=True)
+class Unusual:
+    """One value a finding."""
+
+    cell: Ints
+    taxon: Ints
+    span: Ints
+    expected_share: Floats
+    by_farrington: Bools
+    strong: Bools
+    """Enough to raise an alert, and not only to keep one standing."""
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+@dataclass(frozen=True)
+class _Baseline:
+    share: Floats
+    reports: Floats
+    dispersion: Floats
+    alarms: Bools
+    """One column a span."""
+
+
+def find_unusual(
+    region: Ints,
+    period: Ints,
+    counts: Floats,
+    reports: Floats,
+    calendar: Calendar,
+    settings: AlertSettings,
+) -> Unusual:
+    """One row a cell, sorted by region and period. `counts` has one column a taxon."""
+    keys, design = keys_of(region, period), Design.of(calendar)
+    effort = Series(keys, reports[:, None])
+    watched = Series(keys, np.ones((len(keys), 1)))
+    recent_effort = effort.at(keys[:, None] - C2_LAGS)[..., 0]
+    long = _has_long_history(keys, effort, watched, design, calendar, settings)
+    short = (recent_effort.sum(axis=1) >= MIN_BASELINE_REPORTS) & (
+        (recent_effort > 0).sum(axis=1) >= MIN_BASELINE_PERIODS
+    )
+    period_index = np.unique(period, return_inverse=True)[1]
+    tests = np.bincount(period_index, long | short)[period_index] * counts.shape[1] * len(SPANS)
+    alpha = ratio(settings.false_alerts_per_period, tests, 0)
+    total = np.hstack([effort.total(keys - span + 1, keys) for span in SPANS]).round(7)
+
+    def of_taxon(taxon: int) -> Unusual:
+        column = counts[:, taxon]
+        series = Series(keys, column[:, None])
+        count = np.hstack([series.total(keys - span + 1, keys) for span in SPANS]).round(7)
+        recent = series.at(keys[:, None] - C2_LAGS)[..., 0]
+        baseline = _by_ears(recent, recent_effort, count, total, period_index)
+        eligible = (count >= settings.min_unusual_reports) & (column > 0)[:, None]
+        rows = np.flatnonzero(long & eligible.any(axis=1))
+        for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
+            past = keys[part, None] - design.lags
+            past_effort = effort.at(past)[..., 0]
+            fit = Farrington.fit(design, series.at(past)[..., 0], past_effort)
+            baseline.share[part], baseline.dispersion[part] = fit.rate, fit.dispersion
+            baseline.reports[part] = past_effort @ design.levels[:, 0]
+            baseline.alarms[part] = fit.exceeded_by(count[part].T, total[part].T).T
+
+        cell, span = np.nonzero(baseline.alarms & eligible & (long | short)[:, None])
+        share = baseline.share[cell]
+        chance = _at_least(
+            count[cell, span],
+            total[cell, span],
+            share,
+            baseline.reports[cell],
+            baseline.dispersion[cell],
+        )
+        kept = chance <= alpha[cell] * SUSTAINING
+        cell, spans, strong = cell[kept], np.take(SPANS, span[kept]), (chance <= alpha[cell])[kept]
+        return Unusual(cell, np.full_like(cell, taxon), spans, share[kept], long[cell], strong)
+
+    return Unusual.joined(list(on_threads(of_taxon, range(counts.shape[1]))))
+
+
+def _has_long_history(
+    keys: Ints,
+    effort: Series,
+    watched: Series,
+    design: Design,
+    calendar: Calendar,
+    settings: AlertSettings,
+) -> Bools:
+    oldest = keys - design.lags.max()
+    early = watched.total(oldest, keys - calendar.years(settings.farrington_after_years))
+    periods = watched.total(oldest, keys - design.lags.min())
+    in_season = sum(effort.at(keys - lag) for lag in design.lags[design.levels[:, 0] > 0])
+    enough_periods = periods >= calendar.periods(MIN_PERIODS_FOR_FARRINGTON)
+    return np.asarray((early > 0) & enough_periods & (in_season >= MIN_BASELINE_REPORTS))[:, 0]
+
+
+def _by_ears(
+    recent: Floats, recent_effort: Floats, count: Floats, total: Floats, period_index: Ints
+) -> _Baseline:
+    fit = Ears.fit(recent, recent_effort)
+    # Seven periods say little about spread, so all regions of the period estimate it together.
+    binomial = np.nan_to_num(fit.rate * (1 - fit.rate))
+    freedom = np.maximum((recent_effort > 0).sum(axis=1) - 1, 0) * (binomial > 0)
+    squares = np.bincount(period_index, freedom * ratio(fit.variance, binomial, 0))
+    common = ratio(squares, np.bincount(period_index, freedom), 1)[period_index]
+    alarms = (fit.upper(total.T) < count.T).T
+    return _Baseline(fit.rate.copy(), recent_effort.sum(axis=1), np.maximum(common, 1), alarms)
+
+
+def _at_least(
+    count: Floats, total: Floats, share: Floats, baseline_reports: Floats, dispersion: Floats
+) -> Floats:
+    """The beta-binomial tail, which allows for the baseline's own error and for overdispersion."""
+    share = (np.clip(share, 0, 1) * baseline_reports + 0.5) / (baseline_reports + 1)
+    count, total = count.round(), total.round()
+    inflation = dispersion * (1 + (total - 1) / (baseline_reports + 2))
+    size = np.maximum(ratio(total - inflation, inflation - 1, 0), 0.01)
+
+    terms = (total - count + 1).astype(int)
+    test = np.arange(len(count)).repeat(terms)
+    k = np.arange(terms.sum()) - (terms.cumsum() - terms - count)[test]
+    n, a, b = total[test], (size * share)[test], (size * (1 - share))[test]
+    ways = -np.log(n + 1) - special.betaln(k + 1, n - k + 1)
+    chances = np.exp(ways + special.betaln(k + a, n - k + b) - special.betaln(a, b))
+    return np.bincount(test, chances, len(count)).astype(float)

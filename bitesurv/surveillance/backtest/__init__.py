@@ -1,0 +1,1 @@
+"""Replaying a history, to see how well the score foretold later outcomes."""

@@ -1,0 +1,257 @@
+"""`bitesurv backtest`: the score beside persistence and the seasonal average."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from itertools import product
+
+import numpy as np
+from scipy import stats
+
+from bitesurv.errors import InputError
+from bitesurv.settings import Settings
+from bitesurv.settings.surveillance import ScoreSettings
+from bitesurv.store.record.commits import Store
+from bitesurv.surveillance.analysis import load_record
+from bitesurv.surveillance.backtest.replay import Replay, replay
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, periods_of, ratio
+from bitesurv.surveillance.user_tables.reference_data import read_reference
+from bitesurv.surveillance.workspace import Calendar, Workspace
+
+MOST_RESAMPLES, FEWEST_RESAMPLES = 2_000, 200
+ROWS_TO_RESAMPLE = 20_000_000
+
+WEIGHTS_TRIED = (0, 0.25, 0.5, 1)
+FITTED = ("season_weight", "usual_pathogen_weight", "recent_pathogen_weight")
+YEARS_AVERAGED = 20
+BLOCK_WEEKS = 4
+FEWEST_PAIRS = 10
+
+
+@dataclass(frozen=True)
+class Skill:
+    spearman: float
+    low: float
+    high: float
+    score_leads_by: tuple[float, float, float]
+    """The score's correlation less this one, with its interval."""
+
+
+def spearman(prediction: Floats, outcome: Floats) -> float:
+    """NaN where either never varies."""
+    if len(outcome) < 3 or np.ptp(prediction) == 0 or np.ptp(outcome) == 0:
+        return np.nan
+    return float(np.corrcoef(stats.rankdata(prediction), stats.rankdata(outcome))[0, 1])
+
+
+def compare_skill(
+    predictions: Mapping[str, Floats], outcome: Floats, period: Ints, block: int
+) -> dict[str, Skill]:
+    """The first prediction is the score. Intervals are 95%, from a circular block bootstrap that
+    keeps `block` consecutive periods together, with all their regions."""
+    order = np.argsort(period, kind="stable")
+    by_period = np.split(order, np.unique(period[order], return_index=True)[1][1:])
+    count = len(by_period)
+    random = np.random.default_rng(0)
+
+    def correlations(rows: Ints) -> list[float]:
+        return [spearman(values[rows], outcome[rows]) for values in predictions.values()]
+
+    def resample() -> Ints:
+        starts = random.integers(count, size=(-(-count // block), 1))
+        chosen = ((starts + np.arange(block)) % count).ravel()[:count]
+        return np.concatenate([by_period[index] for index in chosen])
+
+    resamples = np.clip(ROWS_TO_RESAMPLE // len(outcome), FEWEST_RESAMPLES, MOST_RESAMPLES)
+    observed = correlations(order)
+    drawn = np.array([correlations(resample()) for _ in range(resamples)])
+    with warnings.catch_warnings(action="ignore"):  # a baseline that never varies has no interval
+        own, lead = (
+            np.nanquantile(x, [0.025, 0.975], axis=0).T for x in (drawn, drawn[:, :1] - drawn)
+        )
+    return {
+        name: Skill(value, low, high, (observed[0] - value, least, most))
+        for name, value, (low, high), (least, most) in zip(
+            predictions, observed, own.tolist(), lead.tolist(), strict=True
+        )
+    }
+
+
+@dataclass(frozen=True)
+class BacktestOptions:
+    disease: str | None = None
+    """Needed only where there are outcomes for several."""
+    against: str | None = None
+    """`traps` or `cases`. Needed only where there are both."""
+    horizon: int = 2
+    fit_until: date | None = None
+    """Weights are fitted on outcomes up to this day, and tested on scores after it."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    disease: str
+    against: str
+    horizon: int
+    pairs: int
+    """Regions and periods with a score, both baselines and a later outcome."""
+    weights: dict[str, float]
+    skill: dict[str, Skill]
+    by_year: dict[int, dict[str, float]]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    unit: str
+    live_periods: int
+    region_years: int
+    """Calendar years in which a region had a score."""
+    alerts: dict[str, int]
+    retracted: int
+    comparison: Comparison | None
+    """None without trap results or cases."""
+
+
+def run_backtest(
+    store: Store | None, settings: Settings | None, question: BacktestOptions
+) -> Backtest:
+    """`settings` and the tables that they name replace the store's. Nothing is written."""
+    with Workspace() as workspace:
+        load_record(workspace, store)
+        if settings:
+            workspace.configure(settings)
+            for table, rows in read_reference(settings, None, store).items():
+                workspace.put(f"record_{table.name}", rows)
+        disease, against = _outcome_of(workspace, question)
+        history = replay(workspace, disease)
+        events = history.alerts.to_pylist()
+        return Backtest(
+            unit=workspace.calendar.unit,
+            live_periods=history.live_periods,
+            region_years=workspace.value(
+                "select count(distinct (region, year(period_start))) from risk where score >= 0"
+            ),
+            alerts=dict(Counter(row["kind"] for row in events if row["event"] == "raised")),
+            retracted=sum(row["event"] == "retracted" for row in events),
+            comparison=_compare(workspace, history, disease, against, question)
+            if against
+            else None,
+        )
+
+
+def _outcome_of(workspace: Workspace, question: BacktestOptions) -> tuple[str, str]:
+    available = workspace.execute(
+        "select disease, 'cases' from record_cases union "
+        "select coalesce(traps.disease, carried.disease), 'traps' from record_traps as traps "
+        "join (select label, arg_min(disease, position) as disease from vectors join taxon_list "
+        "using (taxon) group by label) as carried using (label) where positive is not null "
+        "order by all"
+    ).fetchall()
+    chosen = [
+        (disease, against)
+        for disease, against in available
+        if question.disease in (None, disease) and question.against in (None, against)
+    ]
+    if len(chosen) == 1:
+        return chosen[0]
+    if not (available or question.disease or question.against or question.fit_until):
+        return "", ""
+    choices = "; ".join(f"--disease {name} --against {kind}" for name, kind in available)
+    raise InputError(
+        f"Choose one outcome: {choices}."
+        if available
+        else "There are no outcomes. Name a table of traps or cases under [surveillance.tables]."
+    )
+
+
+def _compare(
+    workspace: Workspace, history: Replay, disease: str, against: str, question: BacktestOptions
+) -> Comparison:
+    weights, calendar = workspace.settings.surveillance.score, workspace.calendar
+    workspace.set(disease=disease, against=against)
+    workspace.outdate("later_outcomes")  # it reads the variables
+    rows = workspace.arrays("from later_outcomes")
+    values = np.column_stack([rows["outcome"], np.ones(len(rows["outcome"]))])
+    outcomes = Series(keys_of(rows["region_number"], rows["period"]), values)
+
+    keys, _ = history.scores(weights)
+    later = keys + question.horizon
+    period = periods_of(keys)
+    last_fitted = workspace.value("select period_of(?::date + 1) - 1", question.fit_until)
+    outcome = ratio(*outcomes.at(later).T)
+    baselines = {
+        "persistence": ratio(*outcomes.at(keys).T),
+        "seasonal_average": _seasonal_average(outcomes, later, calendar, last_fitted),
+    }
+    paired = np.isfinite(outcome + baselines["persistence"])
+    if np.isfinite(baselines["seasonal_average"][paired]).sum() < FEWEST_PAIRS:
+        del baselines["seasonal_average"]  # a single year has none
+    tested = paired = np.isfinite(sum(baselines.values(), outcome))
+
+    warm = workspace.value("select count(*) from suitability")
+    fitted = (*FITTED, "temperature_weight") if warm else FITTED
+    if question.fit_until:
+        training = paired & (period + question.horizon <= last_fitted)
+        tested = paired & (period > last_fitted)
+        _require(training, f"up to {question.fit_until}")
+        weights = _fit(history, weights, fitted, outcome, training)
+    _require(tested, "to test on")
+
+    everything = {"score": history.scores(weights)[1], **baselines}
+    predictions = {name: values[tested] for name, values in everything.items()}
+    outcome, period = outcome[tested], period[tested]
+    return Comparison(
+        disease=disease,
+        against=against,
+        horizon=question.horizon,
+        pairs=len(outcome),
+        weights={name: getattr(weights, name) for name in fitted},
+        skill=compare_skill(predictions, outcome, period, calendar.periods(BLOCK_WEEKS)),
+        by_year=_by_year(workspace, predictions, outcome, period),
+    )
+
+
+def _seasonal_average(
+    outcomes: Series, keys: Ints, calendar: Calendar, last_fitted: int | None
+) -> Floats:
+    """The mean outcome at that time in earlier years. Like the weights, it learns no more after
+    the last fitted period."""
+    earlier = np.array([keys - calendar.years(n) for n in range(1, YEARS_AVERAGED + 1)])
+    known = periods_of(earlier) <= (last_fitted or np.inf)
+    return ratio(*(outcomes.at(earlier) * known[..., None]).sum(axis=0).T)
+
+
+def _require(rows: Bools, which: str) -> None:
+    if rows.sum() < FEWEST_PAIRS:
+        raise InputError(
+            f"Only {rows.sum()} scores {which} have a later outcome, and {FEWEST_PAIRS} are needed."
+        )
+
+
+def _fit(
+    history: Replay, weights: ScoreSettings, names: tuple[str, ...], outcome: Floats, rows: Bools
+) -> ScoreSettings:
+    """A coarse grid, since a few seasons can't tell finer weights apart."""
+
+    def skill(candidate: ScoreSettings) -> float:
+        return float(np.nan_to_num(spearman(history.scores(candidate)[1][rows], outcome[rows])))
+
+    grid = product(WEIGHTS_TRIED, repeat=len(names))
+    tried = [weights.model_copy(update=dict(zip(names, point, strict=True))) for point in grid]
+    return max([weights, *tried], key=skill)
+
+
+def _by_year(
+    workspace: Workspace, predictions: dict[str, Floats], outcome: Floats, period: Ints
+) -> dict[int, dict[str, float]]:
+    distinct, index = np.unique(period, return_inverse=True)
+    query = "select year(start_of(unnest(?::bigint[])) + 3) as year"
+    years = workspace.arrays(query, distinct.tolist())["year"][index]
+    return {
+        int(year): {"pairs": int(rows.sum())}
+        | {name: spearman(values[rows], outcome[rows]) for name, values in predictions.items()}
+        for year in np.unique(years)
+        for rows in [years == year]
+    }

@@ -1,0 +1,1 @@
+"""From counted reports to shares and scores. `steps.py` shows the whole way."""

@@ -1,0 +1,137 @@
+"""Correcting counts for the classifier's measured errors and abstentions."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from bitesurv.sql_graph.relations import Columns
+from bitesurv.surveillance.series import Floats, ratio
+from bitesurv.surveillance.workspace import Workspace
+
+# Every class gets one imagined photo, so that one with no measured photo is doubted, not undefined.
+IMAGINED_RIGHT, IMAGINED_ABSTAINED = 0.9, 0.05
+UNSEEN_MISTAKES = 0.25  # photos an answer, for variances only: a mistake not yet seen can happen
+
+# The model's own test results count as ten audited photos of each taxon.
+HELD_OUT_BESIDE_AUDIT = 10
+
+CONFUSIONS = pa.schema(
+    {
+        "models_version": pa.string(),
+        "source": pa.string(),
+        "drives_correction": pa.bool_(),
+        "truth": pa.string(),
+        "answer": pa.string(),
+        "photos": pa.float64(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Correction:
+    rates: Floats
+    """The chance of each answer (columns; the last is "uncertain") for each true class (rows)."""
+    photos: Floats
+    """How many photos each row was measured on."""
+    worth: Floats
+    """What each answer (rows) adds to each class, so that counts are right on average."""
+
+    @classmethod
+    def measured(cls, confusion: Floats) -> Self:
+        classes = len(confusion)
+        wrong = (1 - IMAGINED_RIGHT - IMAGINED_ABSTAINED) / (classes - 1)
+        imagined = np.where(np.eye(classes, classes + 1), IMAGINED_RIGHT, wrong)
+        imagined[:, -1] = IMAGINED_ABSTAINED
+        photos = confusion.sum(axis=1) + 1
+        rates = (confusion + imagined) / photos[:, None]
+        return cls(rates, photos, _worth(rates))
+
+    @classmethod
+    def trusting(cls, classes: int) -> Self:
+        """For people's labels and unmeasured models."""
+        answers = np.eye(classes, classes + 1)
+        return cls(answers, np.full(classes, np.inf), answers.T)
+
+    def worth_after_review(self, reviewed: Floats) -> Floats:
+        """One `worth` for each row of `reviewed`, which has the share of each answer that people
+        went on to label. Those photos leave their answer for their true class."""
+        mended = (reviewed @ self.rates.T)[:, :, None] * np.eye(*self.rates.shape)
+        return _worth(self.rates * (1 - reviewed[:, None]) + mended)
+
+    def covariance(self, first: Floats, second: Floats) -> Floats:
+        """For each true class, how what one report adds to two weighted sums varies together."""
+        one, other = self.worth @ first, self.worth @ second
+        unseen = UNSEEN_MISTAKES / self.photos[:, None]
+        rates = (self.rates + unseen) / (self.rates + unseen).sum(axis=1, keepdims=True)
+        return np.asarray(rates @ (one * other) - (rates @ one) * (rates @ other))
+
+
+def _worth(rates: Floats) -> Floats:
+    # An abstention is no evidence of any class: photos unlike the measured ones would otherwise
+    # all go to the classes that abstain most. Those classes' answers are worth more instead.
+    inverse = np.linalg.pinv(rates[..., :-1])
+    return np.concatenate([inverse, np.zeros_like(inverse[..., :1, :])], axis=-2)
+
+
+def list_confusions(workspace: Workspace) -> dict[str, Columns]:
+    """Each version's answers on held-out photos and in the audit, and which of the two is used."""
+    audits = workspace.rows("from audit_counts")
+    models = workspace.rows(
+        "select models_version, arg_max(models, night) as models from record_runs "
+        "where undone_at is null or models_version in (select models_version from encounters) "
+        "group by all"
+    )
+    held_out = [row for run in models for row in _held_out(run["models_version"], run["models"])]
+    listed = []
+    for version in {row["models_version"] for row in [*audits, *held_out]} - {None}:
+        local = [row for row in audits if row["models_version"] == version]
+        shipped = [row for row in held_out if row["models_version"] == version]
+        audit_drives = bool(
+            _matrix(local, workspace.labels).sum() >= workspace.settings.surveillance.min_audited
+        )
+        listed += [row | {"source": "audit", "drives_correction": audit_drives} for row in local]
+        listed += [
+            row | {"source": "held_out", "drives_correction": not audit_drives} for row in shipped
+        ]
+    return {"confusions": pa.Table.from_pylist(listed, CONFUSIONS)}
+
+
+def measured_corrections(workspace: Workspace) -> dict[str, Correction]:
+    """By the models' version."""
+    rows, corrections = workspace.rows("from confusions"), {}
+    for version in {row["models_version"] for row in rows}:
+        own = [row for row in rows if row["models_version"] == version]
+        confusion = _matrix([row for row in own if row["source"] == "held_out"], workspace.labels)
+        if audited := [row for row in own if row["source"] == "audit" and row["drives_correction"]]:
+            scale = ratio(HELD_OUT_BESIDE_AUDIT, confusion.sum(axis=1, keepdims=True), 1)
+            confusion = _matrix(audited, workspace.labels) + confusion * np.minimum(scale, 1)
+        if confusion.any():
+            corrections[version] = Correction.measured(confusion)
+    return corrections
+
+
+def _held_out(version: str, models: str | None) -> Iterator[dict[str, Any]]:
+    for model in json.loads(models or "[]"):
+        if model["task"] == "insect" and model.get("measured"):
+            for truth, answers in model["measured"]["confusion"].items():
+                for answer, photos in answers.items():
+                    yield {
+                        "models_version": version,
+                        "truth": truth,
+                        "answer": None if answer == "uncertain" else answer,
+                        "photos": photos,
+                    }
+
+
+def _matrix(rows: Iterable[Mapping[str, Any]], labels: tuple[str, ...]) -> Floats:
+    """One row a true label, and one column an answer. The last answer is "uncertain"."""
+    answers = (*labels, None)
+    counts = np.zeros((len(labels), len(answers)))
+    for row in rows:
+        if row["truth"] in labels and row["answer"] in answers:
+            counts[labels.index(row["truth"]), answers.index(row["answer"])] += row["photos"]
+    return counts

@@ -1,0 +1,138 @@
+"""How many reports were of each disease's vectors, after the classifier's errors."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from hashlib import sha256
+from typing import Self
+
+import numpy as np
+from scipy import special
+
+from bitesurv.surveillance.risk.evidence import Evidence
+from bitesurv.surveillance.risk.shrinkage import TAIL
+from bitesurv.surveillance.risk.vectors import EvidenceWeights
+from bitesurv.surveillance.risk.window_counts import Source
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, columns, ratio
+from bitesurv.surveillance.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class DiseaseEvidence:
+    """Rows of evidence, as one disease sees them."""
+
+    keys: Ints
+    weight: Floats
+    worth: Floats
+    """What one such report adds to the count of vectors."""
+    identified: Floats
+    unnamed: Floats
+
+
+@dataclass(frozen=True)
+class VectorCounts:
+    """One disease's, from the sources that cover its vectors. Arrays have one value a cell."""
+
+    by_period: Series
+    """Two columns: the vectors, which can fall below zero, and all insect reports."""
+    vectors: Floats
+    """In the cell's window, as are the rest."""
+    low: Floats
+    high: Floats
+    reports: Floats
+    identified: Floats
+    """Plain reports that have a label, whoever sent them."""
+    unnamed: Floats
+    """Those that are too broad to say whether they are vectors."""
+
+    @classmethod
+    def of(cls, rows: DiseaseEvidence, cells: Ints, window: int, variance: Floats) -> Self:
+        """`variance` is each cell's `matrix_variance`."""
+        adds, takes = np.maximum(rows.worth, 0), np.maximum(-rows.worth, 0)
+        weighted = [adds, takes, adds**2, takes**2, np.ones(len(adds)), rows.unnamed]
+        measures = columns(*(x * rows.weight for x in weighted), rows.identified)
+        sums = Series.summing(rows.keys, measures)
+        in_window = sums.total(cells - window + 1, cells).round(7)  # drops the running sum's dust
+        added, taken, added_squares, taken_squares, reports, unnamed, identified = in_window.T
+
+        # What answers add is a scaled Poisson count. The other errors are added in squares.
+        scale = np.maximum(ratio(added_squares, added, 1), 1)
+        fewest, most = (scale * end for end in poisson_interval(added / scale))
+        others = -special.ndtri(TAIL) * np.sqrt(taken_squares + variance)
+        net = added - taken
+        vectors = net.clip(0, reports)
+        low = (net - np.hypot(added - fewest, others)).clip(0, vectors)
+        high = np.maximum(net, 0) + np.hypot(most - added, others)
+        by_period = columns(sums.values[:, 0] - sums.values[:, 1], sums.values[:, 4])
+        return cls(Series(sums.keys, by_period), vectors, low, high, reports, identified, unnamed)
+
+
+def poisson_interval(count: Floats) -> tuple[Floats, Floats]:
+    """Jeffreys' 95% interval for the mean. It starts at zero where nothing was counted."""
+    near, index = np.unique(count.round(2), return_inverse=True)  # quantiles are slow
+    low, high = (special.gammaincinv(near + 0.5, level)[index] for level in (TAIL, 1 - TAIL))
+    return np.minimum(low, count), high
+
+
+def count_vectors(
+    workspace: Workspace, evidence: Evidence, cells: Ints
+) -> list[tuple[list[str], Callable[[], VectorCounts]]]:
+    """Diseases that count every report alike, as dengue and Zika mostly do, and what counts them.
+    That asks the workspace nothing, so it can run on any thread."""
+    diseases, window, label = workspace.diseases.names, workspace.window, evidence.label
+    weights = EvidenceWeights.of(workspace, evidence.columns, diseases)
+    is_identified = label < len(workspace.labels)
+    label = label * is_identified  # an uncertain report is worth nothing, whatever its label
+    to_own_label = evidence.worth[np.arange(len(label)), label]
+    variance = matrix_variance(evidence.sources(), weights.of_labels, cells, window)
+    coverage = _covered(workspace, evidence)
+    alike = defaultdict(list)
+    for column, disease in enumerate(diseases):
+        parts = (x[:, column] for x in (weights.of_labels, weights.of_rows, weights.unknown))
+        alike[sha256(np.concatenate([*parts, coverage[column]]).data).digest()].append(disease)
+
+    def count(column: int) -> VectorCounts:
+        of_labels = weights.of_labels[:, column]
+        # A report's species rescales all that it adds to its own label.
+        by_species = to_own_label * (weights.of_rows[:, column] - of_labels[label])
+        covered = coverage[column]
+        rows = DiseaseEvidence(
+            keys=evidence.keys[covered],
+            weight=evidence.weight[covered],
+            worth=(evidence.worth @ of_labels + by_species)[covered],
+            identified=(evidence.columns["reports"] * is_identified)[covered],
+            unnamed=weights.unknown[covered, column],
+        )
+        return VectorCounts.of(rows, cells, window, variance[:, column])
+
+    return [(names, partial(count, diseases.index(names[0]))) for names in alike.values()]
+
+
+def matrix_variance(sources: Iterable[Source], targets: Floats, cells: Ints, window: int) -> Floats:
+    """What the error of the measured confusion matrices adds to weighted sums of the classes."""
+    variance = np.zeros((len(cells), targets.shape[1]))
+    for source in sources:
+        counts = Series.summing(source.keys, source.worth * source.weight[:, None])
+        of_class = np.maximum(counts.total(cells - window + 1, cells), 0)
+        squares = of_class**2 / source.correction.photos
+        variance += squares @ source.correction.covariance(targets, targets)
+    return np.maximum(variance, 0)
+
+
+def _covered(workspace: Workspace, evidence: Evidence) -> list[Bools]:
+    """For each disease, which rows come from a source that would report its vectors."""
+    diseases = workspace.diseases.names
+    covering = workspace.arrays(
+        "select list_position(?, disease) - 1 as position, kind, country, since "
+        "from coverage join evidence_kinds using (platform) where disease is not null",
+        list(diseases),
+    )
+    kinds, countries = (
+        1 + max(evidence.columns[name].max(initial=0), covering[name].max(initial=0))
+        for name in ("kind", "country")
+    )
+    since = np.full((len(diseases), kinds, countries), np.inf)
+    since[covering["position"], covering["kind"], covering["country"]] = covering["since"]
+    kind, country, period = (evidence.columns[name] for name in ("kind", "country", "period"))
+    return [period >= of_disease[kind, country] for of_disease in since]

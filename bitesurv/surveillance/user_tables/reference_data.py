@@ -1,0 +1,102 @@
+"""The regions and tables that a night commits besides reports, and their bundled defaults."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pyarrow as pa
+
+from bitesurv.errors import InputError
+from bitesurv.settings import Settings
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.reference_schemas import DISEASES, REFERENCE, REGIONS, TAXA, USER_TABLES
+from bitesurv.store.record.table import RecordTable
+from bitesurv.surveillance.regions.gazetteer import Gazetteer
+from bitesurv.surveillance.regions.world import world_regions
+from bitesurv.surveillance.user_tables.region_tables import TableReader
+from bitesurv.surveillance.user_tables.taxon_tables import read_diseases, read_taxa
+from bitesurv.surveillance.workspace import taxonomy_with
+from bitesurv.taxonomy import Diseases, Taxonomy, identify
+
+WORLD = Path("world")
+"""Given in place of a file, it returns a store to the bundled regions."""
+
+
+def read_reference(
+    settings: Settings,
+    regions: Path | None,
+    store: Store | None = None,
+    notify: Callable[[str], object] = lambda note: None,
+    summarise: Callable[[str], object] = lambda line: None,
+) -> dict[RecordTable, pa.Table]:
+    """The tables that differ from the store's. Raises `InputError` for a fault in any file.
+
+    The store keeps its regions and each of its tables, until they are given again or removed.
+    `summarise` is told how a file of regions was read.
+    """
+    wanted = settings.surveillance
+    stored = {
+        table: store.read(table, table.schema.names) if store else table.schema.empty_table()
+        for table in REFERENCE
+    }
+    paths = {table: getattr(wanted.tables, table.name) for table in (TAXA, DISEASES, *USER_TABLES)}
+    kept = [table for table, path in paths.items() if path is None and len(stored[table])]
+    tables = {table: stored[table] if table in kept else table.rows([]) for table in paths}
+
+    tables[REGIONS], summary = read_regions(regions, settings, stored[REGIONS])
+    if summary:
+        summarise(summary)
+    if paths[TAXA]:
+        tables[TAXA] = read_taxa(paths[TAXA], settings.intake)
+    taxonomy = taxonomy_with(tables[TAXA])
+    if paths[DISEASES]:
+        tables[DISEASES] = read_diseases(paths[DISEASES], settings.intake, taxonomy)
+    _check_taxa(settings, taxonomy)
+    if unlisted := sorted(set(tables[DISEASES]["taxon"].to_pylist()) - taxonomy.taxa.keys()):
+        notify(f"The diseases name {unlisted[0]!r}, which counts once it is in the table of taxa.")
+    diseases = Diseases(tables[DISEASES].to_pylist(), taxonomy)
+    gazetteer = Gazetteer(tables[REGIONS], wanted.regions)
+    reader = TableReader(gazetteer, diseases, settings.intake, notify)
+    for table in USER_TABLES:
+        if paths[table]:
+            tables[table] = getattr(reader, table.name)(paths[table])
+        elif table in kept and (unknown := gazetteer.unknown(stored[table]["region"])):
+            raise InputError(
+                f"The store's table of {table.name} names {unknown[0]!r}, which is none of this "
+                f"run's regions. Under [surveillance.tables], give `{table.name}` again, or remove "
+                f"it with `{table.name} = false`."
+            )
+    if kept:
+        notify(f"Using the tables of an earlier run: {', '.join(table.name for table in kept)}.")
+    return {table: rows for table, rows in tables.items() if not rows.equals(stored[table])}
+
+
+def current_taxonomy(settings: Settings, store: Store | None) -> Taxonomy:
+    """That of the table which the settings name, or else the store's."""
+    if (path := settings.surveillance.tables.taxa) is None and store:
+        return taxonomy_with(store.read(TAXA))
+    return taxonomy_with(read_taxa(path, settings.intake) if path else TAXA.rows([]))
+
+
+def _check_taxa(settings: Settings, taxonomy: Taxonomy) -> None:
+    covers = {f"surveillance.covers.{key}": names for key, names in settings.surveillance.covers}
+    for setting, names in {"alerts.watched_taxa": settings.alerts.watched_taxa, **covers}.items():
+        for name in names or ():
+            if not (found := identify(name, taxonomy)).taxon or (found.problem and found.label):
+                raise InputError(f"{setting}: {name!r} is not in the table of taxa.")
+
+
+def read_regions(
+    given: Path | None, settings: Settings, stored: pa.Table
+) -> tuple[pa.Table, str | None]:
+    """The night's regions and, if they come from a user's file, how it was read."""
+    path = given or settings.surveillance.regions.file
+    if path is None:
+        return stored if len(stored) else world_regions(), None
+    if path == WORLD and not path.exists():
+        return world_regions(), None
+    if settings.surveillance.regions.h3_resolution is not None:
+        raise InputError(f"Choose either the regions in {path} or `h3_resolution`, not both.")
+    from bitesurv.surveillance.regions.boundaries import read_boundaries  # GeoPandas loads slowly
+
+    boundaries = read_boundaries(path, settings.surveillance.regions)
+    return boundaries.regions, boundaries.summary

@@ -1,0 +1,1 @@
+"""The networks' definitions in Keras, and saving them for ONNX Runtime."""

@@ -1,0 +1,1 @@
+from tests.intake.conftest import read  # noqa: F401

@@ -1,0 +1,1 @@
+"""What remakes the bundled models. It is not part of the installed package."""

@@ -1,0 +1,196 @@
+"""The public photo sets behind the bundled models, in ten fixed folds. Fold 9 is for testing."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from bitesurv.models.backbones import NetworkFiles
+from bitesurv.models.prediction import InsectBox
+from bitesurv.training.examples import Example, Labelled, load_examples, read_labels
+from bitesurv.training.features import FeatureCaches, TokenCache
+from bitesurv.training.heads import balanced, logistic, principal_axes
+from bitesurv.training.recipes import plain_view
+from bitesurv.training.splits import without_copies
+
+KEPT_OUT = 9
+
+_SETS = ("bites", "insects", "more_insects", "skin_conditions", "everyday")
+_RESERVED = "!"  # it sorts before any fold, so a group that is joined to others keeps it
+_TICK_BOXES = Path(__file__).with_name("tick_boxes.csv")  # model-labelled
+_LAB_PHOTOS_A_KIND = 50  # lab photos are many and alike, and teach little about citizens' photos
+_MOSQUITOES_AMONG_UNSORTED = 0.2
+_SORTING_PHOTOS_A_CLASS = 400
+
+
+@dataclass(frozen=True)
+class Corpus:
+    bites: list[Example]
+    insects: list[Example]
+    more_insects: list[Example]
+    skin_conditions: list[Example]
+    everyday: list[Example]
+    tick_boxes: dict[str, InsectBox]
+    """By the photo's SHA-256."""
+
+    @classmethod
+    def read(cls, photos: Path, cache: Path) -> Self:
+        """Copies are looked for across the sets too. Each group's name starts with its fold."""
+        examples, boxes = [], {}
+        test_files = _test_files(photos)
+        by_name = {
+            row.pop("file"): InsectBox(*map(float, row.values())) for row in _rows(_TICK_BOXES)
+        }
+        for name in _SETS:
+            rows = _labels(photos / name)
+            for row, example in zip(rows, _with_folds(load_examples(rows)[0]), strict=True):
+                is_reserved = row.path in test_files or _is_reserved(example)
+                group = _RESERVED + example.group[1:] if is_reserved else example.group
+                examples.append(replace(example, label=f"{name}/{example.label}", group=group))
+                if row.path.name in by_name:
+                    boxes[example.sha256] = by_name[row.path.name]
+        by_set = defaultdict(list)
+        for example in without_copies(examples, cache):
+            name, label = example.label.split("/")
+            group = example.group.replace(_RESERVED, str(KEPT_OUT))
+            if label != "unusable":
+                by_set[name].append(replace(example, label=label, group=group))
+        return cls(**by_set, tick_boxes=boxes)
+
+    @cached_property
+    def arthropods(self) -> list[Example]:
+        """Every photo of an animal. No tick has a species: there are too few to test that on."""
+        everyday = [replace(e, setting="web") for e in self.everyday if e.label != "other"]
+        found = self.insects + self.more_insects + everyday
+        return [replace(e, species=e.species if e.label == "aedes" else None) for e in found]
+
+    @cached_property
+    def irrelevant(self) -> list[Example]:
+        return [example for example in self.everyday if example.label == "other"]
+
+    @cached_property
+    def tick_close_ups(self) -> list[Example]:
+        return [
+            example.cut_to(self.tick_boxes[example.sha256])
+            for example in self.arthropods
+            if example.sha256 in self.tick_boxes
+        ]
+
+    @cached_property
+    def skin(self) -> list[Example]:
+        """The bite model's photos. Only the bites' own set calibrates it, as the harder part."""
+        groups = {example.group for example in self.bites}
+        return [replace(example, setting="citizen") for example in self.bites] + [
+            replace(e, label="no_bite" if e.label == "healthy" else "other_skin")
+            for e in self.skin_conditions
+            if e.group not in groups
+        ]
+
+    def animals(self, caches: FeatureCaches) -> list[Example]:
+        """The insect models' photos: some of each kind from a lab, and all others of a genus."""
+        kinds = defaultdict(list)
+        for example in self.arthropods:
+            is_whole = example.sha256 in self.tick_boxes
+            setting = "whole" if is_whole else example.setting
+            kinds[setting, example.source, example.label, example.species].append(
+                replace(example, setting=setting)
+            )
+        chosen = self.tick_close_ups + [
+            example
+            for (setting, _, label, _), examples in kinds.items()
+            for example in examples[: _LAB_PHOTOS_A_KIND if setting == "lab" else None]
+            if label not in ("larva", "unknown_mosquito")
+        ]
+        labelled = [example for example in chosen if example.label != "unsorted"]
+        groups = {example.group for example in labelled}
+        unsorted = [e for e in chosen if e.label == "unsorted" and e.group not in groups]
+        return labelled + _sorted(unsorted, outside(labelled, KEPT_OUT), caches)
+
+
+def fold(example: Example) -> int:
+    return int(example.group[0])
+
+
+def in_folds(examples: Iterable[Example], *folds: int) -> list[Example]:
+    return [example for example in examples if fold(example) in folds]
+
+
+def outside(examples: Iterable[Example], *folds: int) -> list[Example]:
+    return [example for example in examples if fold(example) not in folds]
+
+
+def is_new_tick(example: Example) -> bool:
+    """Whether it is a tick from a source that training leaves out."""
+    learnt = example.source == "tickidnet" or example.setting in ("lab", "whole")
+    return example.label == "tick" and not learnt
+
+
+def _is_reserved(example: Example) -> bool:
+    """Tested whatever its fold. Citizens' Anopheles are so few that two folds of them are."""
+    if example.source == "aicrowd_2023":
+        return fold(example) == KEPT_OUT - 1
+    return example.setting is not None and is_new_tick(example)
+
+
+def _test_files(photos: Path) -> set[Path]:
+    """The training crops that were cut from the whole frames."""
+    rows = _rows(photos / "whole_frames/labels.csv")
+    return {photos / "insects" / row["crop_in_insects"] for row in rows}
+
+
+def _labels(folder: Path) -> list[Labelled]:
+    rows = read_labels(folder)
+    if folder.name != "everyday":
+        return rows
+    ticks = {row["file"] for row in _rows(folder / "labels.csv") if row["shows"] == "tick"}
+    return [
+        replace(row, label="tick" if row.path.name in ticks else "other_insect", setting="web")
+        if row.label == "arthropod"
+        else row
+        for row in rows
+    ]
+
+
+def _rows(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def _with_folds(examples: Sequence[Example]) -> list[Example]:
+    """A fold follows from a group's content alone, so it stays put when photos are added."""
+    firsts: dict[str, str] = {}
+    for example in sorted(examples, key=lambda example: example.sha256):
+        firsts.setdefault(example.group, example.sha256)
+    return [
+        replace(example, group=f"{int(first[-8:], 16) % 10}-{first[:16]}")
+        for example in examples
+        for first in [firsts[example.group]]
+    ]
+
+
+def _sorted(
+    unsorted: Sequence[Example], labelled: Sequence[Example], caches: FeatureCaches
+) -> list[Example]:
+    """Experts found these to be neither invasive Aedes nor Culex. DINOv2 picks the mosquitoes."""
+    kinds = defaultdict(list)
+    for example in labelled:
+        if example.setting == "citizen" and example.label != "tick":
+            kinds[example.label].append(example)
+    known = [e for examples in kinds.values() for e in examples[:_SORTING_PHOTOS_A_CLASS]]
+    views = [plain_view(example) for example in (*known, *unsorted)]
+    features = TokenCache("dinov2_small", caches).features(NetworkFiles("dinov2_small"), views)
+    inputs = principal_axes(features)(features)
+    is_mosquito = np.array([example.label != "other_insect" for example in known], int)
+    weights = balanced(np.ones(len(known)), is_mosquito, 1)
+    head = logistic(inputs[: len(known)], is_mosquito, weights, 2, penalty=0.1)
+    odds = head(inputs[len(known) :])[:, 1]
+    least = np.quantile(odds, 1 - _MOSQUITOES_AMONG_UNSORTED)
+    return [
+        replace(example, label="other_mosquito" if each >= least else "other_insect")
+        for example, each in zip(unsorted, odds, strict=True)
+    ]

@@ -1,0 +1,230 @@
+"""Draws whole frames with known boxes: real insects, cut out and set on other grounds."""
+
+import string
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self, TypeVar
+
+import cv2
+import numpy as np
+
+from bitesurv.models.arrays import Floats
+from bitesurv.models.network import resized, squared
+from bitesurv.models.prediction import InsectBox
+from bitesurv.photos.framing import Pixels
+from bitesurv.training.augmentations import darkened, detail, recompressed, turned
+from bitesurv.training.examples import Example
+
+T = TypeVar("T")
+
+_PLAIN_RIM = 0.065  # how far a plain ground strays from its own smoothed colour
+_TRIES = 4
+_MAX_CLUTTER = 0.2
+_LEAST_CROP, _LARGEST_CROP = 0.06, 0.8  # of the frame's shorter side
+_INSECTS_A_SCENE = (0.2, 0.6, 0.14, 0.06)
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """A square crop around an insect, and the same divided by its ground."""
+
+    pixels: Floats
+    shade: Floats
+
+    @classmethod
+    def of(cls, crop: Pixels, side: int) -> Self:
+        ground = cv2.medianBlur(squared(crop, 20), 15)
+        pixels = squared(crop, side).astype(np.float32)
+        return cls(pixels, (pixels + 8) / (cv2.resize(ground, (side, side)) + np.float32(8)))
+
+    @cached_property
+    def _darkness(self) -> Floats:
+        return np.asarray(1 - cv2.cvtColor(self.shade, cv2.COLOR_RGB2GRAY))
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the shade holds the insect and nothing else."""
+        rim = np.abs(self._darkness[_to_edge(len(self.shade)) < 0.15])
+        return bool(np.quantile(rim, 0.85) < _PLAIN_RIM and self._darkness.max() > 0.3)
+
+    @property
+    def box(self) -> InsectBox:
+        if not self.is_plain:
+            return InsectBox(0.1, 0.1, 0.9, 0.9)  # what is usual
+        ink = (self._darkness - 0.15).clip(0, 0.15)
+        across, down = (ink.sum(axis).cumsum() / ink.sum() for axis in (0, 1))
+        edges = [np.searchsorted(each, end) for end in (0.004, 0.996) for each in (across, down)]
+        return InsectBox(*((edges + np.array([0, 0, 1, 1])) / len(ink)).tolist())
+
+    def onto(self, ground: Floats, *, with_ground: bool) -> Floats:
+        """Shading the new ground leaves no seam, which a network would learn to find."""
+        to_edge = _to_edge(len(ground))
+        if self.is_plain and not with_ground:
+            strength = ((np.abs(self._darkness) - 0.03) * 12).clip(0, 1) * (10 * to_edge).clip(0, 1)
+            return np.asarray(ground * (1 + strength[..., None] * (self.shade.clip(0, 1.4) - 1)))
+        rim = to_edge < 0.2
+        tint = (ground[rim].mean(axis=0) + 8) / (self.pixels[rim].mean(axis=0) + 8)
+        opacity = (4 * to_edge).clip(0, 1)[..., None]
+        return np.asarray(ground + opacity * (self.pixels * tint.clip(0.5, 1.8) - ground))
+
+
+def _to_edge(side: int) -> Floats:
+    """From 0 at a square's edge to 1 at its centre."""
+    line = 1 - np.abs(np.linspace(-1, 1, side, dtype=np.float32))
+    return np.asarray(np.minimum.outer(line, line))
+
+
+@dataclass(frozen=True)
+class Scene:
+    pixels: Pixels
+    boxes: list[InsectBox]
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """Photos that hold no insect."""
+
+    skin: Sequence[Example]
+    everyday: Sequence[Example]
+
+    def draw(self, height: int, width: int, rng: np.random.Generator) -> Floats:
+        kind = rng.random()
+        if kind > 0.55:
+            return self.surface(height, width, rng)
+        photo = pick(self.skin if kind < 0.32 else self.everyday, rng).pixels
+        if kind < 0.06:
+            photo = darkened(photo, rng)
+        photo = turned(detail(photo, rng) if rng.random() < 0.25 else photo, rng)
+        return resized(photo, height, width).astype(np.float32)
+
+    def surface(self, height: int, width: int, rng: np.random.Generator) -> Floats:
+        """A wall, paper or cloth, sharper than an enlarged photo is, and often with print on it."""
+        colour = rng.uniform(110, 245) * (1 - rng.random(3) * rng.choice([0.06, 0.15, 0.6]))
+        surface = np.full((height, width, 3), colour, np.uint8)
+        for _ in range(rng.choice([0, 0, 1, 2, 3])):
+            _mark(surface, rng)
+        if rng.random() < 0.4:  # a hand, or whatever lies beside the sheet
+            photo = pick(self.skin if rng.random() < 0.6 else self.everyday, rng).pixels
+            mask = np.zeros((height, width), np.uint8)
+            place, axes = (
+                rng.random(2) * (width, height),
+                rng.uniform((0.15, 0.5), (0.5, 2)) * width,
+            )
+            cv2.ellipse(mask, (place.tolist(), axes.tolist(), rng.uniform(0, 180)), 1, -1)
+            cv2.copyTo(resized(photo, height, width), mask, surface)
+        light = np.ones((height, width), np.float32)
+        for cells, strength in (
+            (3, 0.12),
+            (rng.integers(8, 60), 0.03),
+            (rng.integers(80, 320), 0.06),
+        ):
+            noise = rng.standard_normal((cells, cells), np.float32) * strength * rng.random() ** 1.5
+            light += cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC)
+        if rng.random() < 0.25:
+            weave = rng.standard_normal(rng.integers(3, 12, 2), np.float32) * rng.uniform(0, 0.15)
+            light += np.tile(weave, (height // len(weave) + 1, width // 3 + 1))[:height, :width]
+        return np.asarray(surface * light[..., None])
+
+
+def _mark(surface: Pixels, rng: np.random.Generator) -> None:
+    """Print, a grid, strokes or specks."""
+    ink, side = rng.uniform(0, 150, 3).tolist(), max(surface.shape)
+    kind, thickness = rng.integers(4), int(rng.integers(1, 3))
+    step, places = int(rng.integers(10, 60)), rng.integers(side, size=(rng.integers(1, 9), 4))
+    if kind == 0:
+        for at in range(int(rng.integers(step)), side, step):
+            cv2.line(surface, (0, at), (side, at + step // 4), ink, 1, cv2.LINE_AA)
+            cv2.line(surface, (at, 0), (at - step // 4, side), ink, 1, cv2.LINE_AA)
+        return
+    for x, y, to_x, to_y in places.tolist():
+        if kind == 1:
+            text = "".join(rng.choice([*string.ascii_letters, *string.digits], rng.integers(1, 20)))
+            cv2.putText(
+                surface, text, (x - 40, y), to_x % 8, step / 45, ink, thickness, cv2.LINE_AA
+            )
+        elif kind == 2:
+            cv2.line(surface, (x, y), (to_x, to_y), ink, thickness, cv2.LINE_AA)
+        else:
+            cv2.ellipse(
+                surface, ((x, y), (1 + to_x % 9, 1 + to_y % 9), step * 3), ink, -1, cv2.LINE_AA
+            )
+
+
+def random_scene(
+    crops: Sequence[Example], grounds: Grounds, side: int, rng: np.random.Generator
+) -> Scene:
+    count = rng.choice(len(_INSECTS_A_SCENE), p=_INSECTS_A_SCENE)
+    sizes = np.sort(np.exp(rng.uniform(np.log(_LEAST_CROP), np.log(_LARGEST_CROP), count)))[::-1]
+    return scene([(_plainest(crops, rng), size) for size in sizes], grounds, side, rng)
+
+
+def _plainest(crops: Sequence[Example], rng: np.random.Generator) -> Pixels:
+    """Of a few, since an insect on a plain ground blends in best."""
+    for _ in range(_TRIES):
+        crop = pick(crops, rng).pixels
+        if Cutout.of(crop, 96).is_plain:
+            break
+    return turned(crop, rng)
+
+
+def _clutter(ground: Floats) -> float:
+    """How badly an insect would show on it."""
+    levels = ground[::2, ::2, 1]
+    return float((levels.std() + 5) / (levels.mean() + 1))
+
+
+def scene(
+    insects: Sequence[tuple[Pixels, float]], grounds: Grounds, side: int, rng: np.random.Generator
+) -> Scene:
+    """Each crop comes with its share of the frame's shorter side. One without room is left out."""
+    height, width = rng.permutation([side, round(side * rng.choice([1, 4 / 3, 4 / 3, 16 / 9]))])
+    frame, boxes = grounds.draw(height, width, rng), []
+    taken = np.full((height, width), False)
+    patches = [(crop, size, True) for crop, size in insects]
+    if rng.random() < 0.3:  # a patch without an insect, set in as they are
+        other = pick(grounds.skin if rng.random() < 0.6 else grounds.everyday, rng)
+        patches.append((detail(other.pixels, rng), rng.uniform(0.06, 0.4), False))
+    for crop, size, is_insect in patches:
+        length = max(8, round(size * side))
+        corners = rng.integers((height - length + 1, width - length + 1), size=(_TRIES, 2))
+        windows = (np.s_[top : top + length, left : left + length] for top, left in corners)
+        window = min(windows, key=lambda each: _clutter(frame[each]))
+        top, left = (each.start for each in window)
+        if taken[window].any():
+            continue
+        taken[window] = True
+        cutout = Cutout.of(crop, length)
+        is_dark = frame[window].mean() < 60
+        frame[window] = cutout.onto(frame[window], with_ground=is_dark or not is_insect)
+        if is_insect:
+            edges = np.multiply(cutout.box, length) + np.tile((left, top), 2)
+            boxes.append(InsectBox(*(edges / np.tile((width, height), 2)).tolist()))
+    return Scene(photographed(frame, rng), boxes)
+
+
+def photographed(frame: Floats, rng: np.random.Generator) -> Pixels:
+    """With a camera's colour cast, blur and compression."""
+    cast = np.diag(rng.uniform(0.9, 1.1, 3) * rng.uniform(0.75, 1.15))
+    pixels = cv2.convertScaleAbs(cv2.transform(frame.clip(0), cast))
+    if rng.random() < 0.3:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.1))
+    return recompressed(np.asarray(pixels, np.uint8), rng)
+
+
+def on_new_ground(crop: Pixels, grounds: Grounds, rng: np.random.Generator) -> Pixels:
+    """So that its ground can't tell a classifier the class. A crop on a busy one stays as it is."""
+    side = max(len(crop), 64)
+    cutout = Cutout.of(crop, side)
+    if not cutout.is_plain:
+        return crop
+    for _ in range(_TRIES):
+        drawn = grounds.draw(side, side, rng).clip(0, 255).astype(np.uint8)
+        ground = squared(detail(drawn, rng), side).astype(np.float32)
+        if ground.mean() > 90 and _clutter(ground) < _MAX_CLUTTER:
+            return cutout.onto(ground, with_ground=False).clip(0, 255).astype(np.uint8)
+    return crop
+
+
+def pick(items: Sequence[T], rng: np.random.Generator) -> T:
+    return items[int(rng.integers(len(items)))]
