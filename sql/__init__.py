@@ -1,1 +1,1 @@
-"""One relation a file. Installed as `bitesurv.sql`."""
+"""Holds the SQL, with one file for each relation. It is installed as `bitesurv.sql`."""

@@ -1,8 +1,9 @@
--- Expressions that several queries share.
+-- This file defines the expressions that several queries share.
 
 -- Periods are numbered consecutively, so that "four periods earlier" is a subtraction.
 create macro week_zero() as
-    date '0001-01-01' - if(getvariable('period') = 'mmwr_week', 1, 0);  -- a Sunday or a Monday
+    -- Weeks are counted from a Sunday for MMWR weeks, and otherwise from a Monday.
+    date '0001-01-01' - if(getvariable('period') = 'mmwr_week', 1, 0);
 
 create macro period_of(day) as
     if(getvariable('period') = 'month', 12 * year(day) + month(day) - 1, (day - week_zero()) // 7);
@@ -18,18 +19,20 @@ create macro start_of(period) as
 create macro season_of(day, latitude) as
     year(day + if(latitude < 0, 184, 0));
 
--- A number for the sender of an encounter. Where no reporter is named, each report is a person.
+-- Returns a number for the sender of an encounter. Where no reporter is named, each report counts
+-- as a different person.
 create macro person_of(reporter, encounter_id) as
     hash(coalesce(reporter, encounter_id));
 
--- The number of a region's country. A programme's own regions are all one country.
+-- Returns the number of a region's country. A programme's own regions are all one country.
 create macro country_of(bundled, area_number) as
     if(bundled, area_number, 0);
 
--- One end of Wilson's interval for a share of n.
+-- Returns one end of Wilson's interval for a share of n reports. A negative z gives the lower end.
 create macro wilson(share, n, z) as
     round((share + z * z / (2 * n) + z * sqrt(share * (1 - share) / n + z * z / (4 * n * n))) / (1 + z * z / n), 6) + 0;
 
--- What an alert calls a find: its species, or else its label. A catch-all says too little.
+-- Returns the name that an alert gives to a find: its species, or else its label. A catch-all label
+-- such as other_insect says too little, so the taxon is used in its place.
 create macro found_as(label, taxon, species) as
     coalesce(species, if(list_contains(getvariable('catch_alls'), label), taxon, label));

@@ -1,4 +1,7 @@
-"""Every threshold, typed, with its default and its reason. One module a section."""
+"""Defines every setting, with its type, default and reason, and reads them from a TOML file.
+
+The docstrings of the fields are the user's documentation: they become `docs/settings.md`.
+"""
 
 import tomllib
 from contextlib import suppress
@@ -25,6 +28,8 @@ from bitesurv.settings.surveillance import SurveillanceSettings
 
 
 class Settings(Section):
+    """All of a programme's settings, with a field for each section of the TOML file."""
+
     intake: IntakeSettings = IntakeSettings()
     """How tables and exports are read. See [Input](input.md)."""
 
@@ -60,17 +65,23 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _week_numbers_follow_the_period(self) -> Self:
+        """Makes week numbers in tables default to MMWR weeks, if the periods are MMWR weeks."""
         if self.intake.week_numbers is None and self.surveillance.period == "mmwr_week":
             intake = self.intake.model_copy(update={"week_numbers": "mmwr"})
-            object.__setattr__(self, "intake", intake)  # a section is frozen
+            # Sections are frozen, so a plain assignment would fail.
+            object.__setattr__(self, "intake", intake)
         return self
 
 
 def load_settings(path: Path | None) -> Settings:
-    """The settings in a TOML file, or the defaults."""
+    """Returns the settings in a TOML file, or the defaults if there is no path.
+
+    A webhook's address is never stored, so the result notes which file holds it. If the settings
+    name another such file, the address is read from there.
+    """
     if path is None:
         return Settings()
-    settings = _read(path)
+    settings = _read_settings_file(path)
     alerts = settings.alerts
     if alerts.webhook_url:
         webhook: dict[str, object] = {"webhook_url_file": path.resolve()}
@@ -87,13 +98,14 @@ def load_settings(path: Path | None) -> Settings:
 
 
 def webhook_url_in(path: Path) -> str | None:
-    """The address in a settings file, or None if the file has none or can't be read."""
+    """Returns the webhook's address in a settings file, or None if it has none or is unreadable."""
     with suppress(InputError):
-        return _read(path).alerts.webhook_url
+        return _read_settings_file(path).alerts.webhook_url
     return None
 
 
-def _read(path: Path) -> Settings:
+def _read_settings_file(path: Path) -> Settings:
+    """Parses and validates a settings file. Raises `InputError` for any fault in it."""
     try:
         values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return Settings.model_validate(values, context={"folder": path.parent})
@@ -108,5 +120,5 @@ def _read(path: Path) -> Settings:
 
 
 def listed_faults(error: ValidationError) -> str:
-    """An indented line for each wrong key."""
+    """Returns an indented line for each wrong key, to follow the start of an error message."""
     return "".join(f"\n  {'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())

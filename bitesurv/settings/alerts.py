@@ -1,4 +1,4 @@
-"""Where species are, when an alert is raised, and where it is sent."""
+"""Defines the settings for when a species is established, and for raising and sending alerts."""
 
 from typing import Literal
 
@@ -15,7 +15,8 @@ class DistributionSettings(Section):
     """A season shows breeding with this many confirmed records. One or two may be stowaways."""
 
     min_span_days: int = Field(default=14, ge=0)
-    """They must span this long, about a generation, unless one is of eggs, larvae or pupae."""
+    """A season's records must span this long, about a generation, unless one is of eggs, larvae or
+    pupae."""
 
     new_arrival_after_weeks: int = Field(default=32, ge=1)
     """A record this long after the last is a new arrival, and alerts again. A winter is shorter."""
@@ -24,7 +25,10 @@ class DistributionSettings(Section):
     """A taxon that had this many reports in a region in the 18 months before is not new there."""
 
     usual_species: tuple[str, ...] = ("Aedes albopictus",)
-    """What routine reports of a bare genus are taken to be, so that naming one raises no alert."""
+    """The species that routine reports of their genus are taken to be.
+
+    Confirming one where such reports are routine raises no alert.
+    """
 
 
 class MailSettings(Section):
@@ -41,7 +45,7 @@ class MailSettings(Section):
     """The address that alerts come from."""
 
     recipients: tuple[str, ...] = Field(min_length=1)
-    """Who gets them."""
+    """The addresses that alerts go to."""
 
     user: str | None = None
     """The login, if the server needs one."""
@@ -55,7 +59,8 @@ class MailSettings(Section):
 
 class AlertSettings(Section):
     false_alerts_per_period: float = Field(default=0.05, gt=0, lt=1)
-    """Unusual counts that chance may raise in one period, over all regions and taxa together."""
+    """How many alerts of unusual counts chance may raise in one period, over all regions and taxa
+    together."""
 
     min_unusual_reports: int = Field(default=5, ge=1)
     """Fewer reports of a taxon are never unusual. Farrington's method has the same floor."""
@@ -94,7 +99,10 @@ class AlertSettings(Section):
     """Each alert is mailed through this server."""
 
     attempts: int = Field(default=3, ge=1)
-    """Tries in one night. What still fails is tried again the next."""
+    """How often a delivery is tried in one night.
+
+    What still fails is tried again the next night.
+    """
 
     retry_wait_s: float = Field(default=2, ge=0)
     """The wait before the second try. It doubles after each."""
@@ -107,6 +115,6 @@ class AlertSettings(Section):
 
     @property
     def channels(self) -> list[str]:
-        """The ways in which alerts are sent, whether or not their secrets are at hand."""
+        """The ways in which alerts are sent (`webhook`, `mail`), even if a secret is missing."""
         webhook = self.webhook_url or self.webhook_url_env or self.webhook_url_file
         return [name for name, to in (("webhook", webhook), ("mail", self.mail)) if to]

@@ -1,4 +1,4 @@
-"""The platforms' public APIs that each night pulls from."""
+"""Defines the settings under [feeds], which say what each night pulls from platforms' APIs."""
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -8,15 +8,17 @@ from pydantic import AfterValidator, Field, StringConstraints, create_model, mod
 from bitesurv.platforms import PLATFORMS, Platform
 from bitesurv.settings.section import Section
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+TaxonName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Kind = Literal["observations", "bites", "breeding_sites"]
 
 
 def _base_url(text: str) -> str:
+    """Checks an API's address, and returns it without a trailing slash."""
     url = urlsplit(text)
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
         raise ValueError("it is no http or https URL")
-    if url.username or url.query or url.fragment:  # a run's settings are stored and published
+    # A run's settings are stored and published, so the address must hold no secret.
+    if url.username or url.query or url.fragment:
         raise ValueError("it must hold no password and no query")
     return text.rstrip("/")
 
@@ -25,83 +27,88 @@ BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
 class FeedQuery(Section):
+    """The keys that every feed has: an optional circle to which its records are limited."""
+
     latitude: float | None = Field(default=None, ge=-90, le=90)
     """With `longitude` and `radius_km`, a circle in which the records lie."""
 
     longitude: float | None = Field(default=None, ge=-180, le=180)
-    """Of the circle's centre."""
+    """The longitude of the circle's centre."""
 
     radius_km: float | None = Field(default=None, gt=0)
-    """Of the circle."""
+    """The circle's radius."""
 
     @model_validator(mode="after")
-    def _whole_circle(self) -> Self:
+    def _require_whole_circle(self) -> Self:
         if 0 < [self.latitude, self.longitude, self.radius_km].count(None) < 3:
             raise ValueError("a circle needs `latitude`, `longitude` and `radius_km`")
         return self
 
 
 class INaturalistSettings(FeedQuery):
-    taxa: tuple[Name | int, ...] = Field(min_length=1)
+    taxa: tuple[TaxonName | int, ...] = Field(min_length=1)
     """Scientific names or iNaturalist's ids, each with all that is under it."""
 
     place_ids: tuple[int, ...] = ()
     """iNaturalist's places, any of which will do. Its search page shows `place_id` in its URL."""
 
     overlap_days: float = Field(default=1, gt=0, le=36_500)
-    """Changes are asked for from this long before the last, since some reach the search late."""
+    """Each night asks again for this many days of changes, since some reach the search late."""
 
     url: BaseUrl = "https://api.inaturalist.org/v1"
-    """Of the API, or of a mirror."""
+    """The address of the API, or of a mirror."""
 
 
 class MosquitoAlertSettings(FeedQuery):
     kinds: tuple[Kind, ...] = Field(
         default=("observations", "bites", "breeding_sites"), min_length=1
     )
-    """Which of its lists to pull."""
+    """Which kinds of report to pull."""
 
-    taxa: tuple[Name | int, ...] = ()
+    taxa: tuple[TaxonName | int, ...] = ()
     """Scientific names or Mosquito Alert's ids. They narrow only the observations."""
 
     country_id: int | None = None
     """Mosquito Alert's number for a country, as in any record's `location.country.id`."""
 
     overlap_days: float = Field(default=30, gt=0, le=36_500)
-    """As iNaturalist's, but an expert's label may not count as a change. For bites, at most 1."""
+    """Each night asks again for this many days of changes, since an expert's label may not count as
+    a change. For bites it is at most 1."""
 
     url: BaseUrl = "https://api.mosquitoalert.com/v1"
-    """Of the API, or of a mirror."""
+    """The address of the API, or of a mirror."""
 
 
 class BasicFeedSettings(FeedQuery):
-    """For a feed that needs no keys of its own."""
+    """The settings of a platform's feed that needs no keys of its own."""
 
-    taxa: tuple[Name | int, ...] = ()
+    taxa: tuple[TaxonName | int, ...] = ()
     """Scientific names, or the platform's ids."""
 
     overlap_days: float = Field(default=1, gt=0, le=36_500)
-    """Changes are asked for from this long before the last."""
+    """Each night asks again for this many days of changes before the newest one fetched."""
 
     url: BaseUrl
     """The address of the API."""
 
 
 class _FeedLimits(Section):
+    """The keys directly under [feeds], which limit the requests to every platform."""
+
     max_records: int = Field(default=50_000, gt=0)
-    """A night leaves a list after this many records, and the next night carries on."""
+    """A night takes at most this many records of one kind from a feed. The next carries on."""
 
     recheck_records: int = Field(default=1_000, ge=0)
-    """Each night reads this many of a list's records again, in turn, for undated changes."""
+    """Each night reads this many older records again, in turn, to find changes with no date."""
 
     requests_per_second: float = Field(default=1, gt=0)
-    """To one API. iNaturalist asks for at most 60 a minute."""
+    """The most requests a second to one API. iNaturalist asks for at most 60 a minute."""
 
     timeout_s: float = Field(default=120, gt=0)
     """How long an API may be silent."""
 
     attempts: int = Field(default=5, gt=0)
-    """Tries for one page in one night."""
+    """How often one page is tried in one night."""
 
     backoff_s: float = Field(default=5, ge=0)
     """The pause before a second attempt, which doubles after it. `Retry-After` lengthens it."""
@@ -116,17 +123,19 @@ class _FeedLimits(Section):
 
     @property
     def any(self) -> bool:
+        """Says whether any feed is set up."""
         return bool(self.queries)
 
 
 def _feed_field(platform: Platform) -> Any:
+    """Returns the type and the field of a platform's section under [feeds], for `create_model`."""
     meaning = f"What to pull from {platform.title}. See [Feeds and downloads](feeds.md)."
     return globals()[platform.feed_settings] | None, Field(default=None, description=meaning)
 
 
 if TYPE_CHECKING:
     FeedSettings = _FeedLimits
-else:  # it has a section for each platform with a feed
+else:  # The class is made at run time, with a section for each platform that has a feed.
     FeedSettings = create_model(
         "FeedSettings",
         __base__=_FeedLimits,

@@ -1,4 +1,4 @@
-"""The table for control teams."""
+"""Defines the settings of `hotspots`, the table that tells control teams where to go."""
 
 from pydantic import Field
 

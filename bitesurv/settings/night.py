@@ -1,4 +1,4 @@
-"""How the night reads, fetches, gates and classifies photos, and how it stores them."""
+"""Defines the settings for how a night reads, fetches, checks, classifies and stores photos."""
 
 import io
 import re
@@ -20,10 +20,13 @@ WeekNumbers = Literal["iso", "mmwr"]
 
 class IntakeSettings(Section):
     columns: dict[str, str] = Field(default_factory=dict)
-    """Your header for one of our columns, such as `latitude = "Breite"`. For every table."""
+    """Your header for one of our columns, such as `latitude = "Breite"`, in every table."""
 
     encoding: str = "utf-8"
-    """Of CSV and TSV files. Excel's plain "CSV" is `cp1252` in western Europe and the Americas."""
+    """The encoding of CSV and TSV files.
+
+    Excel's plain "CSV" is `cp1252` in western Europe and the Americas.
+    """
 
     date_order: Literal["day_first", "month_first"] | None = None
     """How to read 01/02/2024. Needed only where no date in the column settles it."""
@@ -41,7 +44,10 @@ class IntakeSettings(Section):
     """Refuses a table if none of its photos can be found. `false` loads just its labels."""
 
     max_table_bytes: int = Field(default=8_000_000_000, gt=0)
-    """The largest table, unpacked. It holds `max_rows` GBIF records of about 1,500 bytes."""
+    """The largest table, unpacked.
+
+    The default fits `max_rows` GBIF records of about 1,500 bytes.
+    """
 
     max_rows: int = Field(default=5_000_000, gt=0)
     """The most rows in one table or archive. A million take about 1 GB of memory."""
@@ -54,7 +60,7 @@ class IntakeSettings(Section):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, name: str) -> str:
+    def _require_known_encoding(cls, name: str) -> str:
         try:
             io.TextIOWrapper(io.BytesIO(), encoding=name)
         except LookupError:
@@ -79,7 +85,8 @@ class DownloadSettings(Section):
     """The most requests a second to one host, across all workers."""
 
     max_bytes_per_hour: int = Field(default=4_000_000_000, gt=0)
-    """From one host, over all runs on the store. iNaturalist may block for good above 5 GB."""
+    """The most bytes an hour from one host, over all runs on the store. iNaturalist may block for
+    good above 5 GB."""
 
     max_bytes_per_day: int = Field(default=20_000_000_000, gt=0)
     """The same for 24 hours. iNaturalist may block for good above 24 GB."""
@@ -91,7 +98,10 @@ class DownloadSettings(Section):
     """After this many 403s in a row, a host is left until the next night."""
 
     inaturalist_size: Literal["medium", "large", "original"] = "medium"
-    """Asked for in place of `original`. Medium has 500 pixels, about as many as a working copy."""
+    """The size of photo to fetch in place of iNaturalist's `original`.
+
+    Medium has 500 pixels, about as many as a working copy.
+    """
 
     connect_timeout_s: float = Field(default=10, gt=0)
     """The time allowed for finding a host and connecting to it."""
@@ -106,7 +116,7 @@ class DownloadSettings(Section):
     """The most redirects to follow. Platforms use one or two, to https and to their storage."""
 
     attempts: int = Field(default=3, gt=0)
-    """Tries for one URL in one night."""
+    """How often one URL is tried in one night."""
 
     backoff_s: float = Field(default=1, ge=0)
     """The pause before a second attempt, which doubles after it. `Retry-After` lengthens it."""
@@ -115,14 +125,14 @@ class DownloadSettings(Section):
     """A host that asks for a longer pause is left until the next night."""
 
     retry_days: int = Field(default=30, ge=0)
-    """How long later nights go on trying an unreachable photo that their input doesn't name."""
+    """How long later nights retry an unreachable photo, even if their input no longer names it."""
 
     remember_refusals_days: int = Field(default=7, ge=0)
     """How long a 404 or another lasting refusal is believed without asking again."""
 
     @field_validator("mirrors")
     @classmethod
-    def _without_passwords(cls, mirrors: dict[str, str]) -> dict[str, str]:
+    def _refuse_logins(cls, mirrors: dict[str, str]) -> dict[str, str]:
         if any(map(URL_LOGIN.search, [*mirrors, *mirrors.values()])):
             raise ValueError("an address must hold no login, since settings are stored and shown")
         return mirrors
@@ -155,6 +165,7 @@ class PhotoSettings(Section):
 
 
 def _name_or_folder(value: str, info: ValidationInfo) -> str:
+    """Keeps a bundled model's name as it is, and turns anything else into an absolute path."""
     if re.fullmatch(r"\w+", value) and (_BUNDLED / value).is_dir():
         return value
     return str(beside_settings_file(Path(value), info))
@@ -181,10 +192,16 @@ class ModelSettings(Section):
     """Sends every photo through the last, costliest stage, even where the first is sure."""
 
     int8: bool = True
-    """Runs DINOv2 on 8-bit integers on a CPU: a third faster, for about half a point at most."""
+    """Runs DINOv2 on 8-bit integers on a CPU.
+
+    That is a third faster, and costs at most about half a point of accuracy.
+    """
 
     irrelevant_from: float = Field(default=0.5, gt=0)
-    """The gate's probability at which a photo is rejected. Above 1, none is."""
+    """A photo is rejected if the gate gives it this probability of being irrelevant, or more.
+
+    Above 1, none is.
+    """
 
     find_insects: bool = True
     """Runs the detector, which finds an insect in a whole frame, and judges the close-up."""
@@ -195,13 +212,13 @@ class NightSettings(Section):
     """A night of up to this many new photos uses plain processes, since Ray is slow to start."""
 
     batch_size: int = Field(default=16, gt=0)
-    """Photos in one task."""
+    """How many photos a worker gets in one task."""
 
     decode_timeout_s: float = Field(default=120, gt=0)
     """A photo that takes longer is rejected. A 200-megapixel HEIC takes under a minute."""
 
     commit_every_s: float = Field(default=20, ge=0)
-    """The most work that a killed night has to do again."""
+    """How often a night saves its work, and so the most that a killed night has to do again."""
 
 
 class StoreSettings(Section):
@@ -212,4 +229,5 @@ class StoreSettings(Section):
     """How long a rejected photo's working copy stays for review."""
 
     def kept_since(self, now: datetime) -> datetime:
+        """Returns the time before which a rejected photo's working copy has expired."""
         return now - timedelta(days=self.keep_rejected_days)

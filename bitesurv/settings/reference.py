@@ -48,7 +48,7 @@ _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
 
 def render() -> str:
-    """The whole page, as Markdown."""
+    """Returns the whole of `docs/settings.md`, as Markdown."""
     parts = [_OPENING]
     for name, field, section in _sections(Settings):
         keys = section.model_fields.items()
@@ -58,7 +58,7 @@ def render() -> str:
 
 
 def undescribed() -> list[str]:
-    """The sections and keys that have no docstring."""
+    """Returns the dotted names of the sections and keys that have no docstring."""
     fields: dict[str, FieldInfo] = {}
     for name, field, section in _sections(Settings):
         fields[name] = field
@@ -69,7 +69,7 @@ def undescribed() -> list[str]:
 def _sections(
     parent: type[Section], prefix: str = ""
 ) -> Iterator[tuple[str, FieldInfo, type[Section]]]:
-    """Each TOML table's dotted name, field and class, followed by the tables inside it."""
+    """Yields each section's dotted name, field and class, followed by the sections inside it."""
     for key, field in parent.model_fields.items():
         if section := _section_of(field):
             yield prefix + key, field, section
@@ -77,6 +77,7 @@ def _sections(
 
 
 def _section_of(field: FieldInfo) -> type[Section] | None:
+    """Returns the class of the section that a field holds, or None if the field is a plain key."""
     for kind in (field.annotation, *get_args(field.annotation)):
         if isinstance(kind, type) and issubclass(kind, Section):
             return kind
@@ -84,6 +85,7 @@ def _section_of(field: FieldInfo) -> type[Section] | None:
 
 
 def _row(key: str, field: FieldInfo) -> str:
+    """Returns a setting's row of the Markdown table: its key, type, default and meaning."""
     bounds = [
         f"{sign} {getattr(rule, name)}"
         for name, sign in _BOUNDS.items()
@@ -96,6 +98,7 @@ def _row(key: str, field: FieldInfo) -> str:
 
 
 def _type_in_words(kind: object) -> str:
+    """Describes a setting's Python type for users, such as "list of texts"."""
     origin, members = get_origin(kind), get_args(kind)
     if origin is Annotated:
         return _type_in_words(members[0])
@@ -103,12 +106,14 @@ def _type_in_words(kind: object) -> str:
         return " or ".join(map(_as_toml, members))
     if origin is tuple:
         return "list of " + re.sub("text|number", r"\g<0>s", _type_in_words(members[0]))
-    if origin in (Union, UnionType):  # TOML has no null: such a key is left out
+    # TOML has no null, so None is not offered: users leave such a key out.
+    if origin in (Union, UnionType):
         return " or ".join(_type_in_words(member) for member in members if member is not NoneType)
     return _TYPES[kind]
 
 
 def _default(field: FieldInfo) -> str:
+    """Returns what the table shows as a setting's default: its value, "none" or "required"."""
     if field.is_required():
         return "required"
     value = field.get_default(call_default_factory=True)
@@ -116,11 +121,13 @@ def _default(field: FieldInfo) -> str:
 
 
 def _as_toml(value: object) -> str:
+    """Writes a value as a user would type it in TOML, between Markdown's backticks."""
     is_long_number = isinstance(value, int) and value >= 10_000
     return f"`{value:_}`" if is_long_number else f"`{json.dumps(value)}`"
 
 
 def _meaning(field: FieldInfo) -> str:
+    """Returns a setting's docstring on one line."""
     return " ".join((field.description or "").split())
 
 

@@ -1,4 +1,4 @@
-"""What the report shows."""
+"""Defines the settings under [report], which say what the page with the map shows."""
 
 from typing import Literal
 
@@ -24,7 +24,8 @@ class ReportSettings(Section):
     """How far back the slider goes. The tables keep everything."""
 
     min_area_km2: float = Field(default=25, ge=0)
-    """A smaller region is nearly an address. Naming it takes `min_reporters` people's word."""
+    """A smaller region is nearly an address, so it is named only once `min_reporters` people have
+    reported there."""
 
     max_vertices: int = Field(default=60_000, ge=1_000)
     """Outlines are simplified to about this many points, which keeps a phone responsive."""

@@ -1,4 +1,4 @@
-"""What all sections of the settings share."""
+"""Defines the base class of all sections of the settings, and the type of their paths."""
 
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +15,7 @@ class Section(BaseModel):
 
 
 def beside_settings_file(path: Path, info: ValidationInfo) -> Path:
+    """Makes a path absolute, taking a relative one to start at the settings file's folder."""
     folder: Path = info.context["folder"] if info.context else Path()
     return (folder / path.expanduser()).resolve()
 

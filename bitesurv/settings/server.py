@@ -1,4 +1,4 @@
-"""The REST API's limits, and the review queue."""
+"""Defines the settings under [server]: the REST API's limits, and those of the review queue."""
 
 from pydantic import Field
 
@@ -16,7 +16,7 @@ class ServerSettings(Section):
     """The largest photo other than JPEG. It is below the night's, as each worker may hold one."""
 
     max_uploads: int = Field(default=32, gt=0)
-    """Request bodies in memory at once. One more gets 503."""
+    """How many request bodies may be in memory at once. One more gets 503."""
 
     upload_timeout_s: float = Field(default=60, gt=0)
     """A body that takes longer to arrive gets 408. 10 MB take a minute at 1.4 Mbit/s."""
@@ -37,7 +37,8 @@ class ServerSettings(Section):
     """The audit draws at least this many, which give an accuracy to within about 6 points."""
 
     audit_every: int = Field(default=4, ge=2)
-    """Among uncertain photos, one in this many is the audit's, so a backlog can't starve it."""
+    """When uncertain photos are reviewed, one photo in this many comes from the audit's sample, so
+    that a backlog can't stall the audit."""
 
     claim_minutes: float = Field(default=10, gt=0)
     """A report that a reviewer has open goes to no other for this long, or until they move on."""

@@ -1,4 +1,4 @@
-"""How encounters become frequencies and risk."""
+"""Defines the settings under [surveillance], which say how reports become shares and scores."""
 
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -70,6 +70,7 @@ class TableSettings(Section):
 
 
 def _cover_field(title: str) -> Any:
+    """Returns the type and the field of a source's key under [surveillance.covers]."""
     meaning = f'The taxa that would be in {title} if people met them, such as `["Aedes"]`.'
     return tuple[str, ...] | None, Field(default=None, description=meaning)
 
@@ -86,13 +87,13 @@ else:
 
 class ScoreSettings(Section):
     moderate: float = Field(default=0.25, gt=0, lt=1)
-    """The lowest moderate score: a rate of 0.23, all else typical."""
+    """The lowest moderate score. A rate of 0.23 reaches it if every factor is 1."""
 
     high: float = Field(default=0.5, gt=0, lt=1)
-    """The lowest high score: a rate of 0.75, all else typical."""
+    """The lowest high score. A rate of 0.75 reaches it if every factor is 1."""
 
     high_rate: float = Field(default=0.75, gt=0)
-    """The rate that scores 0.5, all else typical. It was chosen on Spain's years up to 2021."""
+    """The rate that scores 0.5 if every factor is 1. It was chosen on Spain's years up to 2021."""
 
     added_effort: float = Field(default=10, gt=0)
     """Reports added to each region's effort, so that a handful of vectors is no high rate."""
@@ -125,10 +126,10 @@ class ScoreSettings(Section):
     """The infection rate in traps that counts as one unit of pathogen activity."""
 
     typical_catch: float = Field(default=30, gt=0)
-    """The vectors in a trap night that score 0.5, all else typical."""
+    """The vectors in a trap night that score 0.5 if every factor is 1."""
 
     @model_validator(mode="after")
-    def _levels_ascend(self) -> Self:
+    def _require_ascending_levels(self) -> Self:
         if self.moderate >= self.high:
             raise ValueError("moderate must be below high")
         return self
@@ -139,10 +140,11 @@ class SurveillanceSettings(Section):
     """ISO weeks start on Monday, and MMWR weeks on Sunday."""
 
     window_weeks: int = Field(default=4, ge=1, le=26)
-    """Estimates pool this long. The median Spanish province-week that reports has two insects."""
+    """Estimates pool this many weeks, since one is too few: the median Spanish province reports two
+    insects in a week with any."""
 
     trap_window_weeks: int = Field(default=2, ge=1, le=26)
-    """Estimates from traps pool this long. Traps catch hundreds a week, so they need less."""
+    """Estimates from traps pool this many weeks. Traps catch hundreds a week, so fewer will do."""
 
     min_reporters: int = Field(default=3, ge=1)
     """Reports stay out of risk, alerts and the report until this many people have sent some."""
@@ -157,7 +159,8 @@ class SurveillanceSettings(Section):
     """In a share, the wider area and earlier weeks never weigh more than this many reports."""
 
     min_audited: int = Field(default=30, ge=1)
-    """From this many audited insect photos on, the audit drives the correction."""
+    """Once this many insect photos are audited, the audit decides how the model's errors are
+    corrected."""
 
     provisional_weeks: int = Field(default=3, ge=1)
     """Labels are still arriving for this long: nine in ten validations take under 6 to 27 days."""
@@ -169,7 +172,10 @@ class SurveillanceSettings(Section):
     """The areas that reports are counted in. See [Tables](tables.md#regions)."""
 
     tables: TableSettings = TableSettings()
-    """[Your own tables](tables.md#your-own-tables). The store keeps each until it is `false`."""
+    """[Your own tables](tables.md#your-own-tables).
+
+    The store keeps each until you set it to `false`.
+    """
 
     covers: CoverSettings = CoverSettings()
     """Which taxa each source covers. See [Method](method.md#what-a-source-covers)."""

@@ -1,4 +1,4 @@
-"""Settings as plain nested values, in which form they are stored, compared and combined."""
+"""Converts settings to plain nested dicts, in which form they are stored, compared and merged."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -11,23 +11,26 @@ Values: TypeAlias = dict[str, Any]
 
 
 def given_values(settings: Settings) -> Values:
-    """The keys that the user set, without secrets. The others follow each release's defaults."""
+    """Returns the keys that the user set, without secrets.
+
+    The other keys are left out, so that they follow each release's defaults.
+    """
     return settings.model_dump(mode="json", exclude_unset=True)
 
 
 def all_values(settings: Settings) -> Values:
-    """Every key that has a value, without secrets."""
+    """Returns every key that has a value, defaults included, without secrets."""
     return settings.model_dump(mode="json", exclude_none=True)
 
 
 def overridden(settings: Settings, overrides: Values) -> Settings:
-    """The settings, with some keys replaced. The webhook's address is carried along."""
+    """Returns the settings with some keys replaced. The webhook's secret address is kept."""
     secret = {"alerts": {"webhook_url": settings.alerts.webhook_url}}
     return Settings.model_validate(_merged(_merged(given_values(settings), secret), overrides))
 
 
 def without_defaults(values: Values, defaults: Mapping[str, Any]) -> Values:
-    """Only the keys whose values are not the default ones."""
+    """Returns only the keys whose values differ from the defaults."""
     kept = {}
     for key, value in values.items():
         if isinstance(value, dict) and isinstance(defaults.get(key), dict):
@@ -38,7 +41,7 @@ def without_defaults(values: Values, defaults: Mapping[str, Any]) -> Values:
 
 
 def differences(before: Values, after: Values) -> list[str]:
-    """A line for each key that differs, such as `report.language: "en" -> "es"`."""
+    """Returns a line for each key that differs, such as `report.language: "en" -> "es"`."""
     defaults = all_values(Settings())
     old, new = (dict(_dotted(_merged(defaults, values))) for values in (before, after))
     return [
@@ -49,6 +52,7 @@ def differences(before: Values, after: Values) -> list[str]:
 
 
 def _merged(values: Values, overrides: Values) -> Values:
+    """Returns the values with the overrides applied, merging nested sections key by key."""
     merged = dict(values)
     for key, value in overrides.items():
         are_sections = isinstance(value, dict) and isinstance(values.get(key), dict)
@@ -57,7 +61,7 @@ def _merged(values: Values, overrides: Values) -> Values:
 
 
 def _dotted(values: Values, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each key's dotted name, and its value as one would type it."""
+    """Yields each key's dotted name, and its value as a user would type it."""
     for key, value in values.items():
         if isinstance(value, dict):
             yield from _dotted(value, f"{prefix}{key}.")

@@ -1,4 +1,4 @@
-"""Starting DuckDB, and keeping it within a limit of memory."""
+"""Starts DuckDB, and keeps it within a limit of memory."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import duckdb
 
-_MB_A_THREAD = 200  # each needs buffers of its own, which can't spill
+_MB_A_THREAD = 200  # Each thread needs buffers of its own, which can't spill to disk.
 
 T = TypeVar("T")
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    """An in-memory DuckDB that fetches no extension and writes no file."""
+    """Opens an in-memory DuckDB database that fetches no extension and writes no file."""
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -25,7 +25,8 @@ def connect() -> duckdb.DuckDBPyConnection:
     return database
 
 
-shared = cache(connect)  # starting DuckDB takes longer than most of the store's queries do
+# One database is reused, since starting DuckDB takes longer than most of the store's queries do.
+shared_database = cache(connect)
 
 
 def set_variables(database: duckdb.DuckDBPyConnection, **variables: object) -> None:
@@ -35,13 +36,16 @@ def set_variables(database: duckdb.DuckDBPyConnection, **variables: object) -> N
 
 
 def quoted(text: object) -> str:
-    """As an SQL string, for the statements that take no parameters."""
+    """Returns the text as an SQL string literal, for the statements that take no parameters."""
     return "'" + str(text).replace("'", "''") + "'"
 
 
 @dataclass
 class MemoryLimit:
-    """DuckDB's own, until it is set: most of the machine's memory, or of its container's."""
+    """Limits a database's memory, and its threads to as many as that memory allows.
+
+    Until `set` is called, DuckDB's default holds: most of the machine's or container's memory.
+    """
 
     database: duckdb.DuckDBPyConnection
     _megabytes: int = 0
@@ -49,9 +53,10 @@ class MemoryLimit:
     _cores: int = 0
 
     is_small: bool = False
-    """There are so few rows that more threads would only wait on each other."""
+    """Whether there are so few rows that more threads than one would only wait on each other."""
 
     def set(self, megabytes: int) -> None:
+        """Sets the limit, never above DuckDB's default, and a number of threads that fits it."""
         if not self._cores:
             [(self._most_megabytes, self._cores)] = self.database.execute(
                 "select parse_formatted_bytes(current_setting('memory_limit')) // 1_000_000, "
@@ -62,7 +67,11 @@ class MemoryLimit:
         self.database.execute(f"set memory_limit = '{self._megabytes}MB'; set threads = {threads}")
 
     def run(self, query: Callable[[], T]) -> T:
-        """A few operators can't spill. Where one lacks memory, the limit is doubled."""
+        """Runs a query, and tries it again with double the limit whenever it runs out of memory.
+
+        A few of DuckDB's operators can't spill to disk. At DuckDB's default limit, the error is
+        raised.
+        """
         while True:
             try:
                 return query()

@@ -1,4 +1,8 @@
-"""Building the relations of `sql/` from rows of the record, each when a query first reads it."""
+"""Builds the relations of `sql/` from the record's rows, each when a query first reads it.
+
+A relation is a table or view. It is defined by one SQL file, or by a Python step that
+`sql/graph.toml` lists.
+"""
 
 import re
 import tomllib
@@ -15,7 +19,7 @@ import duckdb
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bitesurv.sql_graph.database import MemoryLimit, quoted, set_variables, shared
+from bitesurv.sql_graph.database import MemoryLimit, quoted, set_variables, shared_database
 
 _SQL = resources.files("bitesurv.sql")
 _GRAPH = tomllib.loads((_SQL / "graph.toml").read_text("utf-8"))
@@ -36,27 +40,34 @@ Columns: TypeAlias = pa.Table | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Relation:
-    """A file of `sql/`. Its first lines describe it, and its last `select` each column."""
+    """A file of `sql/`, whose comments document the relation and its columns."""
 
     name: str
     text: str
 
     @classmethod
     def named(cls, name: str) -> Self:
+        """Reads the SQL file of the relation with this name."""
         return cls(name, _FILES[name][1].read_text("utf-8"))
 
     @property
     def comment(self) -> str:
+        """The relation's description, which is the comment at the top of its file."""
         return " ".join(line.removeprefix("-- ") for line in self.text.split("\n\n")[0].split("\n"))
 
     @property
     def column_comments(self) -> dict[str, str]:
+        """Each column's description, which is the comment beside it in the file's last `select`."""
         return dict(_COMMENTED_COLUMN.findall(self.text.rpartition("\nselect\n")[2]))
 
 
 @lru_cache(maxsize=512)
-def reads(query: str) -> tuple[str, ...]:
-    """The names after `from` and `join`, without the query's own. Join with those, not commas."""
+def relations_read_by(query: str) -> tuple[str, ...]:
+    """Returns the relations that a query reads: the names after `from` and `join`.
+
+    Names that the query defines itself are left out. A relation after a comma is not found, so
+    queries must spell out their joins.
+    """
     code = re.sub(r"--.*", "", query)
     own = set(re.findall(r"\b(\w+) as (?:not materialized )?\(", code))
     named = dict.fromkeys(re.findall(r"(?<!distinct )\b(?:from|join)\s+(\w+)\b(?!\()", code))
@@ -64,22 +75,30 @@ def reads(query: str) -> tuple[str, ...]:
 
 
 def _files_reading(*names: str) -> list[str]:
-    """Directly or through views."""
+    """Returns the relations whose SQL files read any of these, directly or through views."""
     readers = [
-        file for file in sorted(_FILES) if set(names) & set(reads(Relation.named(file).text))
+        file
+        for file in sorted(_FILES)
+        if set(names) & set(relations_read_by(Relation.named(file).text))
     ]
     views = set(readers).intersection(_GRAPH["views"])
     return readers + (_files_reading(*views) if views else [])
 
 
 class Relations:
-    """Give it the record's tables as `record_<name>`, and query any relation."""
+    """A DuckDB connection that builds each relation of `sql/` when a query first reads it.
+
+    Give it the record's tables as `record_<name>`, with `put` or `scan`, and then query any
+    relation.
+    """
 
     def __init__(self, database: duckdb.DuckDBPyConnection | None = None) -> None:
-        self.database = database or shared().cursor()  # a cursor's temporary tables are its own
+        # Each cursor has its own temporary tables, so users of the shared database don't collide.
+        self.database = database or shared_database().cursor()
         self.folder: Path | None = None
         self.memory = MemoryLimit(self.database)
-        self._drops: dict[str, str | None] = {}  # of each relation that is there
+        # Each existing relation has the SQL that drops it here, or None if it is an Arrow table.
+        self._drop_statements: dict[str, str | None] = {}
         self._readers: dict[str, set[str]] = defaultdict(set)
         self._building: list[list[str]] = []
 
@@ -90,8 +109,11 @@ class Relations:
         self.database.close()
 
     def work_in(self, file: Path) -> None:
-        """Builds the published relations in this new file, attached as `published`. What else
-        outgrows `memory` goes to its folder. The database must be these relations' own."""
+        """Makes the published relations be built in this new file, attached as `published`.
+
+        Other data that outgrows the limit of memory spills into the file's folder. This changes the
+        whole database, so it must not be the shared one.
+        """
         self.folder = file.parent
         # A file that is not finished is thrown away, so it needs no write-ahead log. The old
         # storage version lets DuckDB 1.x open it.
@@ -110,8 +132,11 @@ class Relations:
     def scan(
         self, name: str, parts: Sequence[Path], schema: pa.Schema, key_columns: Sequence[str]
     ) -> None:
-        """Like `put`, for a table's Parquet files, in which a later row replaces the one with its
-        key. A query then reads only the columns that it needs."""
+        """Gives SQL a table that is stored in Parquet files, as `put` does for one in memory.
+
+        A row in a later file replaces the one with the same key. The files are not loaded, so a
+        query reads only the columns that it needs.
+        """
         self.outdate(name)
         paths, key = ", ".join(map(quoted, parts)), ", ".join(key_columns)
         columns = ", ".join(f'"{column}"' for column in schema.names)
@@ -126,14 +151,14 @@ class Relations:
 
             create temporary view {name} as
             select {columns} from (
-                from {name}_columns  -- it has no rows, and adds the columns that the files lack
+                from {name}_columns  -- This has no rows. It adds any columns that the files lack.
                 union all by name
                 from {files}
                 anti join {name}_replaced on part = file_index and position = file_row_number
             )
             """
         )
-        self._drops[name] = (
+        self._drop_statements[name] = (
             f"drop view {name}; drop table {name}_replaced; drop table {name}_columns"
         )
 
@@ -142,38 +167,52 @@ class Relations:
         set_variables(self.database, **variables)
 
     def outdate(self, *names: str) -> None:
-        """Drops these and all that was built from them or, without names, all that was built."""
-        for name in names or [name for name in self._drops if name in _FILES or name in _STEPS]:
+        """Drops these relations and all that were built from them, so that they are built anew.
+
+        Without names, it drops every built relation and keeps the tables that were given.
+        """
+        for name in names or [
+            name for name in self._drop_statements if name in _FILES or name in _STEPS
+        ]:
             self._drop(name)
             if readers := self._readers.pop(name, None):
                 self.outdate(*readers)
 
     def execute(self, query: str, *parameters: object) -> duckdb.DuckDBPyConnection:
-        self.build(*reads(query))
+        """Builds the relations that a query reads, and then runs the query."""
+        self.build(*relations_read_by(query))
         return self.memory.run(lambda: self.database.execute(query, parameters))
 
     def table(self, query: str, *parameters: object) -> pa.Table:
-        self.build(*reads(query))
+        """Returns a query's result as an Arrow table, after building the relations that it
+        reads."""
+        self.build(*relations_read_by(query))
         return self.memory.run(
             lambda: self.database.sql(query, params=parameters or None).to_arrow_table()
         )
 
     def arrays(self, query: str, *parameters: object) -> dict[str, NDArray[Any]]:
-        """A query's columns. A null number becomes NaN."""
+        """Returns a query's columns as NumPy arrays, by name. A null number becomes NaN."""
         table = self.table(query, *parameters)
         return {name: table[name].to_numpy() for name in table.column_names}
 
     def rows(self, query: str, *parameters: object) -> list[dict[str, Any]]:
+        """Returns a query's rows, each as a dict by the names of the columns."""
         return list(self.table(query, *parameters).to_pylist())
 
     def value(self, query: str, *parameters: object) -> Any:
+        """Returns the first value of a query's first row, or None if there is no row."""
         rows = self.execute(query, *parameters).fetchall()
         return rows[0][0] if rows else None
 
     def build(self, *names: str) -> None:
+        """Builds those of these relations that don't exist yet, and whatever they read.
+
+        It also notes which relation is reading them, so that `outdate` can drop that one too.
+        """
         for name in names:
             self._readers[name].update(self._building[-1] if self._building else ())
-            if name in self._drops or (name not in _FILES and name not in _STEPS):
+            if name in self._drop_statements or (name not in _FILES and name not in _STEPS):
                 continue
             if any(name in making for making in self._building):
                 raise RecursionError(f"{name} reads itself, by way of {self._building}")
@@ -183,13 +222,17 @@ class Relations:
             finally:
                 self._building.pop()
 
-    def use_up_staged(self) -> None:
-        """Builds all that reads the largest relations, and frees the memory that those take."""
+    def build_readers_and_drop_staged(self) -> None:
+        """Builds all that reads the largest relations, and then drops those to free their memory.
+
+        They are listed as `staged` in `sql/graph.toml`.
+        """
         self.build(*_files_reading(*_GRAPH["staged"]))
         for name in _GRAPH["staged"]:
             self._drop(name)
 
     def _make(self, name: str) -> None:
+        """Creates one relation, by running its Python step or its SQL file."""
         if name in _STEPS:
             for made, columns in resolve_name(_STEPS[name])(self).items():
                 self._register(made, columns)
@@ -199,12 +242,15 @@ class Relations:
             self.execute(f"create table published.{name} as {text}")
         else:
             self.execute(f"create temporary {kind} {name} as {text}")
-        self._drops[name] = f"drop {kind} {name}"
-        for used in set(reads(text)).intersection(_GRAPH["single_use"]):
+        self._drop_statements[name] = f"drop {kind} {name}"
+        for used in set(relations_read_by(text)).intersection(_GRAPH["single_use"]):
             self._drop(used)
 
     def _register(self, name: str, columns: Columns) -> None:
-        """NaN becomes null, as SQL ranks it above all numbers."""
+        """Makes columns in memory visible to SQL as a table.
+
+        NaN in a NumPy array becomes null, since SQL would rank it above all numbers.
+        """
         if not isinstance(columns, pa.Table):
             columns = pa.table(
                 {
@@ -215,20 +261,22 @@ class Relations:
                 }
             )
         self.database.register(name, columns)
-        self._drops[name] = None
+        self._drop_statements[name] = None
 
     def _drop(self, name: str) -> None:
-        if name in self._drops:
-            statement = self._drops.pop(name)
+        """Removes a relation from the database if it is there, along with the views that read
+        it."""
+        if name in self._drop_statements:
+            statement = self._drop_statements.pop(name)
             self.database.execute(statement) if statement else self.database.unregister(name)
             for view in self._readers[name].intersection(_GRAPH["views"]):
                 self._drop(view)
 
 
 def relation(name: str, **tables: pa.Table) -> pa.Table:
-    """The rows of one relation of `sql/`, or of one query in `sql/store/`, on these tables."""
-    own = _SQL / "store" / f"{name}.sql"
+    """Returns the rows of a relation of `sql/`, or a query in `sql/store/`, run on these tables."""
+    store_query = _SQL / "store" / f"{name}.sql"
     with Relations() as relations:
         for table, rows in tables.items():
             relations.put(table, rows)
-        return relations.table(f"from {name}" if name in _FILES else own.read_text("utf-8"))
+        return relations.table(f"from {name}" if name in _FILES else store_query.read_text("utf-8"))

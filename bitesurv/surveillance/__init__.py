@@ -1,1 +1,1 @@
-"""Regions, frequency, risk, alerts and back-tests."""
+"""Turns the stored reports into counts by region, risk scores, alerts and back-tests."""

@@ -1,4 +1,8 @@
-"""Loading the record into a workspace, and the Python step that places reports."""
+"""Loads a store's record into a workspace, where the published tables are built from it.
+
+Two of the Python steps in `sql/graph.toml` are here too. One puts reports in regions, and the other
+reads the notes on skin conditions.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -24,13 +28,14 @@ from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
 
 ANALYSED = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, SETTINGS, *REFERENCE, *ALERTING)
-"""All that the published tables are worked out from."""
+"""The published tables are worked out from these tables of the record."""
 
-# For DuckDB, while it works on each submission's row. Later it leaves room for Python's arrays.
+# These limit DuckDB's memory. It needs most while it works on a row for each submission. After that
+# it gets only a share of the limit, which leaves room for Python's arrays.
 MIN_MEMORY_MB = 1150
 MEMORY_BYTES_A_SUBMISSION = 400
 LATER_SHARE_OF_MEMORY = 0.6
-SMALL_ROWS = 10_000
+SMALL_ROWS = 10_000  # A store whose tables all have fewer rows is worked on by one thread.
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Analysis:
 
     workspace: Workspace
     database_file: Path
-    """Where the published relations are built. Its folder is deleted afterwards."""
+    """The published tables are built in this file. Its folder is deleted afterwards."""
     commit: Manifest
     """The commit that was loaded."""
 
@@ -48,7 +53,10 @@ class Analysis:
 def analysis_of(
     store: Store, instead: Mapping[RecordTable, pa.Table] | None = None
 ) -> Iterator[Analysis]:
-    """Loads the record within a limit of memory. The tables in `instead` replace the store's."""
+    """Yields the store's record, loaded into a workspace whose memory is limited.
+
+    The tables in `instead` are used in place of the store's.
+    """
     manifest = store.snapshot().manifest
     rows = {table: sum(part.rows for part in manifest.parts(table.name)) for table in ANALYSED}
     megabytes = max(MIN_MEMORY_MB, rows[SUBMISSIONS] * MEMORY_BYTES_A_SUBMISSION // 10**6)
@@ -57,7 +65,7 @@ def analysis_of(
         workspace.memory.is_small = max(rows.values()) < SMALL_ROWS
         workspace.memory.set(megabytes)
         loaded = load_record(workspace, store, instead=instead)
-        workspace.use_up_staged()
+        workspace.build_readers_and_drop_staged()
         workspace.memory.set(int(LATER_SHARE_OF_MEMORY * megabytes))
         yield Analysis(workspace, database_file, loaded)
 
@@ -68,9 +76,10 @@ def load_record(
     tables: Sequence[RecordTable] = ANALYSED,
     instead: Mapping[RecordTable, pa.Table] | None = None,
 ) -> Manifest:
-    """Gives a workspace these tables and the store's settings, all as of one commit.
+    """Loads these tables and the store's settings into a workspace, all as of one commit.
 
-    The other tables are empty. Those in `instead` replace the store's.
+    The record's other tables are left empty, and those in `instead` are used in place of the
+    store's. Returns the manifest of the commit that was loaded.
     """
     instead = instead or {}
     wanted = [t for t in ANALYSED if store and t in (*tables, SETTINGS) and t not in instead]
@@ -86,22 +95,30 @@ def load_record(
 
 
 def read_condition_notes(_: Workspace) -> dict[str, Columns]:
+    """Builds the relation `condition_notes`: general information on each skin condition."""
     return {
         "condition_notes": pyarrow.csv.read_csv(Path(__file__).with_name("skin_conditions.csv"))
     }
 
 
 def place_reports(workspace: Workspace) -> dict[str, Columns]:
+    """Finds the region that each report's coordinates lie in.
+
+    It builds the relations `placed_points`, with a row for each distinct point, and `region_list`,
+    which numbers the regions and their wider areas.
+    """
     points = workspace.arrays(
         "select distinct latitude, longitude from reviewed where isfinite(latitude + longitude)"
     )
-    named = " union ".join(f"select region from record_{table.name}" for table in USER_TABLES)
+    regions_in_user_tables = " union ".join(
+        f"select region from record_{table.name}" for table in USER_TABLES
+    )
     placement = place(
         points["latitude"],
         points["longitude"],
         workspace.table("from record_regions order by region"),
         workspace.settings.surveillance.regions,
-        also_cells=workspace.arrays(named)["region"],
+        also_cells=workspace.arrays(regions_in_user_tables)["region"],
     )
     regions = placement.regions
     areas = pc.dictionary_encode(regions["wider_area"].combine_chunks().fill_null("")).indices

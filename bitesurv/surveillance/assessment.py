@@ -1,4 +1,7 @@
-"""Risk from a list of classifications, by the steps and the suppression of the `risk` table."""
+"""Scores the risk for a list of reports that the caller gives, and stores nothing.
+
+The reports go through the same steps and privacy rules as those behind the `risk` table.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -21,6 +24,8 @@ from bitesurv.taxonomy import Subject
 
 @dataclass(frozen=True, slots=True)
 class ClassifiedReport:
+    """A report that already has a label, with its place and date."""
+
     subject: Subject
     label: str
     latitude: float
@@ -31,7 +36,7 @@ class ClassifiedReport:
     taxon: str | None = None
     life_stage: str | None = None
     status: str = "classified"
-    """Or `uncertain`."""
+    """Either `classified` or `uncertain`."""
     confidence: float | None = None
     by_expert: bool = False
     report_id: str | None = None
@@ -44,31 +49,37 @@ class AssessedRisk:
     risk: Sequence[dict[str, Any]]
     """Rows like those of the `risk` table, for the regions that the classifications are in."""
     left_off: dict[str, int]
-    """The encounters that could not be counted, by `encounters.left_off`."""
+    """How many encounters could not be counted, for each reason in `encounters.left_off`."""
 
 
 @dataclass(frozen=True)
 class Assessor:
-    """A store lends its regions, tables and settings, but none of its encounters."""
+    """Scores the risk for reports that are not in a store.
+
+    If there is a store, its regions, user's tables and settings are used, but not its reports.
+    """
 
     store: Store | None
     settings: Settings
-    """Used where there is no store."""
+    """These settings are used only where there is no store."""
     models_version: str
     models: str
-    """As in `runs.models`: the measured errors of the models behind the classifications."""
+    """The measured errors of the models that gave the labels, as JSON like `runs.models`."""
 
     def assess(
         self, classifications: Sequence[ClassifiedReport], audit_counts: pa.Table | None = None
     ) -> AssessedRisk:
-        """`audit_counts` is the store's published table, if it has one yet."""
+        """Returns the risk in the regions of these reports, and how many could not be counted.
+
+        `audit_counts` is the store's published table of that name, if it has one yet.
+        """
         with Workspace() as workspace:
             load_record(workspace, self.store, (RUNS, *REFERENCE))
             if self.store is None:
                 workspace.configure(self.settings)
                 for table, rows in read_reference(self.settings, None).items():
                     workspace.put(f"record_{table.name}", rows)
-            self._record(workspace, classifications)
+            self._put_as_record(workspace, classifications)
             if audit_counts is not None:
                 workspace.put("audit_counts", audit_counts)
             left_off = "select left_off, count(*) from encounters where left_off is not null"
@@ -77,7 +88,11 @@ class Assessor:
                 dict(workspace.execute(f"{left_off} group by left_off").fetchall()),
             )
 
-    def _record(self, workspace: Workspace, classifications: Sequence[ClassifiedReport]) -> None:
+    def _put_as_record(
+        self, workspace: Workspace, classifications: Sequence[ClassifiedReport]
+    ) -> None:
+        """Gives the workspace these reports in the form in which a night would have stored them."""
+
         def put(table: RecordTable, rows: list[dict[str, Any]]) -> None:
             stored = pa.Table.from_pylist([{COMMIT: 1} | row for row in rows], table.stored_schema)
             workspace.put(f"record_{table.name}", stored)

@@ -1,4 +1,7 @@
-"""The relations of `sql/`, under a programme's settings."""
+"""Provides the DuckDB database in which the relations of `sql/` are built and queried.
+
+It hands a programme's settings, taxa and diseases to both the SQL and the Python steps.
+"""
 
 from dataclasses import dataclass
 
@@ -15,7 +18,10 @@ WEEKS_A_YEAR = 365.2425 / 7
 
 @dataclass(frozen=True)
 class Calendar:
+    """Converts lengths of time into numbers of periods, which are weeks or months."""
+
     kind: str
+    """The setting `surveillance.period`: `iso_week`, `mmwr_week` or `month`."""
 
     @property
     def unit(self) -> str:
@@ -26,20 +32,23 @@ class Calendar:
         return 12 if self.kind == "month" else WEEKS_A_YEAR
 
     def periods(self, weeks: float) -> int:
-        """The nearest whole number of periods, and at least one."""
+        """Returns how many periods these weeks make: the nearest whole number, and at least 1."""
         return max(1, round(weeks * self.per_year / WEEKS_A_YEAR))
 
     def years(self, count: float) -> int:
+        """Returns how many periods there are in `count` years, to the nearest whole number."""
         return round(count * self.per_year)
 
 
 def taxonomy_with(rows: pa.Table) -> Taxonomy:
-    """The bundled taxa, and the user's rows of `TAXA`."""
+    """Returns the bundled taxonomy, extended by the rows of the user's table of taxa."""
     bundled = Taxonomy.bundled()
     return bundled.extended(rows.select(TAXA.schema.names).to_pylist()) if len(rows) else bundled
 
 
 class Workspace(Relations):
+    """The relations of `sql/`, with the settings, taxa and diseases that they are built under."""
+
     def __init__(self) -> None:
         super().__init__(connect())
         self.taxonomy = Taxonomy.bundled()
@@ -49,6 +58,7 @@ class Workspace(Relations):
         self.database.execute(MACROS)
 
     def put(self, name: str, columns: Columns) -> None:
+        """Gives SQL a table. A table of taxa or diseases also updates `taxonomy` and `diseases`."""
         super().put(name, columns)
         if isinstance(columns, pa.Table) and name in ("record_taxa", "record_diseases"):
             if name == "record_taxa":
@@ -60,10 +70,14 @@ class Workspace(Relations):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """Of insects."""
+        """The labels that an insect can have, such as `aedes` and `tick`."""
         return self.taxonomy.labels["insect"]
 
     def configure(self, settings: Settings) -> None:
+        """Switches to these settings, and passes those that SQL needs to it as variables.
+
+        Every relation that was already built is dropped, since it may depend on the old settings.
+        """
         self.outdate()
         surveillance, alerts = settings.surveillance, settings.alerts
         self.settings = settings

@@ -1,5 +1,6 @@
 -- One row per region, species and season in which it was looked for and not found: by a record of
--- absence, or by a trap's row that names it with a count of 0. One of a genus is one of its species.
+-- absence, or by a trap's row that names it with a count of 0. The absence of a genus counts as the
+-- absence of each of its species.
 
 with surveys as (
     select region, observed_on as day, expert_label as label, expert_taxon as taxon, expert_species as species

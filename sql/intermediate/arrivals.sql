@@ -1,5 +1,5 @@
 -- One row per arrival of a watched taxon in a region: a run of confirmed records with no long gap.
--- Records without a date make one only where there are no others.
+-- Records without a date make an arrival only where there are no dated ones.
 
 with days as (
     select *, lag(day) over (partition by region, taxon order by day) as previous_on
@@ -26,13 +26,14 @@ runs_of_records as (
         arrival,
         min(day) as first_on,
         max(day) as last_on,
-        min(day) - 548 as recent_from,  -- 18 months: this season and the last
+        min(day) - 548 as recent_from,  -- These 18 months cover this season and the last.
         min(season) as season,
         first(previous_on order by day) as previous_on,
         bool_or(is_species) as is_species,
         bool_or(is_vector) as is_vector,
         list_contains(getvariable('distribution').usual_species::text[], taxon) as is_usual,
-        -- A night's feed or a review brought it, and no loaded history had it before.
+        -- An arrival is confirmed lately if a night's feed or a review brought it, and no loaded
+        -- history had it before.
         coalesce(min(live_night) = min(first_night), min(first_night) is null and bool_or(by_review))
             and not first(in_traps and first_night is null and not by_review order by day)
             as confirmed_lately
@@ -40,7 +41,7 @@ runs_of_records as (
     group by region, taxon, label, arrival
 ),
 
--- Each arrival beside the region's earlier records.
+-- This pairs each arrival with the region's earlier records.
 compared as (
     select
         run.region,
@@ -51,10 +52,12 @@ compared as (
         other.taxon = run.label as is_bare,
         other.species is not null and is_kin as is_named_kin,
         day >= recent_from as is_recent,
-        if(day < first_on, confirmed, 0) as confirmed_before,  -- the others are the arrival's own
+        -- Confirmed records from the first day on belong to the arrival itself.
+        if(day < first_on, confirmed, 0) as confirmed_before,
         confirmed_before + unconfirmed as reports,
         day < first_on and (day > previous_on or previous_on is null) as is_in_gap,
-        -- Few people name a harmless species, so reports of its kin don't show that it was missing.
+        -- Few people name a harmless species, so reports with its label don't show that it was
+        -- missing.
         is_kin is not true or (run.is_vector and not is_same and not (is_bare and is_usual)) as is_other
     from runs_of_records as run
     join daily_records as other on other.region = run.region
@@ -76,7 +79,8 @@ earlier as (
     group by region, taxon, arrival
 ),
 
--- A label is news only while none of its species has been confirmed, in the arrival or lately.
+-- The arrival of a whole label, such as aedes, is news only if none of its species has been
+-- confirmed during that arrival or in the 18 months before.
 named as (
     select run.region, run.taxon, run.arrival, true as is_named
     from runs_of_records as run
@@ -92,7 +96,8 @@ judged as (
         getvariable('distribution').routine_reports as enough,
         coalesce(own_reports + if(is_usual and not has_other_species, bare_reports, 0), 0) as alike,
         coalesce(own_records, 0) >= enough
-            -- Fewer than a tenth of all reports could be the model's mistakes.
+            -- A taxon with under a tenth of all reports is not routine, since those could be the
+            -- model's mistakes.
             or (alike >= enough and alike >= all_reports / 10 and listed_as is distinct from 'absent')
             as is_routine,
         listed_as = 'absent' or (
@@ -122,7 +127,7 @@ select
             or is_outside_range is true
             or coalesce(reports_without, 0) >= getvariable('min_reports_before_introduction')
         ) as is_new,
-    -- The few records of its label before it were probably of this species.
+    -- This is true if the few earlier reports of its label were probably of this species too.
     is_species and coalesce(bare_reports, 0) < enough and has_other_species is not true
         as names_its_label,
     arrival < max(arrival) over (partition by region, taxon)

@@ -1,5 +1,6 @@
 -- One row per feed, thing counted and period that the bulletin compares, with the released reports
--- of all regions. They are null where the feed has a gap, or where all that it brought is held back.
+-- of all regions. The count is null where the feed has a gap, or where all that it brought is held
+-- back for privacy.
 
 with compared as (
     select unnest(getvariable('compared_periods')) as period

@@ -1,4 +1,5 @@
--- One row per region and period whose window holds an insect encounter. A gap in the feed has none.
+-- One row per region and period whose window holds an insect encounter. Such a pair is called a
+-- cell. A period with no insect report anywhere is a gap in the feed, and has no rows.
 
 with parts as (
     select

@@ -1,5 +1,6 @@
 -- One row per region, taxon and day on which a person or a trap recorded a watched taxon or a
--- vector. A record of a species is one of its label too. A season runs from midwinter to midwinter.
+-- vector. A record of a species also counts as a record of its label. A season runs from midwinter
+-- to midwinter.
 
 with under_each_name as (
     select

@@ -1,6 +1,6 @@
--- One row per source, country and disease or label that the source would report, and since which
--- period. Diseases go by released reports, since the report shows their scores. The user's own
--- regions are all one country.
+-- One row per source, country and disease or label that the source would report, with the period
+-- since which it has done so. For diseases only released reports count, since their scores are
+-- shown on the report's page. The user's own regions are all one country.
 
 with targets as (
     select disease as target, true as is_disease, taxon from vectors
@@ -11,7 +11,8 @@ with targets as (
 reported as (
     select
         platform,
-        is_own is not false as is_own,  -- so are the reports in a request to the API
+        -- The reports in a request to the API have no listed platform, and count as the user's own.
+        is_own is not false as is_own,
         country_of(bundled, area_number) as country,
         period,
         released_in,

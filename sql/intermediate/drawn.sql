@@ -1,5 +1,6 @@
--- One row per region on the report's map: all of a user's own, the bundled ones of each country
--- with something to show, or the H3 cells with something. `weight` is its pull on the opening view.
+-- One row per region that is drawn on the report's map: all of a user's own, the bundled ones of
+-- each country with something to show, or the H3 cells with something to show. `weight` says how
+-- much the region counts when the map's opening view is chosen.
 
 with reported as (
     select distinct region_number, 1 as reports from shown_risk

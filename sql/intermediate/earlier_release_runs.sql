@@ -1,5 +1,5 @@
--- One row per night that ran under the score and the rules of alerts of release 0.4 or earlier.
--- Its stored settings show that: they have no section on distribution.
+-- One row per night that ran with the score and the alert rules of release 0.4 or earlier. Such a
+-- night is recognised by its stored settings, which have no section on distribution.
 
 select night, started_at, inputs
 from record_runs

@@ -1,5 +1,6 @@
--- One row per source and kind of identification. An uncertain one has no label, and an expert's no
--- version. `model_label` is the answer that a review replaced.
+-- One row per source and kind of identification, numbered as `kind`. An uncertain identification
+-- has no label, and an expert's has no `models_version`. `model_label` is the model's answer that a
+-- review replaced.
 
 with kinds as (
     select distinct

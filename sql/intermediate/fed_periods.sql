@@ -4,7 +4,8 @@
 with latest as (
     select max(started_at)::date as today
     from record_runs
-    where submissions is not null and undone_at is null  -- a change of settings reads no input
+    -- A run that only changed the settings read no input, so it does not count.
+    where submissions is not null and undone_at is null
 )
 
 select

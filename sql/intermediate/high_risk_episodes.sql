@@ -1,5 +1,6 @@
--- One row per region, group of diseases and run of periods in which the level of any of them is high.
--- Runs in which it may be high, by its interval, have rows too: they keep an alert from retraction.
+-- One row per region, group of diseases and run of periods in which the level of any of them is
+-- high. Runs in which the level is moderate but its interval reaches high have rows too, since they
+-- keep an alert from being retracted.
 
 with scored as not materialized (
     select risk.*, period_of(period_start) as period, position, vector_group
@@ -8,7 +9,8 @@ with scored as not materialized (
     where level != 'too_few_reports'
 ),
 
--- The disease that speaks for a period is one that circulates, or else the first in the table.
+-- One disease, the `speaker`, represents its group in each period. It is one that circulates, or
+-- else the first in the table of diseases.
 levels as (
     select
         region,
@@ -31,7 +33,8 @@ levels as (
     group by all
 ),
 
--- The alert of a narrower group already speaks of the shared vector.
+-- A group is covered where a narrower group with a shared vector is high too, since that group's
+-- alert already warns of the vector.
 covered as (
     select distinct own.region, own.vector_group, own.period, true as is_covered
     from levels as own
@@ -91,7 +94,7 @@ select
     can_raise,
     is_covered,
     rose is not null as rose,
-    -- Null once a later period has a lower score.
+    -- This is null once a later period has a lower score.
     if(is_high and last = last_scored, (select period_of(max(period_start)) from risk) - last, null)
         as periods_without_score
 from episodes

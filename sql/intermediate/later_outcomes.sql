@@ -1,5 +1,6 @@
 -- One row per region and period with an outcome for a back-test: the share of positive pools, or
--- incidence. Within the dates that the table of cases covers, a period without a row had none.
+-- the incidence of cases. Within the dates that the table of cases covers, a period without a row
+-- had no cases.
 
 with covered as (
     select unnest(range(period_of(min(first_day)), period_of(max(last_day)) + 1)) as period

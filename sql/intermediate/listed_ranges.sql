@@ -4,7 +4,7 @@
 with given as (
     select
         * exclude (status),
-        -- A table that was stored without a status does not tell absent from unknown.
+        -- In a table that was stored without statuses, absent can't be told from unknown.
         coalesce(status, if(known, 'established', 'no_data')) as status
     from record_ranges
 ),

@@ -1,5 +1,5 @@
--- One row per kind of alert, region and period in which an episode that begins there is due to data
--- that the earlier release never saw, and not to the new rules.
+-- One row per kind of alert, region and period with data that release 0.4 or earlier never saw. An
+-- episode that begins there is real news, and not a side effect of the upgrade's new rules.
 
 with last_run as (
     select max(night) as last_night, max(started_at) as last_started_at from earlier_release_runs
@@ -36,7 +36,7 @@ changed_tables as (
     having bool_and(night > last_night)
 ),
 
--- A table is replaced whole, so its latest weeks stand for what is new in it.
+-- A user's table is replaced whole, so its latest weeks are taken to be what is new in it.
 table_rows as (
     select role, region, period
     from (

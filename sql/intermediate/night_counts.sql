@@ -1,6 +1,7 @@
--- One row per status and reason among the submissions of the last night that brought any.
--- Where subtracting the report's own counts from them would give away what it holds back, those
--- submissions are left out, and the count is `at_least`.
+-- One row per status and reason among the submissions of the last night that brought any. A reader
+-- could subtract the counts on the report's page from these, to learn what is held back for
+-- privacy. Where that would give something away, the held-back submissions are left out, and the
+-- count is marked `at_least`.
 
 with last_night as (
     select encounter_id, status, reason
@@ -22,7 +23,8 @@ held_back as (
     semi join (from unreleased semi join last_night using (encounter_id)) using (encounter_id)
 ),
 
--- One cell, or one or two reports in each, could be worked out from their sum.
+-- The total would give the held-back reports away if they are all in one region and period, number
+-- one or two for each, or come from too few people.
 guard as (
     select
         count(distinct (region, period_start)) as cells,

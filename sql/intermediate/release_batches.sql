@@ -1,14 +1,19 @@
--- One row per kind of report, region and period whose counts may be shown, and from which period on.
--- Counts wait until enough people have reported to hide any one of them, and are then released as a
--- batch. What has waited for a whole window is dropped.
+-- One row per kind of report, region and period whose counts may be shown, and from which period
+-- on. Counts wait until enough people have reported to hide any one of them, and are then released
+-- as a batch. What has waited for a whole window is dropped.
 
 with spans as (
-    -- A person's report is their latest until they send the next, or it leaves the window.
+    -- A person's report `lasts` until they send the next one or it leaves the window, so that
+    -- nobody is counted twice.
     select kind, region_number, period, lasts, count(*) as people
     from (
         select
             *,
-            least(lead(period) over (partition by kind, region_number, person order by period) - period, getvariable('window_periods')) as lasts
+            least(
+                lead(period) over (partition by kind, region_number, person order by period)
+                    - period,
+                getvariable('window_periods')
+            ) as lasts
         from reporting_people
     )
     group by all
@@ -18,7 +23,7 @@ periods_with_reports as (
     select distinct kind, region_number, period as now from spans
 ),
 
--- How many people have reported from each `period` up to `now`.
+-- This counts the people who have reported from each `period` up to `now`.
 gathered as (
     select
         kind,
@@ -37,7 +42,8 @@ gathered as (
     group by kind, region_number, now, period
 ),
 
--- A batch is due `now` unless an earlier one has already taken the reports of `reaches_back_to`.
+-- `reaches_back_to` is the latest period from which there are enough people. A batch is due `now`,
+-- unless an earlier batch has already taken that period's reports.
 candidates as (
     select kind, region_number, now, max(period) as reaches_back_to
     from gathered
@@ -45,11 +51,15 @@ candidates as (
     group by all
 ),
 
--- Most are due whatever came before them. Each starts a short chain, which is followed in order.
+-- Most candidates are due whatever came before them. Each of those starts a short chain of
+-- candidates that depend on one another, which `due` goes through in order.
 chains as (
     select *, count(*) filter (is_due) over (partition by kind, region_number order by now) as chain
     from (
-        select *, (reaches_back_to <= lag(now) over (partition by kind, region_number order by now)) is not true as is_due
+        select
+            *,
+            (reaches_back_to <= lag(now) over (partition by kind, region_number order by now))
+                is not true as is_due
         from candidates
     )
 ),
@@ -60,7 +70,8 @@ due as (
         region_number,
         unnest(list_reduce(
             list([{now: now, reaches_back_to: reaches_back_to}] order by now),
-            lambda batches, next: if(next[1].reaches_back_to > batches[-1].now, batches || next, batches)
+            lambda batches, next:
+                if(next[1].reaches_back_to > batches[-1].now, batches || next, batches)
         )).now as now
     from chains
     group by kind, region_number, chain

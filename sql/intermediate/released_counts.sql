@@ -1,5 +1,5 @@
--- One row per region, label and period in which insect reports were released. The label is null
--- for uncertain ones. With `risk`, it is all that the report knows of their counts.
+-- One row per region, label and period in which insect reports were released. The label is null for
+-- uncertain ones. The report's page takes its counts of insects only from here and from `risk`.
 
 select
     region_number,

@@ -1,7 +1,7 @@
--- One row per open alert, and per first record of the past year, as the report may show it.
--- A record or a case may be one person's. So in a small area it loses its region, its period and
--- its id, which is a hash of both. No message is shown: one from an earlier night, held against
--- today's counts, could give a single report away.
+-- One row per open alert, and per first record of the past year, as the report may show it. A
+-- record or a case may be one person's, so in a small area it loses its region, its period and its
+-- id, which is a hash of both. No alert's message is shown, since comparing an earlier night's
+-- message with today's counts could give a single report away.
 
 with findings as (
     select alert_id, kind, region, taxon, disease, period_of(period_start) as period

@@ -14,7 +14,8 @@ with mapped as (
         case
             when status != 'classified' then null
             when list_contains(getvariable('labels'), encounters.label) then encounters.label
-            else getvariable('catch_alls')[-1]  -- its label has been taken out of the table of taxa
+            -- The encounter's label has since been taken out of the table of taxa.
+            else getvariable('catch_alls')[-1]
         end as label,
         if(status = 'classified', species, null) as species,
         if(status = 'classified', finest_taxon, null) as taxon,
@@ -34,7 +35,8 @@ with mapped as (
 
 select
     *,
-    -- One keen reporter is not an outbreak.
+    -- Each person's reports have a capped total weight, so that one keen reporter does not look
+    -- like an outbreak.
     least(1, getvariable('max_reports_per_reporter') / count(*) over (
         partition by region_number, period, person, is_insect, is_waiting
     )) as weight

@@ -21,7 +21,8 @@ readings as (
     join regions using (region)
 ),
 
--- As a list, so that a daily table is joined to the diseases once a period and not once a day.
+-- Readings are gathered in a list, so that a daily table is joined to the diseases once a period
+-- and not once a day.
 weather as (
     select
         region_number,
@@ -36,8 +37,9 @@ limits as (
     select * from vectors where best_c is not null
 ),
 
--- The limits of the vector species that the region has named by then. Without any, its wider
--- area's, and without those, all that the disease has.
+-- The first choice is the temperature limits of the vector species that have been named in the
+-- region by then. The second is those named in its wider area, and the third is those of all the
+-- disease's vectors.
 candidates as (
     select region_number, disease, since, 1 as choice, min_c, best_c, max_c
     from species_present
@@ -55,7 +57,7 @@ candidates as (
     cross join limits
 ),
 
--- The limits that hold from each period in which they change.
+-- This picks the limits that apply, from each period in which they change.
 chosen as (
     select region_number, disease, since, list(distinct curve) as curves
     from (
@@ -77,7 +79,8 @@ in_force as (
     from chosen
 )
 
--- A curve through the three published limits, which peaks at 1.
+-- Suitability is a curve that is 0 at the published minimum and maximum, and 1 at the best
+-- temperature.
 select
     region_number,
     disease,

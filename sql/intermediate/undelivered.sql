@@ -1,5 +1,5 @@
--- One row per alert on which some recipients of one channel are out of date: its latest event, and
--- who they are. The empty name stands for the channel as a whole.
+-- One row per alert whose latest event has not yet reached some recipients on one channel, with
+-- that event and those recipients. An empty recipient stands for the channel as a whole.
 
 with latest as (
     select * from record_alert_events

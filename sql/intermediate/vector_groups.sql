@@ -1,6 +1,7 @@
--- One row per disease with a vector. Diseases form a group, which has one `high_risk` alert, if they
--- share a vector and their vectors have the same labels. A disease that both Aedes and Culex carry
--- must not join dengue to West Nile virus, so its group only `yields_to` theirs.
+-- One row per disease with a vector. Diseases form a group, which has one `high_risk` alert, if
+-- they share a vector and their vectors have the same labels. A disease that both Aedes and Culex
+-- carry must not merge the groups of dengue and West Nile virus. It gets a group of its own, which
+-- `yields_to` theirs: it raises no alert while one of them is high.
 
 with recursive labelled as (
     select disease, list_sort(list(distinct label)) as labels, min(position) as position

@@ -1,5 +1,6 @@
--- One row per encounter in a small area that waits for others. What nights bring there is let in
--- only when it comes from enough people, so that two nights' reports never differ by one person.
+-- One row per encounter in a small area that is held back until more people report there. New
+-- reports are let in only once they come from enough people, so that comparing two nights' pages
+-- never shows what one person sent.
 
 with arrived as not materialized (
     select
@@ -19,7 +20,8 @@ nights as (
     group by all
 ),
 
--- Night by night, people gather until they are enough. Then the count starts again.
+-- This adds up the people night by night. Once they are enough, their reports are let in and the
+-- count starts again.
 admitted as (
     select
         region,

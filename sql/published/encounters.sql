@@ -15,7 +15,8 @@ judged as (
             when places.region is null then 'outside_regions'
             when uncertainty_m > radius_m then 'imprecise_place'
             when observed_on is null then 'no_date'
-            -- Publishers check their dates, and museums do hold specimens of 1919.
+            -- An early date from a platform with old records is believed, since publishers check
+            -- their dates and museums do hold specimens of 1919.
             when observed_on < (select first_day from series_starts where feed = 'reports') then if(
                 has_old_records and year(observed_on) >= 1750,
                 'historical',

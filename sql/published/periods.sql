@@ -28,7 +28,7 @@ described as (
     select
         period,
         start_of(period) as period_start,
-        period_start + 3 as midweek,  -- a week belongs to the year that holds four of its days
+        period_start + 3 as midweek,  -- A week belongs to the year that holds four of its days.
         encounters,
         bites,
         breeding_sites,

@@ -1,6 +1,7 @@
 -- One row per photo whose review matters for an alert, most urgent first.
 
--- Only the model has seen it there, or has since its last arrival ended.
+-- These are the watched taxa that only the model has seen in a region, either ever or since the
+-- taxon's last arrival there ended.
 with unconfirmed as (
     select region, taxon, min(day) as since
     from daily_records
@@ -12,7 +13,7 @@ with unconfirmed as (
     group by region, taxon
 ),
 
--- One confirmation settles a region, so only its most convincing photo asks.
+-- One confirmation is enough for a region, so only its most confident photo is put up for review.
 first_detections as (
     select submission_id, 1 as priority, 'first_detection' as reason, encounters.region, taxon, null as alert_id
     from encounters

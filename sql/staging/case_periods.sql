@@ -26,8 +26,11 @@ select
     region_number,
     disease,
     period,
-    sum(incidence * days / (last_day - first_day + 1)) as spread,  -- evenly over the row's days
-    sum(if(ends_here, incidence, 0)) as ended,  -- a total is not known before its last day
+    -- `spread` shares out each row's incidence evenly over its days.
+    sum(incidence * days / (last_day - first_day + 1)) as spread,
+    -- `ended` counts it all in the period of its last day, since a total is not known before then.
+    -- `timely` does the same, but only for rows that cover at most a month.
+    sum(if(ends_here, incidence, 0)) as ended,
     sum(if(ends_here and last_day - first_day < 31, incidence, 0)) as timely,
     count(*) filter (ends_here and known_local) as local_rows
 from shares

@@ -1,4 +1,5 @@
--- One row per row of the table of traps, but for those with a stray date.
+-- One row per row of the user's table of traps, except those dated long before all the others,
+-- which `series_starts` takes for typing errors.
 
 select *
 from record_traps

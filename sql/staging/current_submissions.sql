@@ -1,6 +1,8 @@
--- One row per submission that stands: those of each report's newest version, and the report's
--- earlier photos, which take the newest label, place and date.
+-- One row per submission that still counts: those of each report's newest version, and the report's
+-- earlier photos, which take the newest label, place and date. Reports that another one has
+-- replaced are left out.
 
+-- A report's rival is another report with its id, which it may have been meant to correct.
 with rivals as (
     select distinct report, rival from record_submissions where rival is not null
 ),

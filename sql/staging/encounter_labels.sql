@@ -14,7 +14,8 @@ with candidates as not materialized (
             when reviewed then 'review'
             when expert_label is not null then 'expert'
             when reported is null then 'model'
-            -- The model may name the biter, but does not overrule the one who was bitten.
+            -- The model may say what bit the sender, but may not overrule their word that it is a
+            -- bite.
             when subject = 'skin' and status = 'classified'
                 and model_label not in ('no_bite', 'other_skin') then 'model'
             else 'reporter'
@@ -38,7 +39,9 @@ with candidates as not materialized (
             when labelled_by = 'review' and best_subject = 'insect' then 1
             when labelled_by = 'expert' then 2
             when reported is not null then case labelled_by when 'review' then 3 when 'model' then 4 else 5 end
-            when best_subject = 'insect' then 6  -- confirming a bite must not hide the insect
+            -- A model's insect outranks a reviewed bite, so that confirming the bite does not hide
+            -- it.
+            when best_subject = 'insect' then 6
             when labelled_by = 'review' then 7
             else 8
         end as rank
@@ -51,7 +54,7 @@ rivals as (
     select * from candidates where not stands_alone
 ),
 
--- Of two experts' labels in one sheet, the lower row's holds.
+-- If two rows of one sheet give a report different expert labels, the row further down is used.
 disputed as (
     select encounter, arg_max(best_label, (line, arrival)) filter (line is not null) as last_label
     from rivals

@@ -1,5 +1,5 @@
--- One row per encounter: who reported it, where and when. The kept report speaks first, and its
--- copies fill in what it lacks.
+-- One row per encounter: who reported it, where and when. The values come from the report whose
+-- photos were kept, and its copies fill in what that one lacks.
 
 with members as not materialized (
     select

@@ -7,7 +7,8 @@ with judged as (
         verdicts.detail as verdict_detail,
         kept.submission_id as kept_id,
         kept.file as kept_file,
-        -- The sender's word stands where there is no photo. No model or gate knows breeding sites.
+        -- The sender's word is taken where there is no photo. It is also taken for a photo of a
+        -- breeding site, since no model or gate can recognise one.
         coalesce(
             (reported is not null and with_originals.file = '')
             or (
@@ -53,7 +54,7 @@ select
     if(is_as_modelled, confidence, null) as confidence,
     if(is_as_modelled, rule, null) as rule,
     if(is_as_modelled, model, null) as model,
-    -- A copy that stands in for its original may be cropped or mirrored.
+    -- The box is given only for the original picture, since a copy may be cropped or mirrored.
     if(is_as_modelled and sha256 = original, box, null) as box,
     if(is_as_modelled, insects, null) as insects,
     models_version,

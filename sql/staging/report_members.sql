@@ -11,7 +11,7 @@ with pictures as not materialized (
 copied as (
     select
         report,
-        -- One number for the reports that have the same pictures, since lists are slow to sort.
+        -- Reports that have the same pictures get one number, since lists are slow to sort.
         min(report) over (partition by list_sort(list(distinct picture))) as pictures,
         count(duplicate_of_id) as copies
     from pictures
@@ -26,7 +26,7 @@ described as (
         report,
         any_value(pictures) as pictures,
         min(arrival) as first_arrival,
-        -- The report with the kept photos speaks first.
+        -- The report with the fewest copied photos takes precedence, and then the earliest.
         (any_value(copies), first_arrival) as precedence,
         arg_min(latitude, arrival) as latitude,
         arg_min(longitude, arrival) as longitude,
@@ -61,7 +61,8 @@ sites as (
     )
 ),
 
--- A report without a place or a date takes that of the first one that it does not contradict.
+-- A report without a place or a date takes it from the first report with the same pictures that it
+-- does not contradict.
 placed as (
     select
         *,
@@ -98,7 +99,7 @@ select
     arrival,
     coalesce(linked.encounter, first_arrival) as encounter,
     coalesce(copies_another, false) as copies_another,
-    -- Most do, and need not be compared with any other.
+    -- Most submissions are a whole encounter alone, and need not be compared with any other.
     submissions = 1 and linked.report is null as stands_alone
 from reviewed
 join reports using (report)

@@ -1,5 +1,5 @@
--- One row per submission that stands in a revised report: those of its newest version, and its
--- earlier photos, which take the newest label, place and date.
+-- One row per submission that still counts in a report of `revised_reports`: those of its newest
+-- version, and its earlier photos, which take the newest label, place and date.
 
 with latest as (
     select
@@ -46,8 +46,9 @@ newest as (
             (expert_label is null, reported is null, file)
         ) as labelled,
         arg_min(struct_pack(latitude, longitude, uncertainty_m), (latitude is null, file)) as placed,
-        -- A missing file has no EXIF, so an earlier photo's own place fills in. But a platform's
-        -- record says all that may be said of its place.
+        -- A missing file has no EXIF, so an earlier photo's own place fills in. That is not done
+        -- where the place was marked as wrong, or for a platform's record, which already says all
+        -- that may be said of its place.
         bool_or(place_is_wrong is true or revision > 0) as has_whole_place,
         arg_min(struct_pack(observed_on, observed_until), (observed_on is null, file)) as dated,
         max(reporter) as reporter
@@ -92,7 +93,8 @@ candidates as (
 
 select * exclude (newest), version = newest as is_newest
 from candidates
--- A row without a file gives way to that photo, whether it turned up or was seen before.
+-- A row whose file was missing is dropped if the report has a photo of that name, whether the photo
+-- turned up later or was seen before.
 anti join (select report, file from candidates where sha256 is not null) as found
     on candidates.sha256 is null and found.report = candidates.report
     and found.file is not distinct from candidates.file

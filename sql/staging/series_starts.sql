@@ -1,5 +1,5 @@
--- One row per feed, `reports` or `traps`: the day on which its series starts. Earlier dates are
--- strays, such as 1919 for 2019, and would add thousands of empty periods.
+-- One row per feed, `reports` or `traps`: the day on which its time series starts. Earlier dates
+-- are taken for typing errors, such as 1919 for 2019, which would add thousands of empty periods.
 
 with days as (
     select 'reports' as feed, observed_on as day, count(distinct report) as records
@@ -18,7 +18,8 @@ gaps as (
     from days
 ),
 
--- Five empty years end a stretch. The last stretch has none after it, so it is always believed.
+-- The days are split into stretches wherever over five years have no record. The last stretch has
+-- no gap after it, so it is always believed.
 stretches as (
     select
         feed,
@@ -33,6 +34,8 @@ stretches as (
     group by feed, stretch
 )
 
+-- A stretch is not believed if it has fewer records than there are empty years after it, and either
+-- has no more records than all later stretches or is followed by over 20 empty years.
 select feed, min(first_day) as first_day
 from stretches
 where (records < empty_years and (records <= later_records or empty_years > 20)) is not true

@@ -1,8 +1,9 @@
--- One row per report that another one stands for.
+-- One row per report that no longer counts, because another report has replaced it.
 
--- Mosquito Alert's yearly files give each version of a report an id of its own, and the one received
--- last holds. Its API, whose revisions are above 2, has one record for each report. That record
--- replaces them all, and is itself never replaced: two people may send reports in one millisecond.
+-- Mosquito Alert's yearly files give each version of a report an id of its own, and the version
+-- received last is used. Its API, whose revisions are above 2, has one record for each report. That
+-- record replaces all the versions. It is itself never replaced, since two people may send reports
+-- in the same millisecond, and those would look like versions of one report.
 with versions as (
     select report, version_of, min(night) as night, max(revision) > 2 as is_from_api
     from standing_submissions
@@ -18,7 +19,7 @@ qualify not is_from_api and (
     or night < max(night) over (partition by version_of)
 )
 union all
--- A photo from a folder gives way to the row of a table that names it.
+-- A photo from a folder is replaced by the row of a table that names it.
 select report
 from record_submissions
 where platform = 'folder' and submission_id in (

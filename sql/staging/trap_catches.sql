@@ -6,7 +6,8 @@ with catches as (
         traps.* exclude (taxon),
         carried.disease as carried,
         coalesce(if(species is null, bare, named), 0) as weight,
-        -- A result that names no disease is for the first one in the table that the taxon carries.
+        -- A test result that names no disease is taken to be for the first disease in the table of
+        -- diseases that the taxon carries.
         coalesce(
             traps.disease,
             arg_min(carried.disease, position) filter (weight > 0) over (partition by traps.taxon, species)
@@ -19,7 +20,8 @@ with catches as (
     ) as carried
     left join (select disease as vector_of, * exclude (disease) from vectors) as vector
         on vector_of = carried.disease and vector.taxon = traps.taxon
-    where is_too_broad is not true  -- a bare tick is no evidence for Lyme disease, or against it
+    -- A tick of no named species is no evidence for Lyme disease, or against it.
+    where is_too_broad is not true
 )
 
 select

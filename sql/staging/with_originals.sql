@@ -1,5 +1,5 @@
--- One row per current submission, with what its sender reported and the picture that it is a copy
--- of, or else its own.
+-- One row per current submission, with what its sender reported and its `original`: the hash of the
+-- picture that it is a copy of, or else its own hash.
 
 select
     standing.* replace (
@@ -7,7 +7,7 @@ select
             when reported is not null then reported
             when rejection = 'no_photo' and expert_subject = 'skin'
                 and expert_label not in ('no_bite', 'other_skin') then 'bite'
-            -- As releases up to 0.4 stored them.
+            -- Releases up to 0.4 stored bites and breeding sites in these two ways.
             when platform = 'mosquito_alert' and guess = 'mosquito bite' then 'bite'
             when platform = 'mosquito_alert' and standing.detail = 'it is a site report'
                 then 'breeding_site'

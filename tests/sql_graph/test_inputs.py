@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from bitesurv.sql_graph.relations import reads
+from bitesurv.sql_graph.relations import relations_read_by
 
 FILES = sorted((Path(__file__).parents[2] / "sql").glob("*/*.sql"))
 
@@ -32,9 +32,9 @@ def parsed_inputs(query):
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
 def test_a_parser_finds_the_same_inputs(file):
     query = file.read_text("utf-8")
-    assert set(reads(query)) == parsed_inputs(query)
+    assert set(relations_read_by(query)) == parsed_inputs(query)
 
 
 def test_a_comma_join_would_be_caught():
     query = "select * from regions, periods"
-    assert parsed_inputs(query) - set(reads(query)) == {"periods"}
+    assert parsed_inputs(query) - set(relations_read_by(query)) == {"periods"}

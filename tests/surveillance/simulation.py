@@ -7,9 +7,9 @@ from bitesurv.surveillance.alerts.baselines import C2_LAGS, Ears
 from bitesurv.surveillance.alerts.unusual_counts import find_unusual
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.correction import Correction
-from bitesurv.surveillance.risk.shrinkage import shrink
+from bitesurv.surveillance.risk.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.vector_counts import DiseaseEvidence, VectorCounts, matrix_variance
-from bitesurv.surveillance.risk.window_counts import Source, tally
+from bitesurv.surveillance.risk.window_counts import LabelledReports, count_in_windows
 from bitesurv.surveillance.series import keys_of
 from bitesurv.surveillance.workspace import Calendar
 
@@ -39,14 +39,14 @@ def estimate(answers, correction, window):
     regions, weeks, kinds = answers.shape
     region, week = np.indices((regions, weeks)).reshape(2, -1)
     cells, classes = Cells(region, region // 50, week + FIRST_WEEK), kinds - 1
-    source = Source(
+    source = LabelledReports(
         correction,
         cells.keys.repeat(kinds),
         np.tile(correction.worth, (regions * weeks, 1)),
         answers.ravel().astype(float),
     )
-    counts = tally([source], classes, cells.keys, window)
-    return shrink(counts, cells, window, DEFAULTS.surveillance.max_prior_reports)
+    counts = count_in_windows([source], classes, cells.keys, window)
+    return shrink_shares(counts, cells, window, DEFAULTS.surveillance.max_prior_reports)
 
 
 def coverage(reports, spread, calibration, runs=20):
@@ -76,7 +76,7 @@ def count_coverage(vectors, others, calibration, runs=200):
             correction, chances = Correction.measured(random.multinomial(calibration, RATES)), RATES
         answers = random.poisson(means @ chances, (len(cells), 7)).ravel().astype(float)
         keys, worth = cells.repeat(7), np.tile(correction.worth, (len(cells), 1))
-        source = Source(correction, keys, worth, answers)
+        source = LabelledReports(correction, keys, worth, answers)
         variance = matrix_variance([source], np.eye(6, 1), cells, 1)[:, 0]
         rows = DiseaseEvidence(keys, answers, worth[:, 0], answers, 0 * answers)
         counts = VectorCounts.of(rows, cells, 1, variance)

@@ -1,1 +1,1 @@
-"""Replaying a history, to see how well the score foretold later outcomes."""
+"""Replays a store's history, to see how well the risk score predicted later outcomes."""

@@ -1,4 +1,8 @@
-"""`bitesurv backtest`: the score beside persistence and the seasonal average."""
+"""Measures how well the risk score predicted later cases or infected pools.
+
+`bitesurv backtest` compares it with two simple baselines: persistence, which is the latest outcome,
+and the seasonal average, which is the mean outcome at that time in earlier years.
+"""
 
 import warnings
 from collections import Counter
@@ -24,7 +28,7 @@ MOST_RESAMPLES, FEWEST_RESAMPLES = 2_000, 200
 ROWS_TO_RESAMPLE = 20_000_000
 
 WEIGHTS_TRIED = (0, 0.25, 0.5, 1)
-FITTED = ("season_weight", "usual_pathogen_weight", "recent_pathogen_weight")
+FITTED_WEIGHTS = ("season_weight", "usual_pathogen_weight", "recent_pathogen_weight")
 YEARS_AVERAGED = 20
 BLOCK_WEEKS = 4
 FEWEST_PAIRS = 10
@@ -32,15 +36,17 @@ FEWEST_PAIRS = 10
 
 @dataclass(frozen=True)
 class Skill:
+    """How well one prediction ranks the outcomes: Spearman's correlation, with its 95% interval."""
+
     spearman: float
     low: float
     high: float
     score_leads_by: tuple[float, float, float]
-    """The score's correlation less this one, with its interval."""
+    """The score's correlation minus this one, followed by the ends of that gap's interval."""
 
 
 def spearman(prediction: Floats, outcome: Floats) -> float:
-    """NaN where either never varies."""
+    """Returns Spearman's rank correlation, or NaN for under three pairs or a constant input."""
     if len(outcome) < 3 or np.ptp(prediction) == 0 or np.ptp(outcome) == 0:
         return np.nan
     return float(np.corrcoef(stats.rankdata(prediction), stats.rankdata(outcome))[0, 1])
@@ -49,8 +55,11 @@ def spearman(prediction: Floats, outcome: Floats) -> float:
 def compare_skill(
     predictions: Mapping[str, Floats], outcome: Floats, period: Ints, block: int
 ) -> dict[str, Skill]:
-    """The first prediction is the score. Intervals are 95%, from a circular block bootstrap that
-    keeps `block` consecutive periods together, with all their regions."""
+    """Returns how well each prediction correlates with the outcome.
+
+    The first prediction must be the score. The 95% intervals come from a circular block bootstrap,
+    which keeps `block` consecutive periods together, with all their regions.
+    """
     order = np.argsort(period, kind="stable")
     by_period = np.split(order, np.unique(period[order], return_index=True)[1][1:])
     count = len(by_period)
@@ -67,14 +76,15 @@ def compare_skill(
     resamples = np.clip(ROWS_TO_RESAMPLE // len(outcome), FEWEST_RESAMPLES, MOST_RESAMPLES)
     observed = correlations(order)
     drawn = np.array([correlations(resample()) for _ in range(resamples)])
-    with warnings.catch_warnings(action="ignore"):  # a baseline that never varies has no interval
-        own, lead = (
+    # A baseline that never varies has no interval, and NumPy would warn of that.
+    with warnings.catch_warnings(action="ignore"):
+        intervals, lead_intervals = (
             np.nanquantile(x, [0.025, 0.975], axis=0).T for x in (drawn, drawn[:, :1] - drawn)
         )
     return {
         name: Skill(value, low, high, (observed[0] - value, least, most))
         for name, value, (low, high), (least, most) in zip(
-            predictions, observed, own.tolist(), lead.tolist(), strict=True
+            predictions, observed, intervals.tolist(), lead_intervals.tolist(), strict=True
         )
     }
 
@@ -82,21 +92,24 @@ def compare_skill(
 @dataclass(frozen=True)
 class BacktestOptions:
     disease: str | None = None
-    """Needed only where there are outcomes for several."""
+    """The disease to test. It is needed only where there are outcomes for several."""
     against: str | None = None
-    """`traps` or `cases`. Needed only where there are both."""
+    """The kind of outcome, `traps` or `cases`. It is needed only where there are both."""
     horizon: int = 2
+    """How many periods ahead the score is asked to predict."""
     fit_until: date | None = None
     """Weights are fitted on outcomes up to this day, and tested on scores after it."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """How the score and the baselines did at predicting one disease's outcomes."""
+
     disease: str
     against: str
     horizon: int
     pairs: int
-    """Regions and periods with a score, both baselines and a later outcome."""
+    """How many pairs of a region and a period had a score, the baselines and a later outcome."""
     weights: dict[str, float]
     skill: dict[str, Skill]
     by_year: dict[int, dict[str, float]]
@@ -104,27 +117,33 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Backtest:
+    """The result of a back-test: the alerts that the replay raised, and how well the score did."""
+
     unit: str
     live_periods: int
     region_years: int
-    """Calendar years in which a region had a score."""
+    """How many pairs of a region and a calendar year had a score."""
     alerts: dict[str, int]
     retracted: int
     comparison: Comparison | None
-    """None without trap results or cases."""
+    """This is None if there are no trap results or cases to compare the score with."""
 
 
 def run_backtest(
-    store: Store | None, settings: Settings | None, question: BacktestOptions
+    store: Store | None, settings: Settings | None, options: BacktestOptions
 ) -> Backtest:
-    """`settings` and the tables that they name replace the store's. Nothing is written."""
+    """Replays the history, counts its alerts, and compares its scores with later outcomes.
+
+    If `settings` are given, they and the tables that they name are used in place of the store's.
+    Nothing is written.
+    """
     with Workspace() as workspace:
         load_record(workspace, store)
         if settings:
             workspace.configure(settings)
             for table, rows in read_reference(settings, None, store).items():
                 workspace.put(f"record_{table.name}", rows)
-        disease, against = _outcome_of(workspace, question)
+        disease, against = _choose_outcome(workspace, options)
         history = replay(workspace, disease)
         events = history.alerts.to_pylist()
         return Backtest(
@@ -135,13 +154,18 @@ def run_backtest(
             ),
             alerts=dict(Counter(row["kind"] for row in events if row["event"] == "raised")),
             retracted=sum(row["event"] == "retracted" for row in events),
-            comparison=_compare(workspace, history, disease, against, question)
+            comparison=_compare_with_baselines(workspace, history, disease, against, options)
             if against
             else None,
         )
 
 
-def _outcome_of(workspace: Workspace, question: BacktestOptions) -> tuple[str, str]:
+def _choose_outcome(workspace: Workspace, options: BacktestOptions) -> tuple[str, str]:
+    """Returns the disease and the kind of outcome (`cases` or `traps`) to test the score on.
+
+    Both are empty if there are no outcomes and none was asked for. Otherwise it raises `InputError`
+    unless the options leave exactly one choice.
+    """
     available = workspace.execute(
         "select disease, 'cases' from record_cases union "
         "select coalesce(traps.disease, carried.disease), 'traps' from record_traps as traps "
@@ -152,11 +176,11 @@ def _outcome_of(workspace: Workspace, question: BacktestOptions) -> tuple[str, s
     chosen = [
         (disease, against)
         for disease, against in available
-        if question.disease in (None, disease) and question.against in (None, against)
+        if options.disease in (None, disease) and options.against in (None, against)
     ]
     if len(chosen) == 1:
         return chosen[0]
-    if not (available or question.disease or question.against or question.fit_until):
+    if not (available or options.disease or options.against or options.fit_until):
         return "", ""
     choices = "; ".join(f"--disease {name} --against {kind}" for name, kind in available)
     raise InputError(
@@ -166,20 +190,25 @@ def _outcome_of(workspace: Workspace, question: BacktestOptions) -> tuple[str, s
     )
 
 
-def _compare(
-    workspace: Workspace, history: Replay, disease: str, against: str, question: BacktestOptions
+def _compare_with_baselines(
+    workspace: Workspace, history: Replay, disease: str, against: str, options: BacktestOptions
 ) -> Comparison:
+    """Measures how well the score and the baselines predicted the outcome some periods later.
+
+    With `fit_until`, the score's weights are first fitted on the outcomes up to that day, and only
+    later scores are tested.
+    """
     weights, calendar = workspace.settings.surveillance.score, workspace.calendar
     workspace.set(disease=disease, against=against)
-    workspace.outdate("later_outcomes")  # it reads the variables
+    workspace.outdate("later_outcomes")  # It depends on the variables that were just set.
     rows = workspace.arrays("from later_outcomes")
     values = np.column_stack([rows["outcome"], np.ones(len(rows["outcome"]))])
     outcomes = Series(keys_of(rows["region_number"], rows["period"]), values)
 
     keys, _ = history.scores(weights)
-    later = keys + question.horizon
+    later = keys + options.horizon
     period = periods_of(keys)
-    last_fitted = workspace.value("select period_of(?::date + 1) - 1", question.fit_until)
+    last_fitted = workspace.value("select period_of(?::date + 1) - 1", options.fit_until)
     outcome = ratio(*outcomes.at(later).T)
     baselines = {
         "persistence": ratio(*outcomes.at(keys).T),
@@ -187,17 +216,17 @@ def _compare(
     }
     paired = np.isfinite(outcome + baselines["persistence"])
     if np.isfinite(baselines["seasonal_average"][paired]).sum() < FEWEST_PAIRS:
-        del baselines["seasonal_average"]  # a single year has none
+        del baselines["seasonal_average"]  # A single year has no earlier ones to average.
     tested = paired = np.isfinite(sum(baselines.values(), outcome))
 
-    warm = workspace.value("select count(*) from suitability")
-    fitted = (*FITTED, "temperature_weight") if warm else FITTED
-    if question.fit_until:
-        training = paired & (period + question.horizon <= last_fitted)
+    has_temperatures = workspace.value("select count(*) from suitability")
+    fitted_names = (*FITTED_WEIGHTS, "temperature_weight") if has_temperatures else FITTED_WEIGHTS
+    if options.fit_until:
+        training = paired & (period + options.horizon <= last_fitted)
         tested = paired & (period > last_fitted)
-        _require(training, f"up to {question.fit_until}")
-        weights = _fit(history, weights, fitted, outcome, training)
-    _require(tested, "to test on")
+        _require_enough_pairs(training, f"up to {options.fit_until}")
+        weights = _fit_weights(history, weights, fitted_names, outcome, training)
+    _require_enough_pairs(tested, "to test on")
 
     everything = {"score": history.scores(weights)[1], **baselines}
     predictions = {name: values[tested] for name, values in everything.items()}
@@ -205,35 +234,42 @@ def _compare(
     return Comparison(
         disease=disease,
         against=against,
-        horizon=question.horizon,
+        horizon=options.horizon,
         pairs=len(outcome),
-        weights={name: getattr(weights, name) for name in fitted},
+        weights={name: getattr(weights, name) for name in fitted_names},
         skill=compare_skill(predictions, outcome, period, calendar.periods(BLOCK_WEEKS)),
-        by_year=_by_year(workspace, predictions, outcome, period),
+        by_year=_skill_by_year(workspace, predictions, outcome, period),
     )
 
 
 def _seasonal_average(
     outcomes: Series, keys: Ints, calendar: Calendar, last_fitted: int | None
 ) -> Floats:
-    """The mean outcome at that time in earlier years. Like the weights, it learns no more after
-    the last fitted period."""
+    """Returns the mean outcome in each key's region at the same time of earlier years.
+
+    Like the score's weights, it learns from no outcome after the last fitted period.
+    """
     earlier = np.array([keys - calendar.years(n) for n in range(1, YEARS_AVERAGED + 1)])
     known = periods_of(earlier) <= (last_fitted or np.inf)
     return ratio(*(outcomes.at(earlier) * known[..., None]).sum(axis=0).T)
 
 
-def _require(rows: Bools, which: str) -> None:
+def _require_enough_pairs(rows: Bools, which: str) -> None:
+    """Raises `InputError` if `rows` selects too few pairs of a score and an outcome."""
     if rows.sum() < FEWEST_PAIRS:
         raise InputError(
             f"Only {rows.sum()} scores {which} have a later outcome, and {FEWEST_PAIRS} are needed."
         )
 
 
-def _fit(
+def _fit_weights(
     history: Replay, weights: ScoreSettings, names: tuple[str, ...], outcome: Floats, rows: Bools
 ) -> ScoreSettings:
-    """A coarse grid, since a few seasons can't tell finer weights apart."""
+    """Returns the weights under which the score best ranks the outcomes of these rows.
+
+    Only the weights in `names` vary. The grid is coarse, since a few seasons can't tell finer
+    weights apart.
+    """
 
     def skill(candidate: ScoreSettings) -> float:
         return float(np.nan_to_num(spearman(history.scores(candidate)[1][rows], outcome[rows])))
@@ -243,9 +279,10 @@ def _fit(
     return max([weights, *tried], key=skill)
 
 
-def _by_year(
+def _skill_by_year(
     workspace: Workspace, predictions: dict[str, Floats], outcome: Floats, period: Ints
 ) -> dict[int, dict[str, float]]:
+    """Returns each year's number of pairs, and each prediction's correlation with the outcome."""
     distinct, index = np.unique(period, return_inverse=True)
     query = "select year(start_of(unnest(?::bigint[])) + 3) as year"
     years = workspace.arrays(query, distinct.tolist())["year"][index]

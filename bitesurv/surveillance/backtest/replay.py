@@ -1,4 +1,4 @@
-"""Going through a record period by period, with only what had arrived by then."""
+"""Works out past scores and alerts period by period, from only what had arrived by then."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,11 +15,14 @@ from bitesurv.surveillance.risk.steps import all_components
 from bitesurv.surveillance.series import Bools, Floats, Ints, keys_of
 from bitesurv.surveillance.workspace import Workspace
 
-ARRIVALS = {"submissions": "received_at", "reviews": "reviewed_at", "runs": "finished_at"}
+ARRIVAL_COLUMNS = {"submissions": "received_at", "reviews": "reviewed_at", "runs": "finished_at"}
+"""For each table of the record that grows, the column that says when a row arrived."""
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _ReplayStep:
+    """The components of the score at one step of the replay, and the rows that it contributes."""
+
     components: Components
     rows: Bools
     keys: Ints
@@ -29,62 +32,75 @@ class _Piece:
 class Replay:
     """One disease's history, which can be scored with any weights."""
 
-    pieces: list[_Piece]
-    """Reports come before traps."""
+    steps: list[_ReplayStep]
+    """Within a period, the step from reports comes before the one from traps, and so wins."""
     alerts: pa.Table
-    """Every event, for all diseases."""
+    """Every alert event of the replay, for all diseases."""
     live_periods: int
-    """Those replayed by when their rows arrived. Earlier ones were loaded, and go by date."""
+    """How many periods were replayed by when their rows arrived.
+
+    Earlier periods were loaded as history, so their reports go by the date of observation.
+    """
 
     def scores(self, weights: ScoreSettings) -> tuple[Ints, Floats]:
-        """The sorted keys of the cells with a score, and their scores."""
-        keys = np.concatenate([piece.keys for piece in self.pieces])
-        scores = np.concatenate([p.components.scores(weights)[p.rows, 0] for p in self.pieces])
+        """Returns the sorted keys of the regions and periods with a score, and those scores."""
+        keys = np.concatenate([step.keys for step in self.steps])
+        scores = np.concatenate(
+            [step.components.scores(weights)[step.rows, 0] for step in self.steps]
+        )
         distinct, first = np.unique(keys, return_index=True)
         return distinct, scores[first]
 
 
 def replay(workspace: Workspace, disease: str) -> Replay:
-    """Leaves the workspace with the whole record, whose regions number the keys."""
-    whole = {name: workspace.table(f"from record_{name}") for name in ARRIVALS}
+    """Recomputes each period's alerts and one disease's scores, as they were known at the time.
+
+    Afterwards the workspace holds the whole record again. The result's keys use the numbers that
+    the regions have in that whole record.
+    """
+    whole_tables = {name: workspace.table(f"from record_{name}") for name in ARRIVAL_COLUMNS}
     events = ALERT_EVENTS.schema.empty_table()
-    numbers = {row["region"]: row["region_number"] for row in workspace.rows("from regions")}
+    region_numbers = {row["region"]: row["region_number"] for row in workspace.rows("from regions")}
     live = workspace.rows(
         "select period, (period_end + 1)::timestamp as cutoff from periods "
         "where period_end >= (select min(received_at)::date from record_submissions) "
         "order by period"
     )
-    steps = [(row["period"], row["period"], row["cutoff"]) for row in live]
+    live_spans = [(row["period"], row["period"], row["cutoff"]) for row in live]
     loaded_until = (
         live[0]["period"] - 1 if live else workspace.value("select max(period) from periods")
     )
 
-    pieces: list[_Piece] = []
-    for first, last, cutoff in [(0, loaded_until or 0, datetime.max), *steps]:
-        for name, column in ARRIVALS.items():
+    steps: list[_ReplayStep] = []
+    for first, last, cutoff in [(0, loaded_until or 0, datetime.max), *live_spans]:
+        for name, column in ARRIVAL_COLUMNS.items():
             arrived = (pc.field(column) < cutoff) | pc.field(column).is_null()
             if live:
-                workspace.put(f"record_{name}", whole[name].filter(arrived))
+                workspace.put(f"record_{name}", whole_tables[name].filter(arrived))
         workspace.put("record_alert_events", events)
-        pieces += _pieces(workspace, disease, numbers, first, last)
+        steps += _steps_between(workspace, disease, region_numbers, first, last)
         new = workspace.table("from new_alert_events").cast(ALERT_EVENTS.schema)
         until = workspace.value("select start_of(?::bigint)", last)
         events = pa.concat_tables([events, new.filter(pc.field("period_start") <= until)])
 
     if live:
-        for name, rows in whole.items():
+        for name, rows in whole_tables.items():
             workspace.put(f"record_{name}", rows)
-    return Replay(pieces, events, len(live))
+    return Replay(steps, events, len(live))
 
 
-def _pieces(
-    workspace: Workspace, disease: str, numbers: dict[str, int], first: int, last: int
-) -> Iterator[_Piece]:
+def _steps_between(
+    workspace: Workspace, disease: str, region_numbers: dict[str, int], first: int, last: int
+) -> Iterator[_ReplayStep]:
+    """Yields the components of the disease's scores, marking the periods from `first` to `last`."""
     regions = workspace.arrays("select region from regions order by region_number")["region"]
-    renumbered = np.array([numbers[region] for region in regions], np.int64)  # H3 cells come and go
+    # Regions' numbers can differ from step to step, since an H3 cell exists only once it has data.
+    renumbered = np.array([region_numbers[region] for region in regions], np.int64)
     for name, _, components in all_components(workspace):
         if name == disease:
             cells = components.exposure.cells
             rows = (cells.period >= first) & (cells.period <= last)
             rows &= np.isfinite(components.exposure.vector[:, 0])
-            yield _Piece(components, rows, keys_of(renumbered[cells.region], cells.period)[rows])
+            yield _ReplayStep(
+                components, rows, keys_of(renumbered[cells.region], cells.period)[rows]
+            )

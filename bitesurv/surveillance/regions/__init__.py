@@ -1,1 +1,1 @@
-"""The areas that reports are counted in, and finding the one that holds a point."""
+"""Reads the regions that reports are counted in, and finds the one that holds a point."""

@@ -1,4 +1,4 @@
-"""A user's polygon file as the record's table of regions."""
+"""Reads a user's file of polygons, such as a shapefile, into the record's table of regions."""
 
 import re
 import zipfile
@@ -20,34 +20,36 @@ from bitesurv.surveillance.regions.boundary_columns import BoundaryColumns, choo
 from bitesurv.surveillance.regions.placing import area_km2, repaired
 
 _IDENTITY = ["name", "code", "wider_area"]
-# What GIS programs add to each feature, and so differs between the parts of one region.
-_OF_A_PART = re.compile(
+# GIS programs add these columns to each feature, so they differ between the parts of one region.
+_PER_FEATURE_COLUMN = re.compile(
     r"(ogc_)?fid(_.*)?|objectid(_.*)?|(shape|st)_+(area|len).*|area(_?(sq)?km2?|_?ha)?|perimeter",
     re.IGNORECASE,
 )
-_IN_A_ZIP = (".shp", ".gpkg", ".gdb/gdb", ".geojson", ".json", ".kml")  # the first kind wins
+# If a zip holds several of these kinds of file, only the earliest kind listed here is read.
+_IN_A_ZIP = (".shp", ".gpkg", ".gdb/gdb", ".geojson", ".json", ".kml")
 
 
 @dataclass(frozen=True)
 class Boundaries:
     regions: pa.Table
     summary: str
-    """How many regions were read, and by which columns."""
+    """A line for the user, which says how many regions were read and by which columns."""
 
 
 def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
-    frame = _in_degrees(_read(path, settings.layer), path)
+    """Reads a polygon file as regions. Raises `InputError` if it is unreadable or ambiguous."""
+    frame = _in_degrees(_read_layer(path, settings.layer), path)
     shapes = gpd.GeoSeries([repaired(geometry) for geometry in frame.geometry], frame.index)
     if shapes.is_empty.all():
         raise InputError(f"{path} holds no polygon. Regions can't be points or lines.")
-    cells = pd.DataFrame(frame.drop(columns=frame.geometry.name))[~shapes.is_empty]
-    columns = choose_columns(cells, path, settings)
+    attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name))[~shapes.is_empty]
+    columns = choose_columns(attributes, path, settings)
 
     def text(column: str | None) -> pd.Series | None:
-        return cells[column].map(_as_text, na_action="ignore") if column else None
+        return attributes[column].map(_as_text, na_action="ignore") if column else None
 
     qualifiers = {f"qualifier {column}": text(column) for column in columns.qualifiers}
-    people = cells[columns.population] if columns.population else None
+    people = attributes[columns.population] if columns.population else None
     features = gpd.GeoDataFrame(
         {
             "name": text(columns.name),
@@ -56,10 +58,10 @@ def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
             "population": pd.to_numeric(people, "coerce"),
             **qualifiers,
         },
-        index=cells.index,
-        geometry=shapes[cells.index],
+        index=attributes.index,
+        geometry=shapes[attributes.index],
     )
-    _check_parts(features, cells, columns, path)
+    _check_parts(features, attributes, columns, path)
     regions = as_regions(features, list(qualifiers))
     joined = f"{len(features):,} features of " if len(features) > len(regions) else ""
     summary = f"Regions: {len(regions):,} from {joined}{path.name}, {columns}"
@@ -69,28 +71,34 @@ def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
 
 
 def _check_parts(
-    features: gpd.GeoDataFrame, cells: pd.DataFrame, columns: BoundaryColumns, path: Path
+    features: gpd.GeoDataFrame, attributes: pd.DataFrame, columns: BoundaryColumns, path: Path
 ) -> None:
-    """Refuses features that would be joined, unless the file shows that they are one region."""
+    """Raises `InputError` if features that share a name may be different regions.
+
+    Features with the same name, code and wider area are about to be joined, so the file must show
+    that they are the parts of one region.
+    """
     named = features.dropna(how="all", subset=["name", "code"])
     for _, parts in named[named.duplicated(_IDENTITY, keep=False)].groupby(_IDENTITY, dropna=False):
         first = parts.iloc[0].dropna()
         if "code" in first and columns.code_is_sure:
             continue
-        alike = cells.loc[parts.index].astype(str).nunique() <= 1
-        differing = [str(c) for c in cells if not alike[c] and not _OF_A_PART.fullmatch(c)]
-        is_one = "code" in first or first.get("population", 0) > 0
-        if not differing and (is_one or parts.union_all().geom_type == "Polygon"):
+        alike = attributes.loc[parts.index].astype(str).nunique() <= 1
+        differing = [
+            str(c) for c in attributes if not alike[c] and not _PER_FEATURE_COLUMN.fullmatch(c)
+        ]
+        has_code_or_population = "code" in first or first.get("population", 0) > 0
+        if not differing and (has_code_or_population or parts.union_all().geom_type == "Polygon"):
             continue
-        apart = "If they are different regions, give each its own name in the file."
+        advice = "If they are different regions, give each its own name in the file."
         if differing:
-            apart = (
+            advice = (
                 f"They differ in: {', '.join(differing)}. If they are different regions, set "
                 "surveillance.regions.name_column or code_column to one of those."
             )
         raise InputError(
             f"{len(parts):,} features of {path} are called {first.get('name', first.get('code'))!r}"
-            f" in the column {columns.name or columns.code!r}. {apart} If they are the parts of "
+            f" in the column {columns.name or columns.code!r}. {advice} If they are the parts of "
             f'one, set surveillance.regions.code_column = "{columns.code or columns.name}".'
         )
 
@@ -98,7 +106,11 @@ def _check_parts(
 def as_regions(
     features: gpd.GeoDataFrame, qualifiers: Sequence[str] = (), *, bundled: bool = False
 ) -> pa.Table:
-    """Features that agree in name, code and wider area are the parts of one region."""
+    """Turns features into rows of the record's table of regions.
+
+    Features that agree in name, code and wider area are joined into one region. Where regions share
+    a name, the columns in `qualifiers` are added to it in brackets.
+    """
     numbers = pd.Series([f"Region {row + 1}" for row in features.index], features.index)
     named = features.assign(name=features["name"].fillna(features["code"]).fillna(numbers))
     # Parts either repeat their region's population, or each have their own.
@@ -124,7 +136,8 @@ def as_regions(
     return REGIONS.rows(rows).sort_by("region")
 
 
-def _read(path: Path, layer: str | None) -> gpd.GeoDataFrame:
+def _read_layer(path: Path, layer: str | None) -> gpd.GeoDataFrame:
+    """Reads the polygon layer of a file. `layer` must name it if the file has several."""
     if not path.exists():
         raise InputError(f"There is no regions file at {path}.")
     try:
@@ -147,7 +160,10 @@ def _read(path: Path, layer: str | None) -> gpd.GeoDataFrame:
 
 
 def _polygon_layers(path: Path) -> dict[str, tuple[str, str]]:
-    """Each with its file and its name there. Namesakes in a zip go by their paths."""
+    """Returns the layers that may hold polygons, each with its GDAL path and its name there.
+
+    They are keyed by name. If two in a zip share a name, the keys include their paths in the zip.
+    """
     sources = {"": str(path)}
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
@@ -169,9 +185,10 @@ def _polygon_layers(path: Path) -> dict[str, tuple[str, str]]:
 
 
 def _as_utf8(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """A shapefile without its .cpg is read as Latin-1, though most are UTF-8 today.
+    """Repairs UTF-8 text in a shapefile that was wrongly read as Latin-1.
 
-    Accented Latin-1 is all but never valid UTF-8, so the text itself tells which it is.
+    A shapefile without its .cpg is read as Latin-1, though most are UTF-8 today. Accented Latin-1
+    is almost never valid UTF-8, so the text itself tells which it is.
     """
 
     def recoded(cell: object) -> object:
@@ -184,6 +201,7 @@ def _as_utf8(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 
 
 def _in_degrees(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
+    """Converts the shapes to longitude and latitude, or raises `InputError` if it can't."""
     frame = frame.set_geometry(frame.geometry.force_2d())
     if frame.crs is not None and frame.crs.is_projected:
         # A long edge that is straight in the file's projection is a curve in degrees.
@@ -203,5 +221,6 @@ def _in_degrees(frame: gpd.GeoDataFrame, path: Path) -> gpd.GeoDataFrame:
 
 
 def _as_text(value: object) -> str | None:
+    """Returns a value as text, with 8.0 written as "8". A blank value gives None."""
     whole = isinstance(value, float) and value.is_integer()
     return (f"{value:.0f}" if whole else str(value)).strip() or None

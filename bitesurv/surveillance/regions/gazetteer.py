@@ -1,4 +1,4 @@
-"""Which regions a row of a user's table is about."""
+"""Finds the region or wider area that each row of a user's table is about."""
 
 import difflib
 from collections import defaultdict
@@ -24,8 +24,10 @@ PLACE = (
     Column("latitude", ("lat",), required=False),
     Column("longitude", ("lon", "lng", "long"), required=False),
 )
-TOTALS = ("total", "totals", "grandtotal")  # such a row is skipped
-ALL_OF = "all of "  # before a name, it means the wider area and not a region
+# A row with one of these in place of a region is skipped.
+TOTALS = ("total", "totals", "grandtotal")
+# Before a name, this selects the wider area rather than a region of the same name.
+ALL_OF = "all of "
 MOST_SUGGESTIONS = 10
 
 
@@ -35,9 +37,9 @@ class Place:
 
     name: str
     members: tuple[str, ...] = ()
-    """A wider area's regions."""
+    """The regions in a wider area. It is empty for a single region."""
     is_point: bool = False
-    """The row gave a point in the region, and so need not speak for all of it."""
+    """Whether the row gave a point in the region, in which case it may not describe all of it."""
 
     @property
     def is_area(self) -> bool:
@@ -46,17 +48,23 @@ class Place:
 
 @dataclass(frozen=True)
 class Gazetteer:
+    """Looks up regions and wider areas by name, code or coordinates."""
+
     regions: pa.Table
     settings: RegionSettings
 
     def locate(self, table: Table, *, prefer_points: bool = False) -> list[Place | None]:
-        """Each row's place, by name, code or point. With `prefer_points`, a point beats an area."""
+        """Returns each row's place, found by name, code or point, or None if it has none.
+
+        Such a row is flagged in the table, unless it is a total. With `prefer_points`, a row that
+        names a wider area and also has a point goes to the point's region.
+        """
         if "region" not in table.headers and not {"latitude", "longitude"} <= table.headers.keys():
             raise InputError(
                 f"{table.name} needs a column `region`, or `latitude` and `longitude`."
             )
         names = table.text("region")
-        meanings = {name: self._named(name) for name in set(names) if name}
+        meanings = {name: self._places_called(name) for name in set(names) if name}
         named = {name: found[0] for name, found in meanings.items() if len(found) == 1}
         vague = {None, *(name for name, found in named.items() if prefer_points and found.is_area)}
         points = [None] * len(table) if vague.isdisjoint(names) else self._at_points(table)
@@ -68,16 +76,21 @@ class Gazetteer:
             elif not found and name and plain(name) in TOTALS:
                 table.totals.add(row)
             elif not found and name:
-                table.flag(row, "region", name, self._why_not(name, len(table.problems)))
+                table.flag(row, "region", name, self._explain_mismatch(name, len(table.problems)))
             located.append(found)
         return located
 
     def unknown(self, regions: pa.ChunkedArray) -> list[str]:
-        """Those that are not regions here."""
-        return [name for name in regions.unique().to_pylist() if self._named(name) != [Place(name)]]
+        """Returns those of the names that are not exactly the name of one of these regions."""
+        return [
+            name
+            for name in regions.unique().to_pylist()
+            if self._places_called(name) != [Place(name)]
+        ]
 
-    def _named(self, name: str) -> list[Place]:
-        """All that the name could mean. "Mexico" is a country, and one of its states."""
+    def _places_called(self, name: str) -> list[Place]:
+        """Returns every place that a name could mean: "Mexico" is a country and one of its
+        states."""
         if self.settings.h3_resolution is not None:
             import h3
 
@@ -85,7 +98,7 @@ class Gazetteer:
                 h3.is_valid_cell(name) and h3.get_resolution(name) == self.settings.h3_resolution
             )
             return [Place(name.lower())] if valid else []
-        spelling = _spelling(name)
+        spelling = _normalised(name)
         for column in ("region", "code"):
             if matches := self._index[column].get(spelling):
                 return [Place(name)] if name in matches else list(map(Place, matches))
@@ -94,20 +107,22 @@ class Gazetteer:
         places = list(map(Place, namesakes))
         return [*places, area] if area and list(area.members) != namesakes else places
 
-    def _why_not(self, name: str, problems_so_far: int) -> str:
+    def _explain_mismatch(self, name: str, problems_so_far: int) -> str:
+        """Tells the user why a name matches no single place, and suggests a spelling if it can."""
         if self.settings.h3_resolution is not None:
             return f"is no H3 cell of resolution {self.settings.h3_resolution}"
-        if meanings := self._named(name):
+        if meanings := self._places_called(name):
             spelt = (ALL_OF + found.name if found.is_area else found.name for found in meanings)
             return f"could be {' or '.join(map(repr, spelt))}"
         close = []
         if problems_so_far < MOST_SUGGESTIONS:
-            close = difflib.get_close_matches(_spelling(name), self._index["name"], 1, 0.8)
+            close = difflib.get_close_matches(_normalised(name), self._index["name"], 1, 0.8)
         return "is not a region" + (
             f". Is it {self._index['name'][close[0]][0]!r}?" if close else ""
         )
 
     def _at_points(self, table: Table) -> Sequence[Place | None]:
+        """Returns the region at each row's coordinates, or None. The point (0, 0) is ignored."""
         found: list[Place | None] = [None] * len(table)
         points = np.array([table.latitudes("latitude"), table.longitudes("longitude")], float)
         wanted = np.flatnonzero(np.isfinite(points).all(axis=0) & points.any(axis=0))
@@ -118,26 +133,31 @@ class Gazetteer:
 
     @cached_property
     def _areas(self) -> dict[str, Place]:
+        """The wider areas by their normalised names, both with and without "all of"."""
         area_of = dict(
             zip(*self.regions.select(["region", "wider_area"]).to_pydict().values(), strict=True)
         )
         areas = {}
         for spelling, members in self._index["wider_area"].items():
             area = Place(area_of[members[0]], tuple(members))
-            areas[spelling] = areas[_spelling(ALL_OF + area.name)] = area
+            areas[spelling] = areas[_normalised(ALL_OF + area.name)] = area
         return areas
 
     @cached_property
     def _index(self) -> dict[str, dict[str, list[str]]]:
+        """For each column that can name a region, the regions that each normalised value has."""
         columns = ("region", "code", "name", "wider_area")
         index: dict[str, dict[str, list[str]]] = {name: defaultdict(list) for name in columns}
         for row in self.regions.select(columns).to_pylist():
             for column in columns:
                 if row[column]:
-                    index[column][_spelling(row[column])].append(row["region"])
+                    index[column][_normalised(row[column])].append(row["region"])
         return index
 
 
-def _spelling(name: str) -> str:
-    """Spreadsheets drop the leading zeros of a code."""
+def _normalised(name: str) -> str:
+    """Returns a name or code in the form in which it is compared with others.
+
+    A numeric code loses its leading zeros, since spreadsheets drop them.
+    """
     return str(int(name)) if name.isdecimal() else plain(name) or name

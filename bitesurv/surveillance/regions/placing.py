@@ -1,4 +1,4 @@
-"""Which region a point is in."""
+"""Finds the region that each point lies in, and repairs and measures regions' polygons."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,12 +16,13 @@ KM_A_DEGREE = 111.195
 
 NOWHERE = -1
 MIN_REACH_KM = 1.0
-LEVELS_UP_TO_WIDER_AREA = 2  # 49 cells
-_SNAPPED_AT_ONCE = 100_000  # each becomes a shapely object
+LEVELS_UP_TO_WIDER_AREA = 2  # An H3 cell's wider area is then a group of 49 cells.
+# Points are snapped in batches, since each one becomes a shapely object.
+_SNAPPED_AT_ONCE = 100_000
 
 
 def repaired(geometry: shapely.Geometry) -> shapely.Geometry:
-    """A valid polygon or multipolygon, cut where it crosses the antimeridian."""
+    """Returns the geometry as a valid polygon or multipolygon, cut at the antimeridian."""
     pieces = []
     for polygon in _polygons(geometry):
         if _jumps_the_antimeridian(polygon):
@@ -29,7 +30,7 @@ def repaired(geometry: shapely.Geometry) -> shapely.Geometry:
         valid = shapely.make_valid(polygon, method="structure", keep_collapsed=False)
         west, _, east, _ = valid.bounds
         if west < -180 or east > 180:
-            pieces += [_in_view(valid, turn) for turn in (-360, 0, 360)]
+            pieces += [_shifted_and_clipped(valid, turn) for turn in (-360, 0, 360)]
         else:
             pieces.append(valid)
     parts = [part for piece in pieces for part in _polygons(piece)]
@@ -38,7 +39,7 @@ def repaired(geometry: shapely.Geometry) -> shapely.Geometry:
 
 
 def area_km2(geometries: np.ndarray) -> Floats:
-    """By the sinusoidal projection, which keeps areas."""
+    """Returns the area of each geometry, by the sinusoidal projection, which keeps areas."""
 
     def sinusoidal(xy: Floats) -> Floats:
         return np.column_stack([xy[:, 0] * np.cos(np.radians(xy[:, 1])), xy[:, 1]]) * KM_A_DEGREE
@@ -47,31 +48,38 @@ def area_km2(geometries: np.ndarray) -> Floats:
 
 
 def _polygons(geometry: shapely.Geometry) -> list[shapely.Polygon]:
+    """Returns all non-empty polygons in a geometry, however deeply they are nested."""
     if isinstance(geometry, shapely.Polygon):
         return [] if geometry.is_empty else [geometry]
     return [polygon for part in getattr(geometry, "geoms", ()) for polygon in _polygons(part)]
 
 
 def _jumps_the_antimeridian(polygon: shapely.Polygon) -> bool:
+    """Says whether the polygon's outline leaps between longitudes near 180 and near -180."""
     steps = np.abs(np.diff(shapely.get_coordinates(polygon.exterior)[:, 0]))
-    return bool(((steps > 180) & (steps < 359.999)).any())  # a whole turn runs along a pole
+    # An edge of a whole 360 degrees is no leap: it runs along a pole.
+    return bool(((steps > 180) & (steps < 359.999)).any())
 
 
-def _in_view(geometry: shapely.Geometry, turn: int) -> shapely.Geometry:
-    turned = shapely.transform(geometry, lambda xy: xy + np.array([turn, 0]))
-    return turned.intersection(shapely.box(-180, -90, 180, 90))
+def _shifted_and_clipped(geometry: shapely.Geometry, degrees: int) -> shapely.Geometry:
+    """Shifts a geometry east by `degrees`, and returns the part that is then within ±180."""
+    shifted = shapely.transform(geometry, lambda xy: xy + np.array([degrees, 0]))
+    return shifted.intersection(shapely.box(-180, -90, 180, 90))
 
 
 @dataclass(frozen=True)
 class Placement:
+    """The regions, and which of them each point was put in."""
+
     regions: pa.Table
     row: Ints
     """Each point's row in `regions`, or `NOWHERE`."""
     snapped_km: Floats
-    """How far outside its region it lies."""
+    """How far outside its region each point lies."""
 
     @property
     def names(self) -> pa.ChunkedArray:
+        """The name of each point's region, or null for a point that has none."""
         return self.regions["region"].take(pa.array(self.row, mask=self.row == NOWHERE))
 
 
@@ -82,18 +90,27 @@ def place(
     settings: RegionSettings,
     also_cells: Iterable[str] = (),
 ) -> Placement:
-    """With H3, the regions are the cells that hold a point, and `also_cells`."""
+    """Finds the region of each point.
+
+    A point just outside all regions joins the nearest. If the settings choose H3 cells, `regions`
+    is not used. The regions are then the cells that hold a point, and those in `also_cells`.
+    """
     if settings.h3_resolution is not None:
-        return _in_hexagons(latitude, longitude, settings.h3_resolution, also_cells)
+        return _place_in_hexagons(latitude, longitude, settings.h3_resolution, also_cells)
     shapes = shapely.from_wkb(regions["geometry"])
     areas = regions["area_km2"].to_numpy()
-    row, snapped_km = _inside(latitude, longitude, shapes, areas), np.zeros(len(latitude))
+    row, snapped_km = (
+        _containing_shapes(latitude, longitude, shapes, areas),
+        np.zeros(len(latitude)),
+    )
 
     reach = np.minimum(settings.snap_km, np.maximum(np.sqrt(areas / np.pi), MIN_REACH_KM))
     all_outside = np.flatnonzero(row == NOWHERE)
     for start in range(0, len(all_outside), _SNAPPED_AT_ONCE):
         outside = all_outside[start : start + _SNAPPED_AT_ONCE]
-        point, shape, km = _near(latitude[outside], longitude[outside], shapes, settings.snap_km)
+        point, shape, km = _nearby_shapes(
+            latitude[outside], longitude[outside], shapes, settings.snap_km
+        )
         point, shape, km = (column[km <= reach[shape]] for column in (point, shape, km))
         best = _least_of_each(point, km)
         row[outside[point[best]]] = shape[best]
@@ -101,8 +118,13 @@ def place(
     return Placement(regions, row, snapped_km)
 
 
-def _inside(latitude: Floats, longitude: Floats, shapes: np.ndarray, areas: Floats) -> Ints:
-    """The shape that each point is in. On a border or in an overlap, the smaller wins."""
+def _containing_shapes(
+    latitude: Floats, longitude: Floats, shapes: np.ndarray, areas: Floats
+) -> Ints:
+    """Returns the index of the shape that holds each point, or `NOWHERE`.
+
+    On a border or in an overlap, the smaller shape wins.
+    """
     order = np.argsort(longitude)
     x, y, row = longitude[order], latitude[order], np.full(len(order), NOWHERE)
     west, south, east, north = shapely.bounds(shapes).T
@@ -118,18 +140,19 @@ def _inside(latitude: Floats, longitude: Floats, shapes: np.ndarray, areas: Floa
 
 
 def _least_of_each(group: Ints, values: Floats) -> Ints:
+    """Returns the index of the smallest value in each group."""
     order = np.lexsort((values, group))
     return order[np.unique(group[order], return_index=True)[1]]
 
 
-def _near(
+def _nearby_shapes(
     latitude: Floats, longitude: Floats, shapes: np.ndarray, km: float
 ) -> tuple[Ints, Ints, Floats]:
-    """Pairs of a point and a shape that may be within `km`, and their distance."""
+    """Returns the pairs of a point and a shape that may be within `km`, and their distances."""
     tree = shapely.STRtree(shapes)
     squeeze = np.maximum(np.cos(np.radians(latitude)), 0.05)
     degrees = km / KM_A_DEGREE / squeeze
-    # Each point is also tried a turn away, where it is close to the far side of the antimeridian.
+    # A point near the antimeridian is also tried 360 degrees away, to find shapes on the far side.
     edge = np.flatnonzero(np.abs(longitude) + degrees > 180)
     source = np.concatenate([np.arange(len(latitude)), edge])
     x = np.concatenate([longitude, longitude[edge] - 360 * np.sign(longitude[edge])])
@@ -140,9 +163,10 @@ def _near(
     return source[tried], shape, np.hypot(east * squeeze[source[tried]], north) * KM_A_DEGREE
 
 
-def _in_hexagons(
+def _place_in_hexagons(
     latitude: Floats, longitude: Floats, resolution: int, also_cells: Iterable[str]
 ) -> Placement:
+    """Puts each point in its H3 cell, and makes regions of those cells and of `also_cells`."""
     import h3
     from h3.api.basic_int import latlng_to_cell
 

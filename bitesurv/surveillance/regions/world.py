@@ -1,4 +1,4 @@
-"""The bundled first-level divisions of the world, and the outlines of countries behind a map.
+"""Reads the bundled regions (the world's states and provinces) and the outlines of countries.
 
 To make them again from Natural Earth (public domain), as Debian's qgis-common ships it:
     python -m bitesurv.surveillance.regions.world /usr/share/qgis/resources/data/world_map.gpkg
@@ -16,14 +16,18 @@ DATA = Path(__file__).parent / "data"
 
 
 def world_regions() -> pa.Table:
+    """Returns the world's states and provinces, which are the regions unless a user gives
+    others."""
     return pq.ParquetFile(DATA / "world.parquet").read()
 
 
 def country_outlines() -> np.ndarray:
+    """Returns simplified polygons of the countries, which are drawn behind a map's regions."""
     return np.asarray(shapely.from_wkb(pq.ParquetFile(DATA / "countries.parquet").read()[0]))
 
 
-def _build(source: Path) -> None:
+def _rebuild_bundled_files(source: Path) -> None:
+    """Rewrites the two bundled Parquet files from Natural Earth's GeoPackage."""
     import geopandas as gpd
 
     from bitesurv.surveillance.regions.boundaries import as_regions
@@ -36,7 +40,8 @@ def _build(source: Path) -> None:
             "wider_area": divisions["admin"],
             "population": np.nan,
         },
-        geometry=divisions.geometry.set_precision(2**-12),  # 27 m; such fractions compress well
+        # This grid is about 27 m wide. Binary fractions compress well.
+        geometry=divisions.geometry.set_precision(2**-12),
     )
     regions = as_regions(features[~features.is_empty], bundled=True)
     countries = gpd.read_file(source, layer="countries").explode()
@@ -47,4 +52,4 @@ def _build(source: Path) -> None:
 
 
 if __name__ == "__main__":
-    _build(Path(sys.argv[1]))
+    _rebuild_bundled_files(Path(sys.argv[1]))

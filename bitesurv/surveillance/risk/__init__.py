@@ -1,1 +1,1 @@
-"""From counted reports to shares and scores. `steps.py` shows the whole way."""
+"""Turns counted reports into shares of taxa and risk scores. Start reading at `steps.py`."""

@@ -1,4 +1,4 @@
-"""The regions and periods that estimates are made for. Each such pair is called a cell."""
+"""Lists the regions and periods that estimates are made for. Each such pair is called a cell."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from bitesurv.surveillance.workspace import Workspace
 
 @dataclass(frozen=True)
 class Cells:
-    """Sorted by region, then period."""
+    """Each cell's region, wider area and period, as numbers, sorted by region and then period."""
 
     region: Ints
     area: Ints
@@ -28,4 +28,5 @@ class Cells:
 
     @cached_property
     def keys(self) -> Ints:
+        """Each cell's region and period as one number, with which a `Series` is looked up."""
         return keys_of(self.region, self.period)

@@ -1,4 +1,7 @@
-"""Correcting counts for the classifier's measured errors and abstentions."""
+"""Corrects counts of insects for the classifier's measured errors and abstentions.
+
+The counts are multiplied by the inverse of the confusion matrix, as `docs/method.md` explains.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,11 +15,15 @@ from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.series import Floats, ratio
 from bitesurv.surveillance.workspace import Workspace
 
-# Every class gets one imagined photo, so that one with no measured photo is doubted, not undefined.
+# Every class gets one imagined photo, split among the answers by these shares. A class with no
+# measured photo then has very uncertain rates, rather than undefined ones.
 IMAGINED_RIGHT, IMAGINED_ABSTAINED = 0.9, 0.05
-UNSEEN_MISTAKES = 0.25  # photos an answer, for variances only: a mistake not yet seen can happen
+# A mistake that has not been seen yet can still happen, so variances add this many photos to each
+# answer.
+UNSEEN_MISTAKES = 0.25
 
-# The model's own test results count as ten audited photos of each taxon.
+# Once the audit drives the correction, the model's own test photos count as at most this many
+# audited photos of each taxon.
 HELD_OUT_BESIDE_AUDIT = 10
 
 CONFUSIONS = pa.schema(
@@ -33,6 +40,8 @@ CONFUSIONS = pa.schema(
 
 @dataclass(frozen=True)
 class Correction:
+    """A labeller's error rates, and how to count its answers so that those errors cancel out."""
+
     rates: Floats
     """The chance of each answer (columns; the last is "uncertain") for each true class (rows)."""
     photos: Floats
@@ -42,35 +51,44 @@ class Correction:
 
     @classmethod
     def measured(cls, confusion: Floats) -> Self:
+        """Builds the correction from a confusion matrix of photos, laid out like `rates`."""
         classes = len(confusion)
         wrong = (1 - IMAGINED_RIGHT - IMAGINED_ABSTAINED) / (classes - 1)
         imagined = np.where(np.eye(classes, classes + 1), IMAGINED_RIGHT, wrong)
         imagined[:, -1] = IMAGINED_ABSTAINED
         photos = confusion.sum(axis=1) + 1
         rates = (confusion + imagined) / photos[:, None]
-        return cls(rates, photos, _worth(rates))
+        return cls(rates, photos, _worth_of_answers(rates))
 
     @classmethod
     def trusting(cls, classes: int) -> Self:
-        """For people's labels and unmeasured models."""
+        """Returns a correction that changes nothing, for people's labels and unmeasured models."""
         answers = np.eye(classes, classes + 1)
         return cls(answers, np.full(classes, np.inf), answers.T)
 
     def worth_after_review(self, reviewed: Floats) -> Floats:
-        """One `worth` for each row of `reviewed`, which has the share of each answer that people
-        went on to label. Those photos leave their answer for their true class."""
+        """Returns what each answer is worth once people have reviewed some of the photos.
+
+        Each row of `reviewed` has the share of each answer that was reviewed, and gives one matrix
+        like `worth`. Reviewed photos move from the model's answer to their true class.
+        """
         mended = (reviewed @ self.rates.T)[:, :, None] * np.eye(*self.rates.shape)
-        return _worth(self.rates * (1 - reviewed[:, None]) + mended)
+        return _worth_of_answers(self.rates * (1 - reviewed[:, None]) + mended)
 
     def covariance(self, first: Floats, second: Floats) -> Floats:
-        """For each true class, how what one report adds to two weighted sums varies together."""
-        one, other = self.worth @ first, self.worth @ second
+        """Returns how the labeller's errors make two weighted sums of the counts vary together.
+
+        `first` and `second` hold the sums' weights for each class. The result is the covariance of
+        what one report adds to them, for each true class of that report.
+        """
+        to_first, to_second = self.worth @ first, self.worth @ second
         unseen = UNSEEN_MISTAKES / self.photos[:, None]
         rates = (self.rates + unseen) / (self.rates + unseen).sum(axis=1, keepdims=True)
-        return np.asarray(rates @ (one * other) - (rates @ one) * (rates @ other))
+        return np.asarray(rates @ (to_first * to_second) - (rates @ to_first) * (rates @ to_second))
 
 
-def _worth(rates: Floats) -> Floats:
+def _worth_of_answers(rates: Floats) -> Floats:
+    """Inverts the error rates, which gives what each answer adds to the count of each class."""
     # An abstention is no evidence of any class: photos unlike the measured ones would otherwise
     # all go to the classes that abstain most. Those classes' answers are worth more instead.
     inverse = np.linalg.pinv(rates[..., :-1])
@@ -78,22 +96,29 @@ def _worth(rates: Floats) -> Floats:
 
 
 def list_confusions(workspace: Workspace) -> dict[str, Columns]:
-    """Each version's answers on held-out photos and in the audit, and which of the two is used."""
+    """Builds the relation `confusions`, which counts the model's answers for each true label.
+
+    Each version of the models has counts from its held-out photos and from the audit.
+    `drives_correction` says which of the two the correction rests on.
+    """
     audits = workspace.rows("from audit_counts")
     models = workspace.rows(
         "select models_version, arg_max(models, night) as models from record_runs "
         "where undone_at is null or models_version in (select models_version from encounters) "
         "group by all"
     )
-    held_out = [row for run in models for row in _held_out(run["models_version"], run["models"])]
+    held_out = [
+        row for run in models for row in _held_out_confusions(run["models_version"], run["models"])
+    ]
     listed = []
     for version in {row["models_version"] for row in [*audits, *held_out]} - {None}:
-        local = [row for row in audits if row["models_version"] == version]
+        audited = [row for row in audits if row["models_version"] == version]
         shipped = [row for row in held_out if row["models_version"] == version]
         audit_drives = bool(
-            _matrix(local, workspace.labels).sum() >= workspace.settings.surveillance.min_audited
+            _confusion_matrix(audited, workspace.labels).sum()
+            >= workspace.settings.surveillance.min_audited
         )
-        listed += [row | {"source": "audit", "drives_correction": audit_drives} for row in local]
+        listed += [row | {"source": "audit", "drives_correction": audit_drives} for row in audited]
         listed += [
             row | {"source": "held_out", "drives_correction": not audit_drives} for row in shipped
         ]
@@ -101,20 +126,25 @@ def list_confusions(workspace: Workspace) -> dict[str, Columns]:
 
 
 def measured_corrections(workspace: Workspace) -> dict[str, Correction]:
-    """By the models' version."""
+    """Returns the correction for each version of the models whose errors have been measured."""
     rows, corrections = workspace.rows("from confusions"), {}
     for version in {row["models_version"] for row in rows}:
         own = [row for row in rows if row["models_version"] == version]
-        confusion = _matrix([row for row in own if row["source"] == "held_out"], workspace.labels)
+        confusion = _confusion_matrix(
+            [row for row in own if row["source"] == "held_out"], workspace.labels
+        )
         if audited := [row for row in own if row["source"] == "audit" and row["drives_correction"]]:
             scale = ratio(HELD_OUT_BESIDE_AUDIT, confusion.sum(axis=1, keepdims=True), 1)
-            confusion = _matrix(audited, workspace.labels) + confusion * np.minimum(scale, 1)
+            confusion = _confusion_matrix(audited, workspace.labels) + confusion * np.minimum(
+                scale, 1
+            )
         if confusion.any():
             corrections[version] = Correction.measured(confusion)
     return corrections
 
 
-def _held_out(version: str, models: str | None) -> Iterator[dict[str, Any]]:
+def _held_out_confusions(version: str, models: str | None) -> Iterator[dict[str, Any]]:
+    """Yields the insect model's confusion counts on its held-out photos, from `runs.models`."""
     for model in json.loads(models or "[]"):
         if model["task"] == "insect" and model.get("measured"):
             for truth, answers in model["measured"]["confusion"].items():
@@ -127,8 +157,11 @@ def _held_out(version: str, models: str | None) -> Iterator[dict[str, Any]]:
                     }
 
 
-def _matrix(rows: Iterable[Mapping[str, Any]], labels: tuple[str, ...]) -> Floats:
-    """One row a true label, and one column an answer. The last answer is "uncertain"."""
+def _confusion_matrix(rows: Iterable[Mapping[str, Any]], labels: tuple[str, ...]) -> Floats:
+    """Adds up these counts of photos into a confusion matrix.
+
+    It has a row for each true label and a column for each answer. The last answer is "uncertain".
+    """
     answers = (*labels, None)
     counts = np.zeros((len(labels), len(answers)))
     for row in rows:

@@ -1,4 +1,4 @@
-"""The insect reports of each region and period, and what each is worth once corrected."""
+"""Loads the insect reports of each region and period, and corrects them for the model's errors."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.risk.correction import Correction, measured_corrections
-from bitesurv.surveillance.risk.window_counts import Source
+from bitesurv.surveillance.risk.window_counts import LabelledReports
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, ratio
 from bitesurv.surveillance.workspace import Workspace
 from bitesurv.taxonomy import identify
@@ -18,19 +18,26 @@ from bitesurv.taxonomy import identify
 
 @dataclass(frozen=True)
 class Evidence:
-    """One value a row of the relation `evidence`."""
+    """The insect reports, grouped by region, period and kind of identification.
+
+    Each array has an entry for each row of the SQL relation `evidence`.
+    """
 
     columns: Mapping[str, Any]
     label: Ints
-    """Its position among the labels. An uncertain report has the one after the last."""
+    """The position of the row's label in `Workspace.labels`, or one past the end if uncertain."""
     worth: Floats
     """What one such report adds to each label's count."""
     labellers: list[tuple[Correction, Bools]]
-    """People, and each version of the models, with the rows that they labelled."""
+    """The correction for people and for each version of the models, with the rows they labelled."""
 
     @classmethod
     def load(cls, workspace: Workspace, *, released: bool) -> Self:
-        """All reports, or only those that may be shown, in the periods of their release."""
+        """Loads the insect reports, and works out what each adds to the count of each label.
+
+        With `released`, it takes only the reports that may be shown, and puts them in the period of
+        their release.
+        """
         period = "released_in" if released else "period"
         columns = workspace.arrays(
             f"select region_number, {period} as period, kind, weight, reports, area_number, "
@@ -40,22 +47,25 @@ class Evidence:
         )
         kinds, answers = workspace.rows("from evidence_kinds order by kind"), workspace.labels
 
-        def of_rows(values: list[Any], kind: type) -> Any:
-            return np.array(values, kind)[columns["kind"]]
+        def for_each_row(values: list[Any], dtype: type) -> Any:
+            """Turns a value for each kind of identification into one for each row."""
+            return np.array(values, dtype)[columns["kind"]]
 
         def position(label: str | None) -> int:
             return answers.index(label) if label in answers else len(answers)
 
-        label = of_rows([position(kind["label"]) for kind in kinds], int)
-        answer = of_rows([position(kind["model_label"] or kind["label"]) for kind in kinds], int)
-        reviewed = of_rows([kind["model_label"] is not None for kind in kinds], bool)
+        label = for_each_row([position(kind["label"]) for kind in kinds], int)
+        answer = for_each_row(
+            [position(kind["model_label"] or kind["label"]) for kind in kinds], int
+        )
+        reviewed = for_each_row([kind["model_label"] is not None for kind in kinds], bool)
         people = Correction.trusting(len(answers))
         worth, by_people, labellers = people.worth[label], np.ones(len(label), bool), []
         for version, correction in measured_corrections(workspace).items():
-            rows = of_rows([kind["models_version"] == version for kind in kinds], bool)
+            rows = for_each_row([kind["models_version"] == version for kind in kinds], bool)
             worth[rows] = corrected_worth(
                 correction,
-                Answers(
+                ModelAnswers(
                     *(columns[name][rows] for name in ("region_number", "period", "reports")),
                     *(values[rows] for values in (answer, label, reviewed)),
                 ),
@@ -64,22 +74,24 @@ class Evidence:
             by_people &= ~rows | reviewed
         return cls(columns, label, worth, [(people, by_people), *labellers])
 
-    def sources(self) -> Iterator[Source]:
+    def by_labeller(self) -> Iterator[LabelledReports]:
+        """Yields the reports that people labelled, and then those of each version of the models."""
         for correction, rows in self.labellers:
-            yield Source(correction, self.keys[rows], self.worth[rows], self.weight[rows])
+            yield LabelledReports(correction, self.keys[rows], self.worth[rows], self.weight[rows])
 
     @cached_property
     def keys(self) -> Ints:
+        """Each row's region and period as one number, with which a `Series` is built."""
         return keys_of(self.columns["region_number"], self.columns["period"])
 
     @property
     def weight(self) -> Floats:
-        """The reports, less what keen reporters sent beyond their limit."""
+        """How many reports each row counts as, after the cap on any one person's reports."""
         return np.asarray(self.columns["weight"], float)
 
 
 @dataclass(frozen=True)
-class Answers:
+class ModelAnswers:
     """The photos that one version of the models judged."""
 
     region: Ints
@@ -87,14 +99,17 @@ class Answers:
     photos: Ints
     answer: Ints
     label: Ints
-    """The reviewer's, or else the answer."""
+    """The reviewer's label, or else the model's answer."""
     reviewed: Bools
 
 
-def corrected_worth(correction: Correction, rows: Answers) -> Floats:
-    """Reviewers choose photos by the model's answer, so the errors that remain depend on the share
-    of each answer that they saw. That share is the region and period's own. Where it has no such
-    answer, it is that of all regions so far."""
+def corrected_worth(correction: Correction, rows: ModelAnswers) -> Floats:
+    """Returns what one report of each row adds to each label's count, allowing for reviews.
+
+    Reviewers choose photos by the model's answer, so the errors that remain depend on the share of
+    each answer that they saw. That share is taken from the row's own region and period. For an
+    answer that was not given there, it is taken from all regions up to that period.
+    """
     worth = correction.worth[rows.label]
     if not rows.reviewed.any():
         return worth
@@ -108,7 +123,8 @@ def corrected_worth(correction: Correction, rows: Answers) -> Floats:
     seen_so_far, given_so_far = (
         Series.summing(period, x).total(0 * period, period) for x in (seen, given)
     )
-    # In tenths, so that a small audit leaves most cells with the plain correction.
+    # The share over all regions is rounded to tenths, so that a small audit leaves most cells with
+    # the plain correction.
     share = np.where(given > 0, ratio(seen, given), ratio(seen_so_far, given_so_far, 0).round(1))
 
     is_touched = share.sum(axis=1) > 0
@@ -119,7 +135,7 @@ def corrected_worth(correction: Correction, rows: Answers) -> Floats:
 
 
 def list_declared_taxa(workspace: Workspace) -> dict[str, Columns]:
-    """What the settings say that each source covers."""
+    """Builds the relation `declared_taxa`: the taxa that the settings say each source covers."""
     rows = [
         {"platform": platform, "taxon": identify(name, workspace.taxonomy).taxon}
         for platform, names in workspace.settings.surveillance.covers

@@ -1,4 +1,7 @@
-"""Exposure to one disease's vectors, from reports and from traps."""
+"""Measures people's exposure to one disease's vectors, from reports or from trap catches.
+
+This is the column `vector` of `risk`, which the other factors then multiply.
+"""
 
 from dataclasses import dataclass, field
 
@@ -12,32 +15,35 @@ from bitesurv.surveillance.risk.vector_counts import VectorCounts, poisson_inter
 from bitesurv.surveillance.series import Floats, Ints, Series, keys_of, ratio
 from bitesurv.surveillance.workspace import Workspace
 
-RATE_EXPONENT = 0.75  # chosen on Spain's 2020 and 2021
-MOST_UNNAMED = 0.2
+RATE_EXPONENT = 0.75  # This was chosen on Spain's reports of 2020 and 2021.
+MOST_UNNAMED = 0.2  # There is no score if a larger share of reports is identified too broadly.
 
 WITHHELD = (None, "not_covered", "few_reports", "no_species", "wide_interval")
-"""Why a cell has no score."""
+"""The reasons why a cell may have no score. The first entry, None, means that it has one."""
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """One disease's vectors, as one kind of evidence shows them."""
+    """The exposure to one disease's vectors in each cell, from either reports or traps."""
 
     cells: Cells
     vector: Floats
-    """One row a cell: the estimate and its interval. NaN where evidence is too thin."""
+    """Each cell's estimate and the two ends of its interval, or NaN for too little evidence."""
     withheld: Ints
-    """Positions in `WITHHELD`."""
+    """Why each cell has no estimate, as a position in `WITHHELD`."""
     caught: Floats
     """The vectors in each cell's window, from which seasons are learnt."""
     effort: Series
-    """By wider area and period, what `caught` is divided by. Zero where nobody was looking."""
+    """What `caught` is divided by, for each wider area and period. It is 0 where nobody looked."""
     steps: dict[str, pa.Array] = field(default_factory=dict)
     """The columns of `risk` that lead to `vector`, or stand beside it."""
 
 
 def as_columns(numbers: dict[str, Floats]) -> dict[str, pa.Array]:
-    """Rounded, and with null for NaN. The columns that hold nothing else share their memory."""
+    """Converts arrays to Arrow columns, rounded and with null in place of NaN.
+
+    The columns that are wholly null share one array, which saves memory.
+    """
     nulls = pa.nulls(len(next(iter(numbers.values()))), pa.float64())
     return {
         name: nulls if np.isnan(x).all() else pa.array(x.round(6), mask=np.isnan(x))
@@ -52,7 +58,10 @@ def exposure_from_reports(
     effort: ReportingEffort,
     settings: SurveillanceSettings,
 ) -> Exposure:
-    """Puts the rates on a scale where 0.5 is high, and says why any is withheld."""
+    """Returns the exposure that reports show: their rates, on a scale where 0.5 is high.
+
+    Where the reports say too little, the estimate is withheld and the reason is recorded.
+    """
     causes = {
         "not_covered": (effort.pooled_reports > 0) & (counts.reports == 0),
         "few_reports": counts.identified < settings.min_reports,
@@ -73,10 +82,16 @@ def exposure_from_reports(
         "rate": rate[:, 0],
     }
     vector = (rate / settings.score.high_rate) ** RATE_EXPONENT / 2
-    return Exposure(cells, vector, withheld, counts.vectors, effort.fed_by_area, as_columns(steps))
+    return Exposure(
+        cells, vector, withheld, counts.vectors, effort.active_by_area, as_columns(steps)
+    )
 
 
 def exposure_from_traps(workspace: Workspace, disease: str) -> Exposure:
+    """Returns the exposure that traps show: vectors a trap night, on a scale from 0 to 1.
+
+    The interval is widened where catches vary more than chance alone would make them.
+    """
     settings = workspace.settings.surveillance
     rows = workspace.arrays(
         "select region_number, area_number, period_of(period_start) as period, vectors, "

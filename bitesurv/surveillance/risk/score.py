@@ -1,4 +1,4 @@
-"""The components of each disease's risk, and the score that they make."""
+"""Gathers the components of each disease's risk, and multiplies them into its score."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,35 +9,36 @@ import pyarrow as pa
 
 from bitesurv.settings.surveillance import ScoreSettings
 from bitesurv.surveillance.risk.exposure import WITHHELD, Exposure, as_columns
-from bitesurv.surveillance.risk.pathogen import Activity, activity
-from bitesurv.surveillance.risk.season import by_latitude, coming_swing
+from bitesurv.surveillance.risk.pathogen import PathogenActivity, pathogen_activity
+from bitesurv.surveillance.risk.season import coming_swing, swing_from_latitude
 from bitesurv.surveillance.series import Floats, Series, keys_of, ratio
 from bitesurv.surveillance.workspace import Workspace
 
-POPULATION_LIMIT = 1.4
+POPULATION_LIMIT = 1.4  # Population multiplies or divides the exposure by at most this.
 
 
 @dataclass(frozen=True)
-class Background:
-    """What all diseases share, read once."""
+class SharedInputs:
+    """The facts about regions, periods and the user's tables that every disease's score needs."""
 
     latitude: Floats
-    """By region, as is the population."""
+    """Each region's latitude. Like `population`, it is indexed by the region's number."""
     population: Floats
     days: Series
-    """By period: the day of the year on which the next begins."""
-    given: Collection[tuple[str, str]]
-    """Each of the user's tables, with each disease that it bears on."""
+    """For each period, the day of the year on which the next period begins."""
+    user_tables: Collection[tuple[str, str]]
+    """Pairs of the name of a user's table and a disease that the table bears on."""
 
     @classmethod
     def load(cls, workspace: Workspace) -> Self:
+        """Reads these facts from the workspace, once for all diseases."""
         regions = workspace.arrays(
             "select latitude, population from regions order by region_number"
         )
         periods = workspace.arrays(
             "select period, dayofyear(period_end + 1)::double as day from periods order by period"
         )
-        given = workspace.execute(
+        user_tables = workspace.execute(
             "select 'cases', disease from record_cases union "
             "select 'traps', disease from trap_counts union "
             "select 'pathogens', disease from record_pathogens union "
@@ -45,46 +46,53 @@ class Background:
             "where exists (from record_temperatures)"
         ).fetchall()
         days = Series(periods["period"], periods["day"][:, None])
-        return cls(regions["latitude"], regions["population"], days, set(given))
+        return cls(regions["latitude"], regions["population"], days, set(user_tables))
 
 
 @dataclass(frozen=True)
 class Components:
-    """One value a cell, before weights. NaN where it is not known."""
+    """What one disease's score is made of, before the weights are applied.
+
+    Each array has a value for each cell, which is NaN where it is not known.
+    """
 
     exposure: Exposure
     season: Floats
     suitability: Floats
-    pathogen: Activity
+    pathogen: PathogenActivity
     circulates: Floats
-    """1 or 0."""
+    """1 where the pathogen circulates, and 0 where the user's table says that it is absent."""
     population: Floats
 
     @classmethod
     def gather(
-        cls, workspace: Workspace, background: Background, disease: str, exposure: Exposure
+        cls, workspace: Workspace, shared: SharedInputs, disease: str, exposure: Exposure
     ) -> Self:
+        """Joins the season, temperature, pathogen's activity and population to an exposure."""
         cells = exposure.cells
-        tables = {table for table, name in background.given if name == disease}
+        tables = {table for table, name in shared.user_tables if name == disease}
         unknown = np.full(len(cells.period), np.nan)
-        pathogen = activity(workspace, disease, cells, tables)
+        pathogen = pathogen_activity(workspace, disease, cells, tables)
         listed = _circulates(workspace, disease)[cells.region] if "pathogens" in tables else unknown
-        guess = by_latitude(
-            background.latitude[cells.region], background.days.at(cells.period)[:, 0]
+        guess = swing_from_latitude(
+            shared.latitude[cells.region], shared.days.at(cells.period)[:, 0]
         )
         if not workspace.diseases.peaks_in_summer(disease):
-            guess[:] = 1  # ticks peak in spring, autumn or winter, by species
+            guess[:] = 1  # Ticks peak in spring, autumn or winter, depending on the species.
         return cls(
             exposure,
             coming_swing(cells, exposure.caught, exposure.effort, guess, workspace.calendar),
             _suitability(workspace, disease, exposure) if "temperatures" in tables else unknown,
             pathogen,
             np.where(pathogen.found_locally, 1.0, listed),
-            background.population[cells.region],
+            shared.population[cells.region],
         )
 
     def factors(self, weights: ScoreSettings) -> dict[str, Floats]:
-        """Each is 1 where its component is typical."""
+        """Returns the five factors that multiply the exposure, by their columns in `risk`.
+
+        A factor of 1 changes nothing, and NaN means that the factor is not known.
+        """
         usual, recent = self.pathogen.usual, self.pathogen.recent
         pathogen = (1 + np.nan_to_num(usual)) ** weights.usual_pathogen_weight
         pathogen *= (1 + np.nan_to_num(recent)) ** weights.recent_pathogen_weight
@@ -98,18 +106,22 @@ class Components:
         }
 
     def scores(self, weights: ScoreSettings) -> Floats:
-        """One row a cell: the score and its interval. An exposure of one half scores one half."""
+        """Returns each cell's score from 0 to 1, and the two ends of its interval.
+
+        The scale is such that an exposure of one half scores one half.
+        """
         product = np.nanprod(list(self.factors(weights).values()), axis=0)
         exposure: Floats = self.exposure.vector * product[:, None]
         return 1 - 4**-exposure
 
 
 def _power(base: Floats | float, exponent: Floats | float) -> Floats:
+    """Raises `base` to `exponent`, but keeps NaN where NumPy would give 1, as for NaN ** 0."""
     return np.where(np.isnan(base + exponent), np.nan, np.power(base, exponent))
 
 
 def _circulates(workspace: Workspace, disease: str) -> Floats:
-    """By region."""
+    """Returns whether the user's table has the pathogen circulating in each region: 1, 0 or NaN."""
     return workspace.arrays(
         "select (select max(circulates::double) from record_pathogens "
         "where region = regions.region and disease = ?) as circulates "
@@ -119,6 +131,7 @@ def _circulates(workspace: Workspace, disease: str) -> Floats:
 
 
 def _suitability(workspace: Workspace, disease: str, exposure: Exposure) -> Floats:
+    """Returns how well the temperatures in each cell's window suit the disease, from 0 to 1."""
     rows = workspace.arrays(
         "select region_number, period, suitable_days, days::double as days from suitability "
         "where disease = ? order by all",
@@ -133,8 +146,12 @@ def _suitability(workspace: Workspace, disease: str, exposure: Exposure) -> Floa
 def score_rows(
     disease: str, basis: str, components: Components, weights: ScoreSettings
 ) -> pa.Table:
+    """Returns one disease's rows of the relation `scores`, with a row for each cell.
+
+    `basis` says whether the exposure came from `reports` or from `traps`.
+    """
     exposure, scores = components.exposure, components.scores(weights).round(6)
-    # "Low" reassures, so the reports must rule out "high".
+    # A low level reassures people, so it is withheld if its interval reaches the high level.
     is_unsure = (scores[:, 0] < weights.moderate) & (scores[:, 2] >= weights.high)
     withheld = np.where(is_unsure, WITHHELD.index("wide_interval"), exposure.withheld)
     score, low, high = np.where(is_unsure[:, None], np.nan, scores).T
@@ -145,13 +162,13 @@ def score_rows(
         "vector": exposure.vector[:, 0],
         **components.factors(weights),
     }
-    first = pa.array(np.zeros(len(score), np.int8))
+    zeros = pa.array(np.zeros(len(score), np.int8))
     return pa.table(
         {
             "region_number": exposure.cells.region,
             "period": exposure.cells.period,
-            "disease": pa.DictionaryArray.from_arrays(first, [disease]),
-            "basis": pa.DictionaryArray.from_arrays(first, [basis]),
+            "disease": pa.DictionaryArray.from_arrays(zeros, [disease]),
+            "basis": pa.DictionaryArray.from_arrays(zeros, [basis]),
             "withheld": pa.array(WITHHELD).dictionary_encode().take(withheld),
             "circulates": pa.array(
                 components.circulates == 1, mask=np.isnan(components.circulates)

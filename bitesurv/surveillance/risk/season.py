@@ -1,4 +1,7 @@
-"""How a wider area's counts usually swing through the year."""
+"""Learns how a wider area's counts usually rise and fall through the year.
+
+The result is called a swing: the usual count at one time of year, over the year's mean.
+"""
 
 import numpy as np
 
@@ -8,15 +11,17 @@ from bitesurv.surveillance.workspace import Calendar
 
 YEARS_REMEMBERED = 10
 WEEKS_AHEAD = 4
-GUESS_IS_WORTH = 20  # vectors
+GUESS_IS_WORTH = 20  # The first guess weighs as much as this many counted vectors.
 NORTHERN_PEAK_DAY = 210
-TROPIC, TEMPERATE = 15, 40  # degrees; the swing grows from nothing to its fullest between them
+# Between these latitudes, in degrees, the guessed swing grows from nothing to its fullest.
+TROPIC, TEMPERATE = 15, 40
 FULL_SWING = 0.6
-LIMIT = 4
+MAX_SWING = 4  # A season multiplies or divides the year's mean by at most this.
 
 
-def by_latitude(latitude: Floats, day_of_year: Floats) -> Floats:
-    """A plain guess for the first year: a peak in late summer, and none in the tropics."""
+def swing_from_latitude(latitude: Floats, day_of_year: Floats) -> Floats:
+    """Guesses the season's swing for a first year: a peak in late summer, and none in the
+    tropics."""
     swing = np.interp(np.abs(latitude), [TROPIC, TEMPERATE], [0, FULL_SWING]) * np.sign(latitude)
     return 1 + swing * np.cos(2 * np.pi * (day_of_year - NORTHERN_PEAK_DAY) / 365.25)
 
@@ -24,23 +29,38 @@ def by_latitude(latitude: Floats, day_of_year: Floats) -> Floats:
 def coming_swing(
     cells: Cells, caught: Floats, effort: Series, guess: Floats, calendar: Calendar
 ) -> Floats:
-    """The coming weeks' usual count over the year's mean. `caught` is of each cell's window."""
+    """Returns each cell's usual count in the coming weeks, over the year's mean.
+
+    `caught` has the vectors in each cell's window. Where earlier years have few, the result stays
+    near `guess`.
+    """
     ahead = calendar.periods(WEEKS_AHEAD)
-    return _swing(cells, caught, effort, guess, calendar, ((ahead + 1) // 2, ahead))
+    return _swing_in_earlier_years(
+        cells, caught, effort, guess, calendar, ((ahead + 1) // 2, ahead)
+    )
 
 
-def usual_swing(cells: Cells, reports: Floats, fed_by_area: Series, calendar: Calendar) -> Floats:
-    """The same for the window itself. It is 1 until there is an earlier year."""
-    return _swing(cells, reports, fed_by_area, 1, calendar, (0, 0))
+def usual_swing(
+    cells: Cells, reports: Floats, active_by_area: Series, calendar: Calendar
+) -> Floats:
+    """Returns the usual count in each cell's own window, over the year's mean.
+
+    It is 1 until there is an earlier year to learn from.
+    """
+    return _swing_in_earlier_years(cells, reports, active_by_area, 1, calendar, (0, 0))
 
 
-def in_every_area(cells: Cells, periods: Ints) -> Series:
-    """People report more when there is more to report, so a season is learnt from plain counts."""
+def constant_effort(cells: Cells, periods: Ints) -> Series:
+    """Returns an effort of 1 for every wider area in each of these periods.
+
+    People report more when there is more to report, so dividing by their real effort would hide the
+    season. With this effort, it is learnt from plain counts.
+    """
     keys = keys_of(np.unique(cells.area)[:, None], periods).ravel()
     return Series(keys, np.ones((len(keys), 1)))
 
 
-def _swing(
+def _swing_in_earlier_years(
     cells: Cells,
     counts: Floats,
     effort: Series,
@@ -48,7 +68,12 @@ def _swing(
     calendar: Calendar,
     offsets: tuple[int, int],
 ) -> Floats:
-    """Each earlier year is held against its own mean, so that a growing programme is no season."""
+    """Returns how the wider area's count at a time of year has compared with the year's mean.
+
+    `offsets` gives the first and last period of that time, counted from each cell's own. Each
+    earlier year is compared with its own mean, so that a programme's growth is not taken for a
+    season.
+    """
     keys = keys_of(cells.area, cells.period)
     caught = Series.summing(keys, counts[:, None])
     distinct, half_year = caught.keys, calendar.years(0.5)
@@ -66,4 +91,4 @@ def _swing(
         )
     observed, expected = Series(distinct, sums).at(keys).T
     learnt = ratio(observed + GUESS_IS_WORTH * guess, expected + GUESS_IS_WORTH)
-    return np.clip(learnt, 1 / LIMIT, LIMIT)
+    return np.clip(learnt, 1 / MAX_SWING, MAX_SWING)

@@ -1,4 +1,4 @@
-"""From the workspace's sightings to the shares of taxa."""
+"""Estimates each taxon's share of the insect reports, for the table `species_frequency`."""
 
 import numpy as np
 import pyarrow as pa
@@ -6,18 +6,24 @@ import pyarrow as pa
 from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.evidence import Evidence
-from bitesurv.surveillance.risk.shrinkage import shrink
+from bitesurv.surveillance.risk.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.vector_counts import poisson_interval
-from bitesurv.surveillance.risk.window_counts import tally
+from bitesurv.surveillance.risk.window_counts import count_in_windows
 from bitesurv.surveillance.series import ratio
 from bitesurv.surveillance.workspace import Workspace
 
 
 def estimate_frequencies(workspace: Workspace) -> dict[str, Columns]:
+    """Builds the relation `frequency_estimates`: each taxon's share and abundance in each cell.
+
+    Both are corrected for the model's errors, and have 95% intervals.
+    """
     cells, labels, window = Cells.load(workspace), workspace.labels, workspace.window
-    sources = Evidence.load(workspace, released=False).sources()
-    counts = tally(sources, len(labels), cells.keys, window)
-    posterior = shrink(counts, cells, window, workspace.settings.surveillance.max_prior_reports)
+    labelled = Evidence.load(workspace, released=False).by_labeller()
+    counts = count_in_windows(labelled, len(labels), cells.keys, window)
+    posterior = shrink_shares(
+        counts, cells, window, workspace.settings.surveillance.max_prior_reports
+    )
     totals = workspace.arrays(
         "select effort, window_reports from cells order by region_number, period"
     )

@@ -1,6 +1,6 @@
-"""The way from counted reports to `risk.score`, step by step. `docs/method.md` gives the reasons.
+"""Shows the steps from counted reports to `risk.score`. `docs/method.md` gives the reasons.
 
-SQL counts the encounters into the relation `evidence`. Python crosses over once, here, and hands
+SQL counts the encounters into the relation `evidence`. Python takes over once, here, and hands
 back the relation `scores`, to which `risk.sql` adds the levels.
 """
 
@@ -13,15 +13,15 @@ from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.evidence import Evidence
 from bitesurv.surveillance.risk.exposure import Exposure, exposure_from_reports, exposure_from_traps
 from bitesurv.surveillance.risk.rates import ReportingEffort, estimate_rates
-from bitesurv.surveillance.risk.score import Background, Components, score_rows
+from bitesurv.surveillance.risk.score import Components, SharedInputs, score_rows
 from bitesurv.surveillance.risk.vector_counts import VectorCounts, count_vectors
 from bitesurv.surveillance.series import on_threads
 from bitesurv.surveillance.workspace import Workspace
 
 
 def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]]:
-    """Yields each disease, the basis of its score, and all that the score is made of."""
-    settings, background = workspace.settings.surveillance, Background.load(workspace)
+    """Yields each disease, its basis (`reports` or `traps`), and the components of its score."""
+    settings, shared = workspace.settings.surveillance, SharedInputs.load(workspace)
 
     # 1. Find each region and period that gets a score, and how much people were reporting then.
     cells = Cells.load(workspace)
@@ -45,15 +45,15 @@ def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]
         for disease in diseases:
             # 6. Do the same with traps, which stand in where reports are too few.
             exposures = {"reports": from_reports}
-            if ("traps", disease) in background.given:
+            if ("traps", disease) in shared.user_tables:
                 exposures["traps"] = exposure_from_traps(workspace, disease)
             # 7. Add the season, the temperature, the pathogen's activity and the population.
             for basis, exposure in exposures.items():
-                yield disease, basis, Components.gather(workspace, background, disease, exposure)
+                yield disease, basis, Components.gather(workspace, shared, disease, exposure)
 
 
 def compute_scores(workspace: Workspace) -> dict[str, Columns]:
-    """The last step multiplies the components, with the settings' weights, into `scores`."""
+    """Builds the relation `scores`, by multiplying the components with the settings' weights."""
     weights = workspace.settings.surveillance.score
     parts = [score_rows(*part, weights) for part in all_components(workspace)]
     return {"scores": pa.concat_tables(parts, promote_options="default")}

@@ -1,4 +1,4 @@
-"""How many reports were of each disease's vectors, after the classifier's errors."""
+"""Counts the reports of each disease's vectors, corrected for the classifier's errors."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -13,50 +13,58 @@ from scipy import special
 from bitesurv.surveillance.risk.evidence import Evidence
 from bitesurv.surveillance.risk.shrinkage import TAIL
 from bitesurv.surveillance.risk.vectors import EvidenceWeights
-from bitesurv.surveillance.risk.window_counts import Source
+from bitesurv.surveillance.risk.window_counts import LabelledReports
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, columns, ratio
 from bitesurv.surveillance.workspace import Workspace
 
 
 @dataclass(frozen=True)
 class DiseaseEvidence:
-    """Rows of evidence, as one disease sees them."""
+    """The rows of `Evidence` whose source covers one disease, and what each counts toward it."""
 
     keys: Ints
     weight: Floats
     worth: Floats
     """What one such report adds to the count of vectors."""
     identified: Floats
+    """How many of the row's reports have a label, without the cap on one person's reports."""
     unnamed: Floats
+    """1 where the identification is too broad to say whether it is a vector, and otherwise 0."""
 
 
 @dataclass(frozen=True)
 class VectorCounts:
-    """One disease's, from the sources that cover its vectors. Arrays have one value a cell."""
+    """One disease's vector reports in each cell, from the sources that cover its vectors."""
 
     by_period: Series
-    """Two columns: the vectors, which can fall below zero, and all insect reports."""
+    """Each single period's vectors, which can fall below zero, and all its insect reports."""
     vectors: Floats
-    """In the cell's window, as are the rest."""
+    """The vectors in each cell's window. The fields below are totals over the window too."""
     low: Floats
+    """The lower end of the 95% interval of `vectors`, whose upper end is `high`."""
     high: Floats
     reports: Floats
     identified: Floats
-    """Plain reports that have a label, whoever sent them."""
+    """The reports that have a label, without the cap on one person's reports."""
     unnamed: Floats
-    """Those that are too broad to say whether they are vectors."""
+    """The reports whose identification is too broad to say whether they are vectors."""
 
     @classmethod
     def of(cls, rows: DiseaseEvidence, cells: Ints, window: int, variance: Floats) -> Self:
-        """`variance` is each cell's `matrix_variance`."""
+        """Adds up the rows over each cell's window, and gives the count of vectors an interval.
+
+        `cells` holds the cells' keys, and `variance` is each cell's `matrix_variance`.
+        """
         adds, takes = np.maximum(rows.worth, 0), np.maximum(-rows.worth, 0)
         weighted = [adds, takes, adds**2, takes**2, np.ones(len(adds)), rows.unnamed]
         measures = columns(*(x * rows.weight for x in weighted), rows.identified)
         sums = Series.summing(rows.keys, measures)
-        in_window = sums.total(cells - window + 1, cells).round(7)  # drops the running sum's dust
+        # Rounding removes the floating-point error of the running sums.
+        in_window = sums.total(cells - window + 1, cells).round(7)
         added, taken, added_squares, taken_squares, reports, unnamed, identified = in_window.T
 
-        # What answers add is a scaled Poisson count. The other errors are added in squares.
+        # The part that answers add to the count is treated as a scaled Poisson count. The other
+        # errors are combined with its error as a root sum of squares.
         scale = np.maximum(ratio(added_squares, added, 1), 1)
         fewest, most = (scale * end for end in poisson_interval(added / scale))
         others = -special.ndtri(TAIL) * np.sqrt(taken_squares + variance)
@@ -69,8 +77,10 @@ class VectorCounts:
 
 
 def poisson_interval(count: Floats) -> tuple[Floats, Floats]:
-    """Jeffreys' 95% interval for the mean. It starts at zero where nothing was counted."""
-    near, index = np.unique(count.round(2), return_inverse=True)  # quantiles are slow
+    """Returns Jeffreys' 95% interval for the mean of each Poisson count, from 0 for a count of
+    0."""
+    # Quantiles are slow, so each is computed once for all counts that round alike.
+    near, index = np.unique(count.round(2), return_inverse=True)
     low, high = (special.gammaincinv(near + 0.5, level)[index] for level in (TAIL, 1 - TAIL))
     return np.minimum(low, count), high
 
@@ -78,15 +88,19 @@ def poisson_interval(count: Floats) -> tuple[Floats, Floats]:
 def count_vectors(
     workspace: Workspace, evidence: Evidence, cells: Ints
 ) -> list[tuple[list[str], Callable[[], VectorCounts]]]:
-    """Diseases that count every report alike, as dengue and Zika mostly do, and what counts them.
-    That asks the workspace nothing, so it can run on any thread."""
+    """Returns groups of diseases, each with a function that counts the group's vectors.
+
+    Diseases that count every report alike, as dengue and Zika mostly do, form one group. The
+    functions don't query the workspace, so they can run on any thread.
+    """
     diseases, window, label = workspace.diseases.names, workspace.window, evidence.label
     weights = EvidenceWeights.of(workspace, evidence.columns, diseases)
     is_identified = label < len(workspace.labels)
-    label = label * is_identified  # an uncertain report is worth nothing, whatever its label
+    # An uncertain report adds nothing to any count, so it can take the first label's position.
+    label = label * is_identified
     to_own_label = evidence.worth[np.arange(len(label)), label]
-    variance = matrix_variance(evidence.sources(), weights.of_labels, cells, window)
-    coverage = _covered(workspace, evidence)
+    variance = matrix_variance(evidence.by_labeller(), weights.of_labels, cells, window)
+    coverage = _covered_rows(workspace, evidence)
     alike = defaultdict(list)
     for column, disease in enumerate(diseases):
         parts = (x[:, column] for x in (weights.of_labels, weights.of_rows, weights.unknown))
@@ -109,19 +123,25 @@ def count_vectors(
     return [(names, partial(count, diseases.index(names[0]))) for names in alike.values()]
 
 
-def matrix_variance(sources: Iterable[Source], targets: Floats, cells: Ints, window: int) -> Floats:
-    """What the error of the measured confusion matrices adds to weighted sums of the classes."""
+def matrix_variance(
+    labelled: Iterable[LabelledReports], targets: Floats, cells: Ints, window: int
+) -> Floats:
+    """Returns the variance that counts gain because the model's error rates are only estimates.
+
+    The result has a row for each cell and a column for each count. Each column of `targets` defines
+    one count, as a weight for each class.
+    """
     variance = np.zeros((len(cells), targets.shape[1]))
-    for source in sources:
-        counts = Series.summing(source.keys, source.worth * source.weight[:, None])
+    for reports in labelled:
+        counts = Series.summing(reports.keys, reports.worth * reports.weight[:, None])
         of_class = np.maximum(counts.total(cells - window + 1, cells), 0)
-        squares = of_class**2 / source.correction.photos
-        variance += squares @ source.correction.covariance(targets, targets)
+        squares = of_class**2 / reports.correction.photos
+        variance += squares @ reports.correction.covariance(targets, targets)
     return np.maximum(variance, 0)
 
 
-def _covered(workspace: Workspace, evidence: Evidence) -> list[Bools]:
-    """For each disease, which rows come from a source that would report its vectors."""
+def _covered_rows(workspace: Workspace, evidence: Evidence) -> list[Bools]:
+    """Says for each disease which rows come from a source that would report its vectors."""
     diseases = workspace.diseases.names
     covering = workspace.arrays(
         "select list_position(?, disease) - 1 as position, kind, country, since "

@@ -1,4 +1,8 @@
-"""What each identification counts toward each disease, given the species named in its area."""
+"""Works out how much each identification counts toward each disease.
+
+A bare identification is one that names no species, such as "Aedes". What it counts depends on the
+species that have been named in its region.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -13,13 +17,17 @@ from bitesurv.surveillance.workspace import Workspace
 from bitesurv.taxonomy.diseases import LIMITS
 
 MIN_NAMED_IN_AREA = 5
-"""A stray record elsewhere must not decide what a whole country's bare reports count for."""
+"""A wider area needs this many reports that name a species before its mix of species is used.
+
+Otherwise one stray record would decide what a whole country's bare reports count for.
+"""
 
 _LIMITS = dict.fromkeys(LIMITS, pa.float64())
 
 
 def list_taxa(workspace: Workspace) -> dict[str, Columns]:
-    """The tables of taxa and diseases, worked out for SQL."""
+    """Builds the relations that give SQL the taxa, their ancestors, the diseases and the
+    vectors."""
     taxonomy, diseases = workspace.taxonomy, workspace.diseases
     roots = set(map(taxonomy.root, workspace.labels))
     taxa = [asdict(row) | {"is_root": row.taxon in roots} for row in taxonomy.taxa.values()]
@@ -50,54 +58,69 @@ def list_taxa(workspace: Workspace) -> dict[str, Columns]:
 
 @dataclass(frozen=True)
 class EvidenceWeights:
-    """One column a disease."""
+    """How much reports count toward each disease. Each array has a column for each disease."""
 
     of_labels: Floats
-    """One row a label: what a bare label counts, where nothing more is known."""
+    """What each label (rows) counts where nothing more is known of the insect."""
     of_rows: Floats
-    """One row a row of evidence."""
+    """What one report of each row of evidence counts."""
     unknown: Floats
-    """The same rows: 1 where nothing says whether it is a vector, and it counts as none."""
+    """1 for each row of evidence that can't be told to be a vector or not, and so counts as
+    none."""
 
     @classmethod
     def of(cls, workspace: Workspace, evidence: Mapping[str, Any], names: tuple[str, ...]) -> Self:
-        """`evidence` holds the columns of the relation of that name."""
+        """Works out the weights for the diseases in `names`.
+
+        `evidence` holds the columns of the relation of that name. If only some of a genus's species
+        are vectors, a report of the bare genus counts by their share among the species named
+        nearby.
+        """
         taxonomy, diseases = workspace.taxonomy, workspace.diseases
         kinds, kind = workspace.rows("from evidence_kinds order by kind"), evidence["kind"]
 
-        def column(taxon: str | None, field: str) -> list[float]:
+        def by_disease(taxon: str | None, field: str) -> list[float]:
+            """Returns one field of the taxon's weight, for each disease."""
             return [getattr(diseases.weight(name, taxon), field) if taxon else 0 for name in names]
 
-        def table(rows: list[list[float]]) -> Floats:
+        def as_matrix(rows: list[list[float]]) -> Floats:
             return np.array(rows, float).reshape(len(rows), len(names))
 
-        of_kinds = table([column(k["taxon"], "named" if k["species"] else "bare") for k in kinds])
+        of_kinds = as_matrix(
+            [by_disease(k["taxon"], "named" if k["species"] else "bare") for k in kinds]
+        )
         of_rows = of_kinds[kind]
         unknown = np.zeros_like(of_rows)
         for taxon in {k["taxon"] for k in kinds if k["taxon"] and not k["species"]}:
-            if not (is_mixed := np.array(column(taxon, "is_mixed"), bool)).any():
+            if not (is_mixed := np.array(by_disease(taxon, "is_mixed"), bool)).any():
                 continue
             is_bare = np.array([k["taxon"] == taxon and not k["species"] for k in kinds])[kind]
             is_named = np.array(
                 [bool(k["species"]) and taxon in taxonomy.lineage(k["taxon"]) for k in kinds]
             )[kind]
             share = _share_of_named(evidence, of_rows, is_named, is_bare)[:, is_mixed]
-            too_broad = np.array(column(taxon, "is_too_broad"), bool)[is_mixed]
+            too_broad = np.array(by_disease(taxon, "is_too_broad"), bool)[is_mixed]
             at = np.ix_(is_bare, is_mixed)
             unknown[at] = np.isnan(share) & too_broad
             of_rows[at] = np.where(np.isnan(share), of_rows[at] * ~too_broad, share)
-        of_labels = table([column(taxonomy.root(label), "bare") for label in workspace.labels])
+        of_labels = as_matrix(
+            [by_disease(taxonomy.root(label), "bare") for label in workspace.labels]
+        )
         return cls(of_labels, of_rows, unknown)
 
 
 def _share_of_named(
     evidence: Mapping[str, Any], weights: Floats, named: Any, wanted: Any
 ) -> Floats:
-    """The mean weight of the `named` rows so far, in each `wanted` row's region or else its wider
-    area. NaN where there are too few. Later periods play no part, so a past score stays put."""
+    """Returns the vectors' share among the reports that name a species, for each `wanted` row.
+
+    That is the mean weight of the `named` rows so far in the row's region, or else in its wider
+    area. It is NaN where there are too few. Later periods play no part, so that a past score does
+    not change.
+    """
     share = np.full((wanted.sum(), weights.shape[1]), np.nan)
     reports = evidence["weight"][named, None]
-    # Regions that state no wider area may lie a continent apart.
+    # Regions with no stated wider area may lie a continent apart, so they are never pooled.
     of_area = np.where(evidence["has_area"][wanted], MIN_NAMED_IN_AREA, np.inf)[:, None]
     for place, fewest in ((evidence["area_number"], of_area), (evidence["region_number"], 1e-7)):
         keys = keys_of(place, evidence["period"])

@@ -1,1 +1,1 @@
-"""Reading a programme's own tables, such as its traps, cases and temperatures."""
+"""Reads a programme's own tables, such as its traps, cases and temperatures."""

@@ -1,4 +1,4 @@
-"""Which row of a user's table holds for a region: its own, or else its wider area's."""
+"""Decides which row of a user's table applies to a region: its own, or else its wider area's."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -17,23 +17,23 @@ Days = NDArray[np.int32]
 
 NO_DATA, ABSENT, INTRODUCED, ESTABLISHED = "no_data", "absent", "introduced", "established"
 STATUSES = (NO_DATA, ABSENT, INTRODUCED, ESTABLISHED)
-"""From the weakest to the strongest. A pathogen that circulates is established."""
+"""The statuses, from the weakest to the strongest. A pathogen that circulates is established."""
 
-_EPOCH = date(1970, 1, 1).toordinal()  # Arrow counts days from it
-_FAR = 10**7  # days: before and after any date
+_EPOCH = date(1970, 1, 1).toordinal()  # Arrow counts days from this date.
+_FAR = 10**7  # This many days from the epoch is before or after any real date.
 
 
 class Statement(NamedTuple):
-    """A row of pathogens or ranges."""
+    """A row of the user's table of pathogens or ranges: the status of something in a place."""
 
     row: int
     place: Place
     subject: str
     """A disease or a taxon."""
     status: str | None
-    """None for an empty cell, which is not the place's word as "unknown" is."""
-    of_a_part: bool = False
-    """It is about an unlisted species, and `subject` is the genus."""
+    """This is None for an empty cell. Unlike "unknown", that does not override the wider area."""
+    is_unlisted_species: bool = False
+    """Whether the row is about a species that the taxa don't list. `subject` is then its genus."""
 
 
 class TemperatureRow(NamedTuple):
@@ -51,53 +51,76 @@ def statuses(
     statements: Sequence[Statement],
     lineage: Callable[[str], list[str]] = lambda subject: [subject],
 ) -> dict[tuple[str, str], str]:
-    """One status for each region and subject. Flags the rows that contradict each other."""
+    """Returns one status for each region and subject, and flags rows that contradict each other.
+
+    A wider area's status applies to each of its regions, as far as the region's own rows allow.
+    `lineage` gives a subject and the taxa above it.
+    """
     alike: dict[tuple[str, bool, str], list[Statement]] = defaultdict(list)
-    for said in statements:
-        alike[said.place.name, said.place.is_area, said.subject].append(said)
+    for statement in statements:
+        alike[statement.place.name, statement.place.is_area, statement.subject].append(statement)
 
     own: dict[tuple[str, str], str] = {}
     for (region, is_area, subject), group in alike.items():
-        if not is_area and (status := _agreed(table, group)):
+        if not is_area and (status := _strongest_status(table, group)):
             own[region, subject] = status
 
     found: dict[tuple[str, str], str] = {}
     for (name, is_area, subject), group in alike.items():
-        status = _agreed(table, group) if is_area else own.get((name, subject))
+        status = _strongest_status(table, group) if is_area else own.get((name, subject))
         # An unlisted species can only add to what is known of its genus.
-        parts = (said.status for said in group if said.of_a_part and said.status)
-        status = max([status or NO_DATA, *parts], key=STATUSES.index)
+        of_unlisted = (
+            statement.status
+            for statement in group
+            if statement.is_unlisted_species and statement.status
+        )
+        status = max([status or NO_DATA, *of_unlisted], key=STATUSES.index)
         for region in group[0].place.members or [name]:
-            words = (own.get((region, taxon)) for taxon in lineage(subject) if is_area)
-            held = _bounded(status, next(filter(None, words), None))
+            own_statuses = (own.get((region, taxon)) for taxon in lineage(subject) if is_area)
+            held = _limit_by_own_status(status, next(filter(None, own_statuses), None))
             found[region, subject] = max(
                 held, found.get((region, subject), NO_DATA), key=STATUSES.index
             )
     return dict(sorted(found.items()))
 
 
-def _bounded(of_area: str, own: str | None) -> str:
-    """A region's word on a subject or its genus wins. That a genus is there names no species."""
+def _limit_by_own_status(of_area: str, own: str | None) -> str:
+    """Returns a region's status, given its wider area's and its own for the subject or its genus.
+
+    The region's own "absent" or "no data" wins. Its own presence only caps the area's status, since
+    a genus being there does not say which of its species are.
+    """
     if own in (INTRODUCED, ESTABLISHED):
         return min(of_area, own, key=STATUSES.index)
     return own or of_area
 
 
-def _agreed(table: Table, group: Sequence[Statement]) -> str | None:
-    """The strongest status. Only "unknown", or a row about one point, may be weaker."""
-    stated = [said for said in group if said.status and not said.of_a_part]
+def _strongest_status(table: Table, group: Sequence[Statement]) -> str | None:
+    """Returns the strongest status in rows about one place and subject, and flags weaker rows.
+
+    A row may be weaker without a flag only if it says "unknown" or is about a single point.
+    """
+    stated = [
+        statement for statement in group if statement.status and not statement.is_unlisted_species
+    ]
     if not stated:
         return None
-    strongest = max(stated, key=lambda said: STATUSES.index(said.status))
-    for said in stated:
-        if not said.place.is_point and said.status not in (NO_DATA, strongest.status):
-            fault = f"has another status for {said.subject} in row {strongest.row}. Keep one row"
-            table.flag(said.row, "region", said.place.name, fault)
+    strongest = max(stated, key=lambda statement: STATUSES.index(statement.status))
+    for statement in stated:
+        if not statement.place.is_point and statement.status not in (NO_DATA, strongest.status):
+            fault = (
+                f"has another status for {statement.subject} in row {strongest.row}. Keep one row"
+            )
+            table.flag(statement.row, "region", statement.place.name, fault)
     return strongest.status
 
 
-def totals(table: Table, places: Sequence[Place | None]) -> dict[int, str]:
-    """Each row of a wider area whose regions have rows of their own. Flags other areas' rows."""
+def area_totals(table: Table, places: Sequence[Place | None]) -> dict[int, str]:
+    """Returns the rows that are a wider area's total, each with the name of that area.
+
+    Such a row is a total if some of the area's regions have rows of their own. Any other row about
+    a wider area is flagged.
+    """
     with_rows = {place.name for place in places if place and not place.is_area}
     found = {}
     for row, place in zip(table.rows, places, strict=True):
@@ -113,19 +136,22 @@ def totals(table: Table, places: Sequence[Place | None]) -> dict[int, str]:
 def first_disagreement(
     readings: Sequence[TemperatureRow],
 ) -> tuple[TemperatureRow, TemperatureRow] | None:
-    """Two rows that name one place and the same days, and differ."""
+    """Returns the first two rows that give one place different temperatures for the same days."""
     seen: dict[tuple[str, bool, date, date], TemperatureRow] = {}
     for reading in readings:
         _, place, first_day, last_day, celsius = reading
         if not place.is_point:
-            other = seen.setdefault((place.name, place.is_area, first_day, last_day), reading)
-            if other.celsius != celsius:
-                return other, reading
+            earlier = seen.setdefault((place.name, place.is_area, first_day, last_day), reading)
+            if earlier.celsius != celsius:
+                return earlier, reading
     return None
 
 
 def temperatures(readings: Sequence[TemperatureRow]) -> pa.Table:
-    """Each region's own rows, and its wider area's cut to the days that those leave."""
+    """Returns the record's table of temperatures, in which every row is about a single region.
+
+    A region keeps its own rows, and takes its wider area's for the days that those don't cover.
+    """
     first = np.array([reading.first_day.toordinal() - _EPOCH for reading in readings], np.int32)
     last = np.array([reading.last_day.toordinal() - _EPOCH for reading in readings], np.int32)
     celsius = np.array([reading.celsius for reading in readings])
@@ -152,7 +178,8 @@ def temperatures(readings: Sequence[TemperatureRow]) -> pa.Table:
 
 
 def _gaps(first: Days, last: Days) -> tuple[Days, Days]:
-    """The runs of days that none of these spans covers, in order."""
+    """Returns the first and last days of the stretches that none of these spans covers, in
+    order."""
     order = np.argsort(first)
     starts = np.insert(np.maximum.accumulate(last[order]) + 1, 0, -_FAR)
     ends = np.insert(first[order] - 1, len(first), _FAR)
@@ -162,7 +189,7 @@ def _gaps(first: Days, last: Days) -> tuple[Days, Days]:
 def _overlaps(
     first: Days, last: Days, gap_first: Days, gap_last: Days
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The positions of each span and gap that share a day."""
+    """Returns the index of the span and of the gap, for each such pair that shares a day."""
     earliest = np.searchsorted(gap_last, first)
     counts = np.searchsorted(gap_first, last, side="right") - earliest
     span = np.repeat(np.arange(len(first)), counts)

@@ -1,4 +1,7 @@
-"""The regions and tables that a night commits besides reports, and their bundled defaults."""
+"""Reads the regions and the user's tables, which a night stores besides its reports.
+
+What the user does not give is kept from the store, or else has a bundled default.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +21,7 @@ from bitesurv.surveillance.workspace import taxonomy_with
 from bitesurv.taxonomy import Diseases, Taxonomy, identify
 
 WORLD = Path("world")
-"""Given in place of a file, it returns a store to the bundled regions."""
+"""Giving this in place of a file of regions returns a store to the bundled regions."""
 
 
 def read_reference(
@@ -28,10 +31,11 @@ def read_reference(
     notify: Callable[[str], object] = lambda note: None,
     summarise: Callable[[str], object] = lambda line: None,
 ) -> dict[RecordTable, pa.Table]:
-    """The tables that differ from the store's. Raises `InputError` for a fault in any file.
+    """Reads the regions and the user's tables, and returns those that differ from the store's.
 
-    The store keeps its regions and each of its tables, until they are given again or removed.
-    `summarise` is told how a file of regions was read.
+    The store keeps its regions and each of its tables until they are given again or removed.
+    `notify` receives notes for the user, and `summarise` is told how a file of regions was read.
+    Raises `InputError` for a fault in any file.
     """
     wanted = settings.surveillance
     stored = {
@@ -50,7 +54,7 @@ def read_reference(
     taxonomy = taxonomy_with(tables[TAXA])
     if paths[DISEASES]:
         tables[DISEASES] = read_diseases(paths[DISEASES], settings.intake, taxonomy)
-    _check_taxa(settings, taxonomy)
+    _check_taxa_in_settings(settings, taxonomy)
     if unlisted := sorted(set(tables[DISEASES]["taxon"].to_pylist()) - taxonomy.taxa.keys()):
         notify(f"The diseases name {unlisted[0]!r}, which counts once it is in the table of taxa.")
     diseases = Diseases(tables[DISEASES].to_pylist(), taxonomy)
@@ -71,13 +75,17 @@ def read_reference(
 
 
 def current_taxonomy(settings: Settings, store: Store | None) -> Taxonomy:
-    """That of the table which the settings name, or else the store's."""
+    """Returns the bundled taxonomy, extended by the user's table of taxa.
+
+    That table is the file that the settings name or, if they leave it unset, the store's copy.
+    """
     if (path := settings.surveillance.tables.taxa) is None and store:
         return taxonomy_with(store.read(TAXA))
     return taxonomy_with(read_taxa(path, settings.intake) if path else TAXA.rows([]))
 
 
-def _check_taxa(settings: Settings, taxonomy: Taxonomy) -> None:
+def _check_taxa_in_settings(settings: Settings, taxonomy: Taxonomy) -> None:
+    """Raises `InputError` if the settings watch or cover a taxon that the taxonomy lacks."""
     covers = {f"surveillance.covers.{key}": names for key, names in settings.surveillance.covers}
     for setting, names in {"alerts.watched_taxa": settings.alerts.watched_taxa, **covers}.items():
         for name in names or ():
@@ -88,7 +96,11 @@ def _check_taxa(settings: Settings, taxonomy: Taxonomy) -> None:
 def read_regions(
     given: Path | None, settings: Settings, stored: pa.Table
 ) -> tuple[pa.Table, str | None]:
-    """The night's regions and, if they come from a user's file, how it was read."""
+    """Returns the regions to use and, if they come from a user's file, a line on how it was read.
+
+    The `given` file comes first, then the settings' file, the `stored` regions and the bundled
+    ones.
+    """
     path = given or settings.surveillance.regions.file
     if path is None:
         return stored if len(stored) else world_regions(), None
@@ -96,7 +108,8 @@ def read_regions(
         return world_regions(), None
     if settings.surveillance.regions.h3_resolution is not None:
         raise InputError(f"Choose either the regions in {path} or `h3_resolution`, not both.")
-    from bitesurv.surveillance.regions.boundaries import read_boundaries  # GeoPandas loads slowly
+    # This is imported here because GeoPandas loads slowly.
+    from bitesurv.surveillance.regions.boundaries import read_boundaries
 
     boundaries = read_boundaries(path, settings.surveillance.regions)
     return boundaries.regions, boundaries.summary

@@ -1,4 +1,7 @@
-"""The readers of the user's tables about regions. A fault in any row refuses the table."""
+"""Reads the user's tables that give facts by region, such as cases and trap catches.
+
+If any row has a fault, the whole table is refused.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,7 +23,7 @@ from bitesurv.surveillance.user_tables.precedence import (
     NO_DATA,
     Statement,
 )
-from bitesurv.surveillance.user_tables.taxon_tables import DISEASE, TAXON, taxa
+from bitesurv.surveillance.user_tables.taxon_tables import DISEASE, TAXON, identify_taxa
 from bitesurv.tabular import Column, Table, read_table
 from bitesurv.tabular.spans import SPAN, spans
 from bitesurv.taxonomy import Diseases, Identification
@@ -44,7 +47,10 @@ _TEMPERATURE = ("temperature", "temp", "tavg", "tmean", "mean_temperature")
 
 @dataclass(frozen=True)
 class TableReader:
-    """Each public method is named after its setting under [surveillance.tables]."""
+    """Reads each of the user's tables about regions into the form in which it is stored.
+
+    Each public method is named after its setting under [surveillance.tables].
+    """
 
     gazetteer: Gazetteer
     diseases: Diseases
@@ -52,6 +58,7 @@ class TableReader:
     notify: Callable[[str], object]
 
     def temperatures(self, path: Path) -> pa.Table:
+        """Reads mean temperatures, given in °C or °F, into °C by region and span of days."""
         table = self._open(
             path,
             *SPAN,
@@ -82,11 +89,13 @@ class TableReader:
         return precedence.temperatures(readings)
 
     def effort(self, path: Path) -> pa.Table:
+        """Reads the user's own measure of sampling effort, by region and span of days."""
         table = self._open(path, *SPAN, Column("effort", ("sampling_effort", "se_expected")))
-        columns = _span(table) | {"effort": table.numbers("effort", 0)}
-        return self._rows(reference_schemas.EFFORT, table, columns, "effort")
+        columns = _span_columns(table) | {"effort": table.numbers("effort", 0)}
+        return self._as_record_rows(reference_schemas.EFFORT, table, columns, "effort")
 
     def cases(self, path: Path) -> pa.Table:
+        """Reads counts of human cases, by region, disease and span of days."""
         table = self._open(
             path,
             *SPAN,
@@ -95,14 +104,15 @@ class TableReader:
             Column("imported", ("origin",), required=False),
         )
         table.require("disease")
-        columns = _span(table) | {
-            "disease": self._diseases(table),
+        columns = _span_columns(table) | {
+            "disease": self._read_diseases(table),
             "cases": table.numbers("cases", 0, whole=True),
             "imported": table.choices("imported", _IMPORTED | _NOT_KNOWN),
         }
-        return self._rows(reference_schemas.CASES, table, columns, "cases", "disease")
+        return self._as_record_rows(reference_schemas.CASES, table, columns, "cases", "disease")
 
     def populations(self, path: Path) -> pa.Table:
+        """Reads each region's number of inhabitants. A region may have only one such number."""
         table = self._open(path, Column("population", ("pop", "inhabitants")))
         people, places = table.numbers("population", 1, whole=True), self._single_regions(table)
         given: dict[str, tuple[int, float]] = {}
@@ -118,9 +128,14 @@ class TableReader:
         )
 
     def pathogens(self, path: Path) -> pa.Table:
+        """Reads whether each disease's pathogen circulates in each region."""
         table = self._open(path, DISEASE, Column("status", ("circulates",), required=False))
         table.require("disease")
-        columns = self.gazetteer.locate(table), self._diseases(table), _status(table, _CIRCULATES)
+        columns = (
+            self.gazetteer.locate(table),
+            self._read_diseases(table),
+            _read_statuses(table, _CIRCULATES),
+        )
         statements = [
             Statement(row, place, disease, status)
             for row, place, disease, status in zip(table.rows, *columns, strict=True)
@@ -135,14 +150,15 @@ class TableReader:
         )
 
     def ranges(self, path: Path) -> pa.Table:
+        """Reads where each taxon is already known to be established, introduced or absent."""
         table = self._open(path, TAXON, Column("status", ("present",), required=False))
         table.require("taxon")
-        found = self._taxa(table)
-        columns = self.gazetteer.locate(table), found, _status(table, _RANGE)
+        found = self._read_taxa(table)
+        columns = self.gazetteer.locate(table), found, _read_statuses(table, _RANGE)
         statements = [
-            Statement(row, place, named.taxon, status, of_a_part=bool(named.problem))
+            Statement(row, place, named.taxon, status, is_unlisted_species=bool(named.problem))
             for row, place, named, status in zip(table.rows, *columns, strict=True)
-            # That an unlisted species is absent says nothing of its genus.
+            # The absence of an unlisted species says nothing about its genus.
             if place and named.taxon and (not named.problem or status in (ESTABLISHED, INTRODUCED))
         ]
         statuses = precedence.statuses(table, statements, self.diseases.taxonomy.lineage)
@@ -155,6 +171,7 @@ class TableReader:
         )
 
     def traps(self, path: Path) -> pa.Table:
+        """Reads what each trap caught, and whether the catch tested positive for a disease."""
         table = self._open(
             path,
             Column("trap", ("trap_id", "site", "site_id")),
@@ -171,10 +188,10 @@ class TableReader:
         specimens = table.numbers("count", 0, whole=True)
         for row, count, name in zip(table.rows, specimens, table.words("taxon"), strict=True):
             if count and not name:
-                table.flag(row, "taxon", "", "is empty, though the trap was not")
-        tested_for = self._diseases(table)
+                table.flag(row, "taxon", "", "is empty, though the row's count is above 0")
+        tested_for = self._read_diseases(table)
         results = table.choices("positive", _POSITIVE | {"not tested": None})
-        found = self._taxa(table)
+        found = self._read_taxa(table)
         columns = {
             "label": [named.label for named in found],
             "species": [named.species for named in found],
@@ -194,10 +211,16 @@ class TableReader:
                 )
             ],
         }
-        return self._rows(reference_schemas.TRAPS, table, columns, "specimens", prefer_points=True)
+        return self._as_record_rows(
+            reference_schemas.TRAPS, table, columns, "specimens", prefer_points=True
+        )
 
-    def _diseases(self, table: Table) -> list[str | None]:
-        """A health agency's table holds many diseases that no vector carries."""
+    def _read_diseases(self, table: Table) -> list[str | None]:
+        """Returns each row's disease, or None if it names none that the table of diseases has.
+
+        An unknown disease gets a note and is no fault, since a health agency's table holds many
+        that no vector carries.
+        """
         spellings, names = self.diseases.spellings(), table.words("disease")
         known = {name: spellings.get(key(name).replace(" ", "")) for name in set(names) if name}
         if unknown := sorted(name for name, disease in known.items() if not disease):
@@ -207,9 +230,9 @@ class TableReader:
             )
         return [known[name] if name else None for name in names]
 
-    def _taxa(self, table: Table) -> list[Identification]:
-        """An unlisted species counts as its genus, with a note."""
-        found = taxa(table, self.diseases.taxonomy)
+    def _read_taxa(self, table: Table) -> list[Identification]:
+        """Returns each row's taxon. An unlisted species counts as its genus, with a note."""
+        found = identify_taxa(table, self.diseases.taxonomy)
         unlisted = {
             name: named
             for name, named in zip(table.words("taxon"), found, strict=True)
@@ -220,12 +243,16 @@ class TableReader:
         return found
 
     def _open(self, path: Path, *columns: Column) -> Table:
+        """Reads a file with these columns, and with those that say where each row is."""
         return read_table(path, [*PLACE, *columns], self.settings)
 
     def _single_regions(self, table: Table, *, prefer_points: bool = False) -> list[Place | None]:
-        """For counts. A wider area's is a total, which can't be shared out among its regions."""
+        """Returns each row's region for a table of counts, or None for a row about a wider area.
+
+        A wider area's count is a total, which can't be shared out among its regions.
+        """
         places = self.gazetteer.locate(table, prefer_points=prefer_points)
-        if totals := precedence.totals(table, places):
+        if totals := precedence.area_totals(table, places):
             row, area = next(iter(totals.items()))
             self.notify(
                 f"{table.name}: left out the totals of wider areas, whose regions have rows of "
@@ -235,7 +262,7 @@ class TableReader:
             table.totals.update(totals)
         return [None if place and place.is_area else place for place in places]
 
-    def _rows(
+    def _as_record_rows(
         self,
         record: RecordTable,
         table: Table,
@@ -243,7 +270,11 @@ class TableReader:
         *measures: str,
         prefer_points: bool = False,
     ) -> pa.Table:
-        """A row that lacks one of the `measures` says nothing, and is left out."""
+        """Adds each row's region to the parsed `columns`, and returns them as rows of `record`.
+
+        Raises `InputError` if any row was flagged. A row that lacks one of the `measures` says
+        nothing, and is left out.
+        """
         places = self._single_regions(table, prefer_points=prefer_points)
         table.raise_problems()
         regions = [place and place.name for place in places]
@@ -253,13 +284,14 @@ class TableReader:
         return rows
 
 
-def _span(table: Table) -> dict[str, Sequence[object]]:
+def _span_columns(table: Table) -> dict[str, Sequence[object]]:
+    """Returns the columns `first_day` and `last_day`: the days that each row covers."""
     days = spans(table)
     return {"first_day": [first for first, _ in days], "last_day": [last for _, last in days]}
 
 
-def _status(table: Table, meanings: Mapping[str, str]) -> list[str | None]:
-    """A table without the column lists what is present."""
+def _read_statuses(table: Table, meanings: Mapping[str, str]) -> list[str | None]:
+    """Returns each row's status. A table with no such column is a list of what is established."""
     if "status" in table.headers:
         return table.choices("status", meanings)
     return [ESTABLISHED] * len(table)

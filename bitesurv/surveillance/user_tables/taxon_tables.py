@@ -1,4 +1,7 @@
-"""The readers of the user's tables of taxa and of diseases. A fault in any row refuses one."""
+"""Reads the user's tables of taxa and of diseases.
+
+If any row has a fault, the whole table is refused.
+"""
 
 import re
 from pathlib import Path
@@ -21,7 +24,13 @@ LIMITS = (
 )
 
 
-def taxa(table: Table, taxonomy: Taxonomy, *, exactly: bool = False) -> list[Identification]:
+def identify_taxa(
+    table: Table, taxonomy: Taxonomy, *, exactly: bool = False
+) -> list[Identification]:
+    """Returns the taxon that each row names, and flags the names that the taxonomy lacks.
+
+    An unlisted species passes as its genus, unless `exactly` is set.
+    """
     found = []
     for row, name in zip(table.rows, table.words("taxon"), strict=True):
         named = identify(name, taxonomy) if name else Identification()
@@ -35,6 +44,7 @@ def taxa(table: Table, taxonomy: Taxonomy, *, exactly: bool = False) -> list[Ide
 
 
 def read_taxa(path: Path, settings: IntakeSettings) -> pa.Table:
+    """Reads the user's further taxa. Raises `InputError` if they don't fit the bundled taxonomy."""
     others = (Column(name, required=False) for name in reference_schemas.TAXA.schema.names[1:])
     table = read_table(path, [Column("taxon", ("name", "scientific_name")), *others], settings)
     table.require("taxon")
@@ -53,6 +63,7 @@ def read_taxa(path: Path, settings: IntakeSettings) -> pa.Table:
 
 
 def read_diseases(path: Path, settings: IntakeSettings, taxonomy: Taxonomy) -> pa.Table:
+    """Reads which taxa carry which disease, with each one's weight and limits of temperature."""
     optional = (Column(name, required=False) for name in ("weight", "words", "synonyms"))
     table = read_table(path, [DISEASE, TAXON, *optional, *LIMITS], settings)
     table.require("disease", "taxon")
@@ -62,7 +73,7 @@ def read_diseases(path: Path, settings: IntakeSettings, taxonomy: Taxonomy) -> p
     for row, name, found, weight, degrees, words, synonyms in zip(
         table.rows,
         table.words("disease"),
-        taxa(table, taxonomy, exactly=True),
+        identify_taxa(table, taxonomy, exactly=True),
         table.numbers("weight", 0, 1),
         limits,
         table.words("words"),

@@ -76,7 +76,7 @@ def test_a_wider_area_stands_for_its_regions(read):
         ("cases", "region,date,disease,cases\nMadrid,01/02/2019,dengue,1\n", "date_order"),
         ("cases", "region,year,week,disease,cases\nMadrid,2019,60,dengue,1\n", "no week of"),
         ("ranges", "region,taxon,status\nMadrid,aedes,perhaps\n", "'perhaps' is none of"),
-        ("traps", "region,trap,date,taxon,count\nMadrid,T,2019-08-01,,4\n", "though the trap"),
+        ("traps", "region,trap,date,taxon,count\nMadrid,T,2019-08-01,,4\n", "count is above 0"),
         ("diseases", "disease,taxon\ndengue,mosquito bite\n", "is not in the table of taxa"),
         ("diseases", "disease,taxon\ndengue,aedes\nDengue,Aedes\n", "listed twice"),
         ("diseases", "disease,taxon,min_c,best_c,max_c\nx,aedes,20,10,30\n", "must lie between"),
