@@ -82,5 +82,5 @@ def test_one_file_and_one_line_give_a_reader_a_feed_settings_and_credit(tmp_path
     assert zipfile.is_zipfile(tmp_path / "a.zip")
     bitesurv("extract", "--format=parquet", "--out=tables")
     assert ask(
-        tmp_path / "store", f"select credit from '{tmp_path}/tables/encounters.parquet'"
+        tmp_path / "store", f"select distinct attribution from '{tmp_path}/tables/photos.parquet'"
     ) == [("BugWatch",)]

@@ -131,6 +131,10 @@ class ZipRoot:
             return ZipPhoto(self.archive, entry.filename, entry.file_size, entry.CRC)
         return ZipPhoto(self.archive, path)
 
+    def modified_at(self, path: str) -> tuple[int, ...]:
+        """Returns when a file was last changed, from its year down to its second."""
+        return self._entries[path].date_time
+
     def document(self, path: str) -> Document:
         if path not in self._entries:
             raise InputError(f"{self.location} holds no {path}.")

@@ -30,6 +30,7 @@ from bitesurv.intake.folders import is_photo
 from bitesurv.intake.platforms import darwin_core, mosquito_alert_api
 from bitesurv.intake.platforms.darwin_core_archive import (
     DESCRIPTOR,
+    archive_parts,
     is_companion,
     is_occurrence_file,
     read_archive,
@@ -45,18 +46,20 @@ from bitesurv.tabular.reader import UnknownTableError
 from bitesurv.tabular.table import Beside
 from bitesurv.taxonomy import Taxonomy
 
+TableReader = Callable[[Table, Root, Taxonomy], Reading]
+
 _MANY_OBJECTS = 100_000
-_TABLE_READERS: dict[
-    Layout, Callable[[Table, Root, Taxonomy], Reading]
-] = {  # in the order in which they are tried
-    **{
-        layout: reader
-        for platform in PLATFORMS
-        for module in platform.readers
-        for layout, reader in import_module(
-            f"bitesurv.intake.platforms.{module}"
-        ).TABLE_READERS.items()
-    },
+
+
+def _platforms_readers() -> Iterator[tuple[Layout, TableReader]]:
+    for platform in PLATFORMS:
+        for module in platform.readers:
+            yield from import_module(f"bitesurv.intake.platforms.{module}").TABLE_READERS.items()
+
+
+# A table is read by the first layout that fits it.
+_TABLE_READERS: dict[Layout, TableReader] = {
+    **dict(_platforms_readers()),
     **dict.fromkeys(forms.LAYOUTS, forms.read_form),
     own_table.WITH_PHOTOS: own_table.read_own_table,
     own_table.LABELLED: own_table.read_own_table,
@@ -136,125 +139,128 @@ class _Reader:
         return reading
 
     def _folder(self, location: str, photo_root: Root | None) -> list[Reading]:
-        """An inbox: photos, and tables, exports and zips at any depth, the oldest first.
+        """Reads an inbox: photos, and tables, exports and zips at any depth.
 
         One volunteer's faulty file must not stop the night, so it is only noted in `faults`.
         """
         root = folder_root(location, self.excluded)
-        files = files_in(root)
-        if DESCRIPTOR in files and not is_stray_xml(root, DESCRIPTOR, files):
-            return [read_archive(root, photo_root or root, self.settings, self.taxonomy)]
-        found, beside = Contents(other_files=files), _by_folder(root, files)
-        broken_zips: dict[str, str] = {}
-        for path in self._documents_in(root, files):
-            here = folder_root(posixpath.dirname(f"{root.location}/{path}"), self.excluded)
-            if folders.extension(path) != ".zip":
-                self._add_table(found, root, path, photo_root or here, beside)
-                continue
-            del found.other_files[path]
-            try:
-                archive = self._open_zip(root.document(path))
-            except InputError as error:
-                broken_zips[path] = str(error)
-            else:
-                found.add(self._zip_contents(archive, photo_root, here), f"{path}/")
-        for export in filter(forms.is_export, found.tables):
-            found.leave_out_rest_of(export, root.location)
-
+        found = self._contents(root, photo_root)
         photos = folders.read_photos(location, "a folder", found.other_files.items())
-        photos.submissions += [folders.broken_zip(location, *each) for each in broken_zips.items()]
-        photos.notes += [*broken_zips.values(), *found.passed_over()]
+        photos.submissions += [folders.broken_zip(location, *z) for z in found.broken_zips.items()]
+        photos.notes += [*found.broken_zips.values(), *found.passed_over()]
         self.faults.extend(str(each.error) for each in found.refusals if each.costs_reports)
+        self.faults.extend(
+            f"{location}/{path} is a zip inside a zip, which is not opened. Unpack the outer one."
+            for path in found.other_files
+            if folders.extension(path) == ".zip"
+        )
         for table in found.tables:
             table.is_in_folder = True
-        return [*found.tables, photos]
+        return found.readings(photos)
 
-    def _documents_in(self, root: Root, files: Mapping[str, PhotoSource]) -> list[str]:
-        """The paths of a folder's archives, zips and tables, in the order of their last change."""
-        descriptors = [
+    def _zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
+        """Reads a zip that is an input by itself, so a fault in one of its tables stops the run."""
+        found = self._contents(archive, photo_root, beside)
+        has_photos = any(map(is_photo, found.other_files))
+        for refusal in found.refusals:
+            if refusal.costs_reports or not (found.tables or has_photos):
+                raise refusal.error
+        photos = folders.read_photos(archive.location, "a zip", found.other_files.items())
+        photos.notes += found.passed_over()
+        return found.readings(photos)
+
+    def _contents(
+        self, root: Root, photo_root: Root | None, beside: Root | None = None
+    ) -> Contents:
+        """Reads the tables of a folder or a zip, the oldest first, and sets its other files apart.
+
+        `beside` is a zip's own folder, where its tables' photos are if it holds none.
+        """
+        files = files_in(root)
+        found, neighbours = Contents(other_files=files), _by_folder(root, files)
+        if beside and not any(map(is_photo, files)):
+            photo_root = photo_root or beside
+        subfolder = cache(partial(self._subfolder, root))  # a photo library has a JSON file a photo
+        for path in self._documents_in(root, found):
+            folder = posixpath.dirname(path)
+            if folders.extension(path) == ".zip":
+                self._add_zip(found, root, path, photo_root, subfolder(folder))
+            elif not self.photos_only:
+                photos = photo_root or subfolder(folder)
+                self._add_table(found, root, path, photos, neighbours[folder])
+        for export in filter(forms.is_export, found.tables):
+            found.leave_out_rest_of(export, root.location, is_whole_zip=isinstance(root, ZipRoot))
+        return found
+
+    def _subfolder(self, root: Root, folder: str) -> Root:
+        if isinstance(root, ZipRoot):
+            return root.within(folder)
+        return folder_root(f"{root.location}/{folder}".rstrip("/"), self.excluded)
+
+    def _documents_in(self, root: Root, found: Contents) -> list[str]:
+        """Returns the paths of the archives, zips and tables, in the order of their last change.
+
+        An archive is read through its descriptor, so its other parts are taken out of `found`.
+        """
+        files, is_zip = found.other_files, isinstance(root, ZipRoot)
+        paths = [
             path
             for path in files
             if posixpath.basename(path) == DESCRIPTOR and not is_stray_xml(root, path, files)
         ]
-        in_archives = tuple(path.removesuffix(DESCRIPTOR) for path in descriptors)
+        for folder in map(posixpath.dirname, paths):
+            for part in archive_parts(self._subfolder(root, folder)):
+                if posixpath.join(folder, part) not in paths:
+                    files.pop(posixpath.join(folder, part), None)
         excluded = {place if is_s3(place) else os.path.realpath(place) for place in self.excluded}
-        paths = [
+        kinds = folders.TABLES if is_zip else {*folders.TABLES, ".zip", ".txt"}
+        paths += [
             path
-            for path in files
-            if (_may_be_a_table(path) or folders.extension(path) == ".zip")
-            and not path.startswith(in_archives)
-            and files[path].address not in excluded
+            for path, source in files.items()
+            if (folders.extension(path) in kinds or is_occurrence_file(path))
+            and not (is_companion(path) and folders.extension(path) == ".txt")
+            and source.address not in excluded
         ]
-        return sorted(
-            descriptors + paths, key=lambda path: (modified_at(files[path].address), path)
-        )
+        if isinstance(root, ZipRoot):
+            return sorted(paths, key=lambda path: (root.modified_at(path), path))
+        return sorted(paths, key=lambda path: (modified_at(files[path].address), path))
+
+    def _add_zip(
+        self, found: Contents, root: Root, path: str, photo_root: Root | None, beside: Root
+    ) -> None:
+        del found.other_files[path]
+        try:
+            archive = self._open_zip(root.document(path))
+        except InputError as error:
+            found.broken_zips[path] = str(error)
+        else:
+            found.add(self._contents(archive, photo_root, beside), f"{path}/")
 
     def _add_table(
-        self, found: Contents, root: Root, path: str, photos: Root, beside: Mapping[str, Beside]
+        self, found: Contents, root: Root, path: str, photos: Root, neighbours: Beside
     ) -> None:
         """Reads one file of a folder or a zip as a table or an archive, or notes why it can't."""
-        if self.photos_only:
-            return
         folder, name = posixpath.split(path)
         document = None
         try:
             document = root.document(path)
             if name == DESCRIPTOR:
-                archive = folder_root(f"{root.location}/{folder}")
+                archive = self._subfolder(root, folder)
                 found.tables.append(read_archive(archive, photos, self.settings, self.taxonomy))
             else:
-                found.tables.append(self._table(document, photos, beside[folder]))
+                found.tables.append(self._table(document, photos, neighbours))
             del found.other_files[path]
         except InputError as error:
             # In an inbox, a spreadsheet that doesn't open may well hold reports.
-            is_closed = folders.extension(path) in folders.BINARY_TABLES and not isinstance(
-                error, UnknownTableError
-            )
-            is_loss = (
+            is_spreadsheet = folders.extension(path) in folders.BINARY_TABLES
+            is_closed = is_spreadsheet and not isinstance(error, UnknownTableError)
+            costs_reports = (
                 not document
                 or name == DESCRIPTOR
                 or (is_closed and not isinstance(root, ZipRoot))
                 or seems_meant_as_reports(document, error, self.settings)
             )
-            found.refusals.append(Refusal(f"{root.location}/{path}", error, is_loss))
-
-    def _zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
-        """A zip that is an input by itself, so that a fault in one of its tables stops the run."""
-        found = self._zip_contents(archive, photo_root, beside)
-        has_photos = any(map(is_photo, files_in(archive)))
-        for refusal in found.refusals:
-            if refusal.costs_reports or not (found.tables or has_photos):
-                raise refusal.error
-        if found.tables and all(map(is_companion, found.other_files)):
-            return found.tables
-        photos = folders.read_photos(archive.location, "a zip", found.other_files.items())
-        photos.notes += found.passed_over()
-        return [*found.tables, photos]
-
-    def _zip_contents(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> Contents:
-        """An export, photos, or photos with the tables that describe them."""
-        files = files_in(archive)
-        for path in files:
-            if posixpath.basename(path) == DESCRIPTOR and not is_stray_xml(archive, path, files):
-                inner = archive.within(posixpath.dirname(path))
-                try:
-                    table = read_archive(inner, photo_root or inner, self.settings, self.taxonomy)
-                except InputError as error:
-                    return Contents(refusals=[Refusal(archive.location, error, True)])
-                return Contents([table])
-        has_photos = any(map(is_photo, files))
-        within = cache(archive.within)  # an export of a photo library has a JSON file a photo
-        found, others = Contents(other_files=files), _by_folder(archive, files)
-        for path in list(filter(_may_be_a_table, files)):
-            root = within(posixpath.dirname(path)) if has_photos else beside
-            self._add_table(found, archive, path, photo_root or root, others)
-        for export in filter(forms.is_export, found.tables):
-            found.leave_out_rest_of(export, archive.location, folder="")
-        return found
-
-
-def _may_be_a_table(path: str) -> bool:
-    return folders.extension(path) in folders.TABLES or is_occurrence_file(path)
+            found.refusals.append(Refusal(f"{root.location}/{path}", error, costs_reports))
 
 
 def _by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, Beside]:

@@ -71,6 +71,9 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
     inherited = relation("inherited_versions", own=own, repeats=repeats, runs=RUNS.rows(later))
     gone = own.filter(~is_among("version", inherited["version"]))
     staying = pa.concat_tables([rows.filter(~is_its_own), inherited.cast(rows.schema)])
+    takedowns = relation("lasting_takedowns", gone=gone, staying=staying).cast(rows.schema)
+    gone = gone.filter(~is_among("version", takedowns["version"]))
+    staying = pa.concat_tables([staying, takedowns])
 
     tables = tables_keeping(store, staying, gone)
     replaced = [table for table in (VERDICTS, *REFERENCE) if night in history(seen, table)]

@@ -23,7 +23,7 @@ from bitesurv.photos.exif import Capture
 from bitesurv.photos.tasks import Content
 from bitesurv.sql_graph.relations import relation
 from bitesurv.store.identity.inherited_ids import inherited_ids, reserved_ids
-from bitesurv.store.identity.names import report_names, submission_id
+from bitesurv.store.identity.names import report_names, sheet_title, submission_id
 from bitesurv.store.identity.versions import (
     GIVEN,
     as_versions,
@@ -94,6 +94,7 @@ def receive(
     in_order = sorted(order.by_origin, key=order.by_origin.__getitem__)
     origins = {origin: number for number, origin in enumerate(in_order)}
     sheets = {origin: pseudonyms.digest("sheet", origin)[:16] for origin in origins}
+    titles = {origin: pseudonyms.digest("sheet", sheet_title(origin))[:16] for origin in origins}
 
     def pseudonymous(rows: Sequence[Submission], column: str) -> list[str | None]:
         named = zip(rows, map(attrgetter(column), rows), strict=True)
@@ -123,6 +124,7 @@ def receive(
             "alias": [alias for _, alias in named],
             **{column: pseudonymous(rows, column) for column in NAME_COLUMNS},
             "sheet": [sheets[row.origin] for row in rows],
+            "sheet_title": [titles[row.origin] for row in rows],
             "read_order": [order.by_origin[row.origin] for row in rows],
             "origin": [origins[row.origin] for row in rows],
             "line": [row.line for row in rows],

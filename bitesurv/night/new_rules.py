@@ -8,6 +8,7 @@ from bitesurv.night.context import Night
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.store.record.manifest import Manifest
 from bitesurv.store.record.reference_schemas import REGIONS, USER_TABLES
+from bitesurv.store.record.rows import each_row
 from bitesurv.store.record.schemas import RUNS, SETTINGS
 from bitesurv.store.record.table import RecordTable, before_night
 from bitesurv.store.settings import changes_to, settings_row, usable_settings
@@ -64,7 +65,19 @@ def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
     before = Rules(usable_settings(store) or night.settings, {})
     after = Rules(night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {})
     if changes_areas(before, after):
-        # A table must be given again to fit new regions. One that the store lacked is news.
-        refitted = {t: reference[t] for t in USER_TABLES if t in reference and len(store.read(t))}
+        # A table may have been read again to fit the new regions. Its new rows are news.
+        refitted = {
+            table: _rows_known_before(table, reference[table], store.read(table))
+            for table in USER_TABLES
+            if table in reference
+        }
         after = Rules(night.settings, {**after.tables, **refitted})
     return carried_over_alerts(store, before, after)
+
+
+def _rows_known_before(table: RecordTable, given: pa.Table, stored: pa.Table) -> pa.Table:
+    """Returns the given rows that the store had already, in whatever region."""
+    columns = [name for name in table.schema.names if name != "region"]
+    had = {tuple(row.values()) for row in each_row(stored.select(columns))}
+    is_known = [tuple(row.values()) in had for row in each_row(given.select(columns))]
+    return given.filter(pa.array(is_known, pa.bool_()))

@@ -13,7 +13,7 @@ from bitesurv.night.context import Job, Night, Progress
 from bitesurv.night.inputs.admission import admit
 from bitesurv.night.inputs.feeds import read_feeds
 from bitesurv.night.inputs.files import ReadOrder, files_named, first_reads, read_order
-from bitesurv.night.inputs.refusals import lost_photos
+from bitesurv.night.inputs.refusals import tables_without_photos
 from bitesurv.settings import Settings
 from bitesurv.sql_graph.relations import relation
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
@@ -60,11 +60,10 @@ def read_job(job: Job, settings: Settings, store: Store | None, progress: Progre
     models = ModelSet.load(settings.models, taxonomy.labels)
     intake = read_submissions(job, settings, taxonomy)
     unseen = unseen_tables(intake, store)
-    for table in unseen:  # the photos of an old sheet may well have been cleared away
-        if fault := lost_photos(table, settings.intake):
-            if not table.is_in_folder:
-                raise InputError(fault)
-            intake.set_aside(table, fault)
+    for table, fault in tables_without_photos(unseen, intake, store, settings.intake):
+        if not table.is_in_folder:
+            raise InputError(fault)
+        intake.set_aside(table, fault)
     if intake.faults and not (intake.submissions or settings.feeds.any):
         raise InputError("\n".join(intake.faults))
     for note in intake.notes:

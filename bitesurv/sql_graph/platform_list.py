@@ -1,10 +1,10 @@
-"""The registry of platforms, as the relation `platform_list`."""
+"""Gives SQL the registry of platforms, as the relation `platform_list`."""
 
 import pyarrow as pa
 
 from bitesurv.platforms import PLATFORMS
 
-_FIELDS = ("is_own", "is_darwin_core", "has_old_records")
+_FIELDS = ("is_own", "is_darwin_core", "has_old_records", "has_accounts")
 
 
 def list_platforms(_: object) -> dict[str, pa.Table]:

@@ -13,7 +13,8 @@ unknown as (
         file,
         sha256,
         arg_min(submission_id, position) as plain_id,
-        min(inherited_id) as inherited_id
+        min(inherited_id) as inherited_id,
+        bool_or(platform = 'folder') as is_loose
     from given
     anti join known on known.report = given.report
         and known.file is not distinct from given.file
@@ -21,12 +22,13 @@ unknown as (
     group by report, file, sha256
 ),
 
+-- A loose photo may share its id with the table's row that names it, and with no other row.
 first_claims as (
-    select coalesce(inherited_id, plain_id) as wanted_id, min(report) as claimed_by
+    select coalesce(inherited_id, plain_id) as wanted_id, is_loose, min(report) as claimed_by
     from unknown
-    where wanted_id not in (select submission_id from stored)
+    where (wanted_id, is_loose) not in (select (submission_id, platform = 'folder') from stored)
         and (inherited_id is not null or plain_id not in (select submission_id from reserved))
-    group by wanted_id
+    group by wanted_id, is_loose
 ),
 
 ids as (
@@ -36,7 +38,7 @@ ids as (
         report, file, sha256,
         if(report = claimed_by, wanted_id, sha256(plain_id || report)[:24])
     from unknown
-    left join first_claims on wanted_id = coalesce(inherited_id, plain_id)
+    left join first_claims on wanted_id = coalesce(inherited_id, plain_id) and first_claims.is_loose = unknown.is_loose
 )
 
 select known_id as submission_id

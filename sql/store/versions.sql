@@ -46,6 +46,7 @@ select
     )::text)) as digest,
     min(line) as line,
     any_value(sheet) as sheet,
+    any_value(sheet_title) as sheet_title,
     -- Earlier formats did not note it, so their rows count as first read on their own night.
     coalesce(any_value(read_order), min(night) << 32, 0) as read_order
 from both_kinds

@@ -9,10 +9,13 @@ from bitesurv.cli.main import app
 from bitesurv.demo.job import prepare_demo
 from bitesurv.demo.season import write_season
 from bitesurv.errors import InputError
+from bitesurv.settings import Settings
 from bitesurv.store.demo import clear_demo
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import RUNS
+from bitesurv.store.settings import stored_settings
 from tests.demo.nights import night, query
+from tests.store.commands import command
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +76,17 @@ def test_a_real_night_replaces_the_demo_and_the_demo_never_replaces_it(demo, tmp
     assert {table, *store.glob("demo/**/*.*"), *store.glob("working/**/*.*")} == mine
     with pytest.raises(InputError, match="holds data of yours"):
         prepare_demo(store, 1, 0)
+
+
+@pytest.mark.parametrize("language", ["en", "es"])
+def test_the_users_settings_outlast_the_demo_and_its_own_do_not(demo, tmp_path, language):
+    store = shutil.copytree(demo, tmp_path / "out")
+    if language == "es":
+        (tmp_path / "s.toml").write_text('[report]\nlanguage = "es"')
+        command("report", "--store", store, "--config", tmp_path / "s.toml")
+    (tmp_path / "mine.csv").write_text("lat,lon,date,label\n41.4,2.1,2019-07-01,tick")
+    assert "Deleted the demo" in command("run", tmp_path / "mine.csv", "--store", store)
+    assert stored_settings(open_store(store)) == Settings(report={"language": language})
 
 
 def test_a_store_with_a_real_run_is_never_cleared(demo, tmp_path):

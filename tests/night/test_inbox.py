@@ -84,11 +84,12 @@ def test_an_old_sheet_never_takes_back_a_correction(run, inbox, drop, store):
     assert encounters(store) == [("culex", 42, JUNE)]
 
 
-def test_nor_do_the_old_rows_of_a_sheet_that_grows_but_a_new_sheet_may(run, inbox, drop, store):
+@pytest.mark.parametrize("grown", ["sheet.csv", "later/sheet (2).csv"])
+def test_nor_do_the_old_rows_of_a_growing_sheet_but_a_new_sheet_may(run, inbox, drop, store, grown):
     drop("sheet.csv", row())
     drop("fix.csv", row(label="culex"))
     run(inbox)
-    drop("sheet.csv", row(), row("2", label="aedes"))
+    drop(grown, row(), row("2", label="aedes"))
     assert changes(run(inbox)[0]) == {"new": 1, "unchanged": 1}
     assert labels(store) == ["aedes", "culex"]
     drop("it was a tick after all.csv", row(), "")
@@ -167,3 +168,41 @@ def test_a_table_whose_photos_all_lie_on_a_private_host_is_refused(drop, store):
         sheet = drop("sheet.csv", *(row(n, f"{server.url}/{n}.jpg") for n in "123"))
         assert "allowed_hosts" in command("run", sheet, "--store", store, status=2)
     assert (server.requests, outcomes(store)) == ([], [])
+
+
+def test_an_archive_hides_nothing_beside_it_and_a_zips_sheets_hold_by_date(run, inbox, drop, store):
+    terms = ("scientificName", "eventDate", "decimalLatitude", "decimalLongitude")
+    fields = "".join(f'<field index="{n}" term="x/{term}"/>' for n, term in enumerate(terms, 1))
+    descriptor = (
+        '<archive><core rowType="x/Occurrence"><files><location>o.csv</location></files>'
+        f'<id index="0"/>{fields}</core></archive>'
+    )
+    drop("meta.xml", content=descriptor.encode())
+    drop("o.csv", content=f"1,Culex pipiens,{MAY},{GIRONA}".encode())
+    drop("tabs.txt", content=f"{HEADER}\n{row('2', label='aedes')}".replace(",", "\t").encode())
+    with zipfile.ZipFile(inbox / "all.zip", "w") as archive:
+        archive.writestr("survey/meta.xml", descriptor)
+        archive.writestr("survey/o.csv", f"2,Ixodes ricinus,{JUNE},{CADIZ}")
+        for name, day, label in (("a fix.csv", 28, "anopheles"), ("june.csv", 21, "tick")):
+            entry = zipfile.ZipInfo(name, (2024, 6, day, 0, 0, 0))
+            archive.writestr(entry, f"{HEADER}\n{row(label=label)}")
+    run(inbox)
+    assert labels(store) == ["aedes", "anopheles", "culex", "tick"]
+
+
+def test_a_sheet_whose_photo_lies_elsewhere_in_the_inbox_waits(inbox, drop, store):
+    drop("photos/a.jpg", content=drawing(1))
+    drop("sheet.csv", row(photo="a.jpg"))
+    assert "there is photos/a.jpg" in command("run", inbox, "--store", store, status=1)
+    command("run", inbox, "--store", store, "--photo-root", inbox / "photos")
+    assert outcomes(store, "platform, file") == [("table", "a.jpg")]
+
+
+def test_a_sheet_that_moves_away_from_its_photo_still_counts_it_once(run, inbox, drop, store):
+    drop("a.jpg", content=drawing(1))
+    sheet = drop("sheet.csv", row("", photo="a.jpg"))
+    run(inbox)
+    drop("done/sheet.csv", content=sheet.read_bytes())
+    sheet.unlink()
+    run(inbox)
+    assert outcomes(store, "platform, file") == [("table", "a.jpg")]

@@ -206,6 +206,29 @@ def test_a_change_of_settings_sends_nothing_but_that_nights_news(operator, chang
     assert dict(ask(operator.store, statuses))["open"] == 2
 
 
+def test_a_new_case_is_sent_on_a_night_with_new_regions_and_an_old_one_is_not(operator):
+    tables = '[surveillance.tables]\ncases = "cases.csv"\n'
+    cases = f"lat,lon,date,disease,cases,origin\n{NORTH},2024-06-25,dengue,2,local\n"
+    operator.write("cases.csv", cases)
+    operator("run", operator.history(), *operator.config(tables))
+    operator.news()
+    operator.write("cases.csv", f"{cases}{SOUTH},2024-06-26,dengue,3,local")
+    operator("run", operator.history(), *operator.config(tables + HEXAGONS))
+    assert [notice["message"][:9] for notice in operator.heard] == ["3 locally"]
+
+
+def test_those_who_had_an_alert_hear_of_its_retraction_after_new_regions(operator):
+    operator("run", operator.history(), *operator.config())
+    operator("run", operator.find())
+    alert_id = operator.heard[-1]["alert_id"]
+    operator.news()
+    operator("report", *operator.config(HEXAGONS))
+    operator("undo", operator.run_ids()[1])
+    assert [(each["event"], each["alert_id"]) for each in operator.heard] == [
+        ("retracted", alert_id)
+    ]
+
+
 def test_an_alert_that_was_still_to_be_sent_survives_new_regions(operator):
     operator("run", operator.history())
     operator("run", operator.history(), *operator.config(HEXAGONS))

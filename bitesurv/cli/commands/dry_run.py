@@ -10,7 +10,7 @@ from bitesurv.night.context import Job
 from bitesurv.night.dry_run import count_changes
 from bitesurv.night.inputs.feeds import feed_faults, preview_feeds
 from bitesurv.night.inputs.job_settings import settings_of, without_lost_files
-from bitesurv.night.inputs.refusals import lost_photos, refuse_wrong_call
+from bitesurv.night.inputs.refusals import refuse_wrong_call, tables_without_photos
 from bitesurv.night.read import read_submissions, unseen_tables
 from bitesurv.settings.night import DownloadSettings
 from bitesurv.store.demo import is_demo
@@ -47,8 +47,8 @@ def print_dry_run(job: Job) -> None:
     print_changes(reports)
     if forgotten:
         stdout.print(f"Left out, as forgotten on request: {counted(forgotten, 'submission')}")
-    lost = (lost_photos(table, settings.intake) for table in unseen_tables(intake, store))
-    for fault in filter(None, [*intake.faults, *lost]):
+    lost = tables_without_photos(unseen_tables(intake, store), intake, store, settings.intake)
+    for fault in [*intake.faults, *(fault for _, fault in lost)]:
         stdout.print(f"A run would refuse this: {fault}", style="yellow")
     stdout.print("This was a dry run: no photo was decoded or fetched, and nothing was stored.")
 

@@ -31,6 +31,7 @@ _MEDIA = Layout(
     ),
     quoted_tabs=False,
 )
+_OTHER_PARTS = ("eml.xml", "metadata.xml", "citations.txt", "rights.txt", "verbatim.txt")
 _MEDIA_FILE = re.compile(r"(?:multimedia|images?)\.(?:txt|csv|tsv)", re.IGNORECASE)
 
 
@@ -40,9 +41,22 @@ def is_occurrence_file(path: str) -> bool:
 
 
 def is_companion(path: str) -> bool:
-    """Whether it is read along with the occurrences."""
+    """Says whether a file is one of those that usually come with a table of occurrences."""
     name = posixpath.basename(path)
-    return name.lower() == "eml.xml" or bool(_MEDIA_FILE.fullmatch(name))
+    is_metadata = name.lower() in _OTHER_PARTS or re.search(r"(?:^|/)dataset/[^/]+\.xml$", path)
+    return bool(is_metadata or _MEDIA_FILE.fullmatch(name))
+
+
+def archive_parts(archive: Root) -> set[str]:
+    """Returns the paths of an archive's tables. With a faulty descriptor, any file may be one."""
+    with (
+        suppress(InputError, UnusableError, ParseError, DefusedXmlException),
+        archive.document(DESCRIPTOR).open() as file,
+    ):
+        description = ElementTree.fromstring(file.read(_MAX_DESCRIPTOR_BYTES))
+        locations = description.iterfind(".//{*}files/{*}location")
+        return {path_inside(archive, (location.text or "").strip()) for location in locations}
+    return {path for path, _ in archive.files() if path != DESCRIPTOR}
 
 
 def read_without_descriptor(occurrences: Table, photo_root: Root, taxonomy: Taxonomy) -> Reading:

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from bitesurv.filesystems.layout import DEMO
 from bitesurv.night.context import Job
 from bitesurv.settings import Settings
+from bitesurv.settings.night import ModelSettings
 from bitesurv.settings.values import overridden
 from bitesurv.store.demo import is_demo
 from bitesurv.store.lock import Notify
@@ -15,9 +17,9 @@ def settings_of(job: Job, store: Store | None) -> Settings:
     """The settings that the job runs with, and that the store has from then on."""
     is_on_demo, settings = is_demo(job.store), job.settings
     if settings is None:
-        # A user's own input ends the demo, and the demo's settings with it.
-        is_new = store is None or (is_on_demo and bool(job.inputs))
-        settings = stored_settings(store) if store and not is_new else Settings()
+        settings = stored_settings(store) if store else Settings()
+        if is_on_demo and job.inputs:
+            settings = _after_demo(settings)
         if job.regions:
             settings = _with_regions(settings, h3_resolution=None)
     elif is_on_demo and not (job.inputs or (job.pulls_feeds and settings.feeds.any)):
@@ -42,6 +44,14 @@ def without_lost_files(settings: Settings, notify: Notify) -> Settings:
         settings = _with_regions(settings, file=None)
     lost = {name: None for name, path in surveillance.tables if is_lost(name, path)}
     return overridden(settings, {"surveillance": {"tables": lost}})
+
+
+def _after_demo(settings: Settings) -> Settings:
+    """A user's own input ends the demo. What the user has set since stays, and the rest goes."""
+    settings = overridden(settings, {"report": {"drawn_data": False}})
+    if Path(settings.models.gate).parent.parent.name == DEMO:  # the store may have been moved
+        return settings.model_copy(update={"models": ModelSettings()})
+    return settings
 
 
 def _with_regions(settings: Settings, **keys: None) -> Settings:

@@ -1,17 +1,20 @@
 """What a night refuses, so that a fault of set-up never passes for a quiet night."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from bitesurv.errors import IncompleteError, InputError, Reason
-from bitesurv.intake.submission import Reading, Submission
+from bitesurv.intake.submission import Intake, Reading, Submission
 from bitesurv.night.context import Job
 from bitesurv.night.inputs.feeds import feed_faults
 from bitesurv.night.inputs.files import files_named
 from bitesurv.settings import Settings
 from bitesurv.settings.night import IntakeSettings
+from bitesurv.store.identity.names import file_name
 from bitesurv.store.opening import refuse_own_folders
-from bitesurv.store.record.schemas import FEED_CURSORS
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import each_row
+from bitesurv.store.record.schemas import FEED_CURSORS, SUBMISSIONS
 from bitesurv.store.runs import Run
 
 FEWEST_FAILED_PHOTOS = 3  # one or two may simply have been left out or mistyped
@@ -31,21 +34,43 @@ def refuse_wrong_call(job: Job, settings: Settings) -> None:
         refuse_own_folders(job.store, [path for _, path in files if path], job.photo_root)
 
 
-def lost_photos(table: Reading, settings: IntakeSettings) -> str | None:
-    """Says why and how to mend it, if a table names photos and not one of them is there."""
+def tables_without_photos(
+    tables: Sequence[Reading], intake: Intake, store: Store | None, settings: IntakeSettings
+) -> Iterator[tuple[Reading, str]]:
+    """Yields each table of whose photos not one is there, with the cause and the cure."""
+    lost = [table for table in tables if settings.require_photos and _lacks_every_photo(table)]
+    loose = {
+        file_name(r.file): r.file for r in intake.submissions if lost and r.platform == "folder"
+    }
+    for table in lost:
+        named = [row for row in table.submissions if row.file]
+        if store:  # the photos of a growing sheet's earlier rows may have been cleared away
+            files = ("file", [row.file for row in named])
+            stored = store.read(SUBMISSIONS, ["report_id", "file", "sha256"], among=files)
+            had = {(r["report_id"], r["file"]) for r in each_row(stored) if r["sha256"]}
+            named = [row for row in named if (row.report_id, row.file) not in had]
+        # Such a photo would count twice: once in its row, and once as a report of its own.
+        misplaced = next((row.file for row in named if file_name(row.file) in loose), None)
+        if misplaced:
+            example = f"{misplaced!r} is not beside it, but there is {loose[file_name(misplaced)]}"
+        elif len(named) >= FEWEST_FAILED_PHOTOS:
+            where = "is not in" if named[0].source else "leads out of"
+            example = f"{named[0].file!r} {where} the folder that its paths start from"
+        else:
+            continue
+        fault = (
+            f"None of the {len(named):,} photos in {table.name} can be found. For example, "
+            f"{example}. Put the photos beside the table, or give their folder with --photo-root, "
+            f"and write the paths from there. {_LABELS_ONLY}"
+        )
+        yield table, fault
+
+
+def _lacks_every_photo(table: Reading) -> bool:
     named = [row for row in table.submissions if row.file]
-    if not settings.require_photos or len(named) < FEWEST_FAILED_PHOTOS:
-        return None
-    for row in named:
-        is_found = row.source.stamp() if row.source else row.rejection is not Reason.OUTSIDE_ROOT
-        if is_found:
-            return None
-    where = "is not in" if named[0].source else "leads out of"
-    return (
-        f"None of the {len(named):,} photos in {table.name} can be found. For example, "
-        f"{named[0].file!r} {where} the folder that its paths start from. Put the photos beside "
-        f"the table, or give their folder with --photo-root, and write the paths from there. "
-        f"{_LABELS_ONLY}"
+    return bool(named) and not any(
+        row.source.stamp() if row.source else row.rejection is not Reason.OUTSIDE_ROOT
+        for row in named
     )
 
 

@@ -3,9 +3,9 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.store.identity.names import file_name, sighting_digest
+from bitesurv.store.identity.names import day_digest, file_name, picture_digest, sighting_digest
 from bitesurv.store.record.commits import Store
-from bitesurv.store.record.rows import each_row, is_among
+from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, UNDONE
 
 _SIGHTING = ["report_id", "name", "alias", "sha256", "observed_on", "latitude", "longitude"]
@@ -14,8 +14,14 @@ _PHOTO = ["submission_id", "platform", "file", "sha256"]
 
 def undone_rows(gone: pa.Table) -> pa.Table:
     """The rows of `UNDONE` for submissions that an undo takes out."""
-    sightings = pa.array(map(sighting_digest, each_row(gone.select(_SIGHTING))), pa.string())
-    return gone.append_column("sighting", sightings).select(UNDONE.schema.names)
+    rows = gone.select(_SIGHTING)
+    digests = {
+        "sighting": map(sighting_digest, each_row(rows)),
+        "day": map(day_digest, each_row(rows)),
+        "picture": map(picture_digest, gone["file"].to_pylist()),
+    }
+    columns = {name: pa.array(values, pa.string()) for name, values in digests.items()}
+    return with_columns(gone, **columns).select(UNDONE.schema.names)
 
 
 def inherited_ids(store: Store, given: pa.Table) -> pa.Array:

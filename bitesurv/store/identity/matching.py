@@ -51,6 +51,8 @@ class Version:
     line: int | None
     sheet: str | None
     """Stands for the address of the input that it came in."""
+    sheet_title: str | None
+    """Stands for that input's name, without its folder and its numbers."""
     read_order: int
     """When the store first read that input's content."""
     rival: int | None = None
@@ -63,6 +65,11 @@ class Version:
     def statement(self) -> tuple[object, ...]:
         """What its row says, whatever became of its photos."""
         return self.label, self.kind, self.day, self.latitude, self.longitude, sorted(self.files)
+
+    @property
+    def sheets(self) -> list[str]:
+        """What its table is known by from night to night, although its content changes."""
+        return list(filter(None, (self.sheet, self.sheet_title)))
 
     @property
     def row_key(self) -> tuple[object, ...]:

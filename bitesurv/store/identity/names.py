@@ -47,6 +47,22 @@ def sighting_digest(row: Mapping[str, Any]) -> str:
     return _name(row["alias"] or row["name"], str(row["observed_on"]), place)
 
 
+def day_digest(row: Mapping[str, Any]) -> str:
+    """Returns a digest of a row's id and date, which a correction of its place leaves the same."""
+    return _name(row["alias"] or row["name"], str(row["observed_on"]))
+
+
+def picture_digest(file: str) -> str:
+    """Returns a digest of a photo's name, whichever folder it lies in."""
+    return _name(file_name(file))
+
+
+def sheet_title(address: str) -> str:
+    """Returns the words of a table's name, which `june.csv` and `june (2).csv` have in common."""
+    words = re.findall(r"[^\W\d_]+", file_name(address).rpartition(".")[0])
+    return " ".join(word for word in words if word not in ("copy", "of"))
+
+
 def file_name(file: str) -> str:
     """A photo's name without its folders, as Windows and macOS compare it."""
     return folded(file.replace("\\", "/").rpartition("/")[2])

@@ -1,7 +1,7 @@
 """An input's rows as versions of reports: which to store, and which are stored already."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -190,26 +190,29 @@ def _repeats(report: Report) -> Iterator[tuple[Version, Version, Version]]:
     """Each given version that need not be stored, what it repeats, and the version that holds."""
     kept = [version for version in report.versions if version.origin is None]
     by_digest = {version.digest: version for version in kept}
-    by_sheet = {version.sheet: version for version in kept}
+    last_said = {sheet: version for version in kept for sheet in version.sheets}
     holder = max(kept, key=lambda version: version.precedence, default=None)
     for version in report.versions[len(kept) :]:
-        same, before = by_digest.get(version.digest), by_sheet.get(version.sheet)
+        same = by_digest.get(version.digest)
+        before = [last_said[sheet] for sheet in version.sheets if sheet in last_said]
         would_hold = holder is None or version.precedence > holder.precedence
         if holder and would_hold and _is_outdated(version, holder, same, before):
-            yield version, same or before or version, holder
+            yield version, same or next(iter(before), version), holder
         elif holder and same and (same is holder or not would_hold):
             yield version, same, holder
         else:  # a new sheet that goes back to what was once said is a correction too
-            by_digest[version.digest] = by_sheet[version.sheet] = version
+            by_digest[version.digest] = version
+            last_said |= dict.fromkeys(version.sheets, version)
             holder = version if would_hold else holder
 
 
 def _is_outdated(
-    version: Version, holder: Version, same: Version | None, before: Version | None
+    version: Version, holder: Version, same: Version | None, before: Sequence[Version]
 ) -> bool:
-    """Whether a row is an old one, which must not take back the correction that holds.
+    """Says whether a row is an old one, which must not take back the correction that holds.
 
-    `same` is an earlier version that equals it, and `before` the last one from the same address.
+    `same` is an earlier version that equals it. `before` has the last version from the same
+    address, and the last from a sheet with the same title.
     """
     if version.revision != holder.revision:  # the platform says which is newer
         return False
@@ -218,8 +221,8 @@ def _is_outdated(
     if holder.sheet is None:  # an earlier format, which noted only the night of a version
         return same is not None and night_of(version.read_order) == night_of(holder.read_order)
     # A sheet that grows is a new file each night, but its old rows say nothing new.
-    is_same_row = before is not None and before.statement == version.statement
-    return is_same_row and version.sheet != holder.sheet and version.statement != holder.statement
+    is_old_row = any(earlier.statement == version.statement for earlier in before)
+    return is_old_row and version.sheet != holder.sheet and version.statement != holder.statement
 
 
 def _integers(values: Iterable[int | None]) -> pa.Array:

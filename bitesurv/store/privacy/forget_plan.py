@@ -10,7 +10,12 @@ import pyarrow.compute as pc
 
 from bitesurv.errors import InputError
 from bitesurv.platforms import DARWIN_CORE, PLATFORMS, WITH_UNIQUE_IDS
-from bitesurv.store.identity.names import LAST_EXPORT_REVISION, report_names, sighting_digest
+from bitesurv.store.identity.names import (
+    LAST_EXPORT_REVISION,
+    picture_digest,
+    report_names,
+    sighting_digest,
+)
 from bitesurv.store.privacy.erasure import tables_keeping
 from bitesurv.store.privacy.markers import Markers
 from bitesurv.store.privacy.people import Person, find_person, rows_naming
@@ -138,7 +143,11 @@ def plan_forgetting(store: Store, request: ForgetRequest, pseudonyms: Pseudonyms
 
 def _with_undone(stored: pa.Table, undone: pa.Table) -> pa.Table:
     """The stored rows, and what is left of undone ones that have not come back."""
-    has_returned = is_among("submission_id", stored["submission_id"])
+    named = stored.filter(pc.field("platform") != "folder")["submission_id"]
+    is_loose = pc.field("platform") == "folder"  # a loose photo may share its id with a named one
+    has_returned = is_among("submission_id", named) | (
+        is_loose & is_among("submission_id", stored["submission_id"])
+    )
     left = undone.filter(pc.field("submission_id").is_valid() & ~has_returned)
     return pa.concat_tables([stored, left], promote_options="default")
 
@@ -235,12 +244,16 @@ def _report_markers(markers: Markers, gone: pa.Table, staying: pa.Table) -> Iter
         row_names = list(filter(None, (row["name"], row["alias"])))
         yield from map(markers.of_name, row_names)
         yield from (markers.of_sighting(sighting, each) for each in {reporter, None})
+        if row["sha256"] and row["sha256"] not in shared_photos:
+            yield from markers.of_picture(
+                row["picture"] or picture_digest(row["file"]), row["sha256"]
+            )
         if row["sighting"]:  # it was undone, and only digests are left of it
+            if reporter:
+                yield markers.of_sighting(row["day"], reporter)
             if row["platform"] in WITH_UNIQUE_IDS:
                 yield from map(markers.of_record, row_names[:1])
             continue
-        if row["sha256"] and row["sha256"] not in shared_photos:
-            yield from (markers.of_picture(row["file"], each) for each in (None, row["sha256"]))
         if row["report_id"] is None:
             yield markers.of_file_name(row["file"], reporter)
             yield markers.of_photo(row["file"], row["sha256"], reporter)

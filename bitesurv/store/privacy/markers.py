@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bitesurv.platforms import DARWIN_CORE, WITH_UNIQUE_IDS
-from bitesurv.store.identity.names import file_name, report_names, unique_names
+from bitesurv.store.identity.names import report_names, unique_names
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
 
 Row = Mapping[str, Any]
@@ -50,9 +50,12 @@ class Markers:
         """For a report's other versions in Mosquito Alert's yearly files."""
         return self.of("export versions", version_of)
 
-    def of_picture(self, file: str, sha256: str | None) -> str:
-        """For a photo in any folder. With no checksum, it says that a file is worth reading."""
-        return self.of("picture", file_name(file), sha256)
+    def of_picture(self, picture: str, sha256: str) -> tuple[str, str]:
+        """Returns the two markers of a photo in any folder, from its `picture_digest`.
+
+        The first depends on the name alone, and says that a file is worth reading.
+        """
+        return self.of("picture", picture), self.of("picture", picture, sha256)
 
     def of_record(self, name: str) -> str:
         """For one of a record's `unique_names`."""

@@ -40,6 +40,7 @@ SUBMISSIONS = RecordTable(
             "alias": TEXT,
             "line": pa.int64(),  # its row in the input
             "sheet": TEXT,  # a digest of that input's address
+            "sheet_title": TEXT,  # a digest of its `sheet_title`
             "read_order": pa.int64(),  # as in `READ_TABLES`
             "occurrence_id": TEXT,  # these three are as in `Submission`
             "publisher": TEXT,
@@ -108,7 +109,9 @@ UNDONE = RecordTable(
             "name": TEXT,
             "alias": TEXT,
             "sha256": TEXT,
-            "sighting": TEXT,  # from `identity.sighting_digest`
+            "sighting": TEXT,  # these three are the digests of those names in `identity/names.py`
+            "day": TEXT,
+            "picture": TEXT,
             "reporter": TEXT,
             "account": TEXT,
             "profile_name": TEXT,

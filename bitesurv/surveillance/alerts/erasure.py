@@ -51,22 +51,28 @@ def alerts_without(store: Store, plan: ForgetPlan) -> dict[RecordTable, pa.Table
         ledger, episodes = ledger_for(workspace), find_episodes(workspace)
         alerts = latest_events(workspace)
         taken = {alert["alert_id"] for alert in alerts}
+        # An alert that has moved to other regions still names the earlier one in its history.
+        were_theirs = events.filter(pc.field("region").isin(pa.array(theirs, pa.string())))
+        suspects = set(were_theirs["alert_id"].to_pylist())
         for alert in (alert for alert in alerts if alert["kind"] != LOCAL_CASES):
             id_, where = alert["alert_id"], (alert["kind"], alert["region"])
             if alert["event"] in ENDED:
                 is_undone = has_undone and id_ in ledger.doubted and alert["region"] in small
-                if is_undone or alert["region"] in theirs:
+                if is_undone or id_ in suspects:
                     reworded[id_] = None
-            elif alert["region"] in theirs:
+            elif id_ in suspects:
                 there = [e for e in episodes if (e.kind, e.region) == where and e.message]
                 if (episode := ledger.episode_of(alert, there)) is None:
                     reworded[id_] = None
                     continue
-                has_moved = episode.period_start != alert["period_start"]
-                new_id = free_alert_id(episode, taken) if has_moved else id_  # it hashes the period
+                has_moved = (
+                    episode.period_start != alert["period_start"] or alert["region"] not in theirs
+                )
+                new_id = free_alert_id(episode, taken) if has_moved else id_  # it hashes both
                 taken.add(new_id)
                 reworded[id_] = {
                     "alert_id": new_id,
+                    "region": episode.region,
                     "period_start": episode.period_start,
                     "episode_start": None,
                     "message": episode.message,

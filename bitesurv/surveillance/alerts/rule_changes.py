@@ -4,6 +4,7 @@ The alerts are worked out twice on the same reports: by the old rules, and then 
 Whatever differs is due to the change alone. Reports that come later raise alerts as usual.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from bitesurv.store.record.reference_schemas import REGIONS
 from bitesurv.store.record.schemas import SETTINGS
 from bitesurv.store.record.table import RecordTable
 from bitesurv.store.settings import settings_row
-from bitesurv.surveillance.alerts.ledger import NewRules, latest_events, ledger_for
+from bitesurv.surveillance.alerts.ledger import Event, NewRules, latest_events, ledger_for
 from bitesurv.surveillance.alerts.signals import Episode, find_episodes
 from bitesurv.surveillance.analysis import analysis_of
 
@@ -80,7 +81,28 @@ def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
         events = ledger_for(workspace, new_rules).new_events(
             find_episodes(workspace), latest_events(workspace)
         )
+    events = _with_alerts_moved(events)
     return pa.concat_tables([pending.cast(ALERT_EVENTS.schema), ALERT_EVENTS.rows(events)])
+
+
+def _with_alerts_moved(events: list[Event]) -> list[Event]:
+    """Where one alert ends and just one like it begins elsewhere, the first moves there instead.
+
+    It keeps its id, so those who were told of it also hear if later data retract it.
+    """
+    alike = defaultdict(list)
+    for event in events:
+        alike[event["kind"], event["taxon"], event["disease"], event["period_start"]].append(event)
+    moved = []
+    for group in alike.values():
+        group.sort(key=lambda event: event["event"] != "superseded")
+        if [event["event"] for event in group] == ["superseded", "raised"]:
+            ended, raised = group
+            place = {name: raised[name] for name in ("region", "message", "notify")}
+            moved.append(ended | place | {"event": "updated", "episode_start": None})
+        else:
+            moved += group
+    return moved
 
 
 def _thresholds(settings: Settings) -> tuple[object, ...]:

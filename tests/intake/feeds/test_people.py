@@ -104,6 +104,7 @@ def test_what_its_owner_takes_down_loses_place_and_photo(inaturalist_api, store,
     night(store, **sections(api))
     assert traces(store) == []
 
+    command("undo", ask(store, "select arg_max(run_id, night) from runs")[0][0], "--store", store)
     asked = len(api.server.requests)
     export.write_text(export.read_text() + "\n")
     night(

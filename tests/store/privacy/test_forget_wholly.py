@@ -48,13 +48,22 @@ def test_a_forgotten_row_stays_out_of_a_sheet_without_reporters(store, sheet):
     assert ask(store, "select label from encounters order by all") == [("aedes",), ("tick",)]
 
 
-def test_a_forgotten_photo_stays_out_when_its_sheet_has_left_the_inbox(store, tmp_path):
+@pytest.mark.parametrize("story", ["as it is", "undone", "sent later", "sent before its sheet"])
+def test_a_forgotten_photo_stays_out_when_its_sheet_has_left_the_inbox(store, tmp_path, story):
     (inbox := tmp_path / "inbox").mkdir()
     (inbox / "a.jpg").write_bytes(drawing(1))
     night(store, inbox)
     (inbox / "sheet.csv").write_text(f"{HEADER}1,a.jpg,{NORTH},2024-06-03,ann,")
     night(store, inbox)
+    if story == "undone":
+        undo_last(store)
     command("forget", "--reporter", "ann", "--store", store)
+    if story.startswith("sent"):
+        (inbox / "b.jpg").write_bytes(drawing(2))
+        if story == "sent before its sheet":
+            night(store, inbox)
+        (inbox / "sheet.csv").write_text(f"{HEADER}2,b.jpg,{NORTH},2024-06-04,ann,")
+        night(store, inbox)
     (inbox / "sheet.csv").unlink()
     night(store, inbox)
     assert (ask(store, "from photos"), list(store.glob("working/*/*"))) == ([], [])
@@ -72,7 +81,8 @@ def test_forget_works_after_the_run_was_undone(store, sheet, request_):
     command("forget", "--reporter", "anne", "--store", store, status=2)
     assert "Reports forgotten: 1" in command("forget", *request_, "--store", store)
     assert [len(open_store(store).read(table)) for table in (REVIEWS, UNDONE)] == [0, 1]
-    night(store, hers, sheet(f"her-id,,{HOME},2024-06-03,tick", header=ANONYMOUS))
+    anonymous = sheet(f"her-id,,{HOME},2024-06-03,tick", header=ANONYMOUS)
+    night(store, hers, anonymous, sheet(f"her-id,,{SOUTH},2024-06-03,ann,tick"))
     assert ask(store, "select report_id from photos") == [("2",)]
 
 

@@ -1,0 +1,189 @@
+"""Telling, by the store's markers, which of an input's rows were forgotten on request."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cache, partial
+
+import pyarrow.compute as pc
+
+from bitesurv.intake.submission import Submission, final_place_and_date
+from bitesurv.night.inputs.forgetting import forget_in_record
+from bitesurv.photos.exif import Capture
+from bitesurv.photos.tasks import content_of
+from bitesurv.store.identity.names import (
+    LAST_EXPORT_REVISION,
+    day_digest,
+    picture_digest,
+    report_names,
+    sighting_digest,
+)
+from bitesurv.store.privacy.forget_plan import ForgetRequest
+from bitesurv.store.privacy.markers import Markers, stored_names
+from bitesurv.store.privacy.pseudonyms import Pseudonyms
+from bitesurv.store.record.commits import Store
+from bitesurv.store.record.rows import each_row
+from bitesurv.store.record.schemas import FORGOTTEN, SUBMISSIONS
+
+_MAX_PHOTO_BYTES = 2**30
+
+
+class ForgottenRows:
+    """Tells, by the store's markers, which submissions were forgotten on request."""
+
+    def __init__(self, store: Store, pseudonyms: Pseudonyms, stored: set[str]) -> None:
+        self._store, self._pseudonyms, self._stored = store, pseudonyms, stored
+        self._markers = Markers(pseudonyms)
+        self._candidates = cache(pseudonyms.candidates)
+
+    def without(self, submissions: Sequence[Submission]) -> list[Submission]:
+        senders = {_sender(row) for row in submissions if row.reporter}
+        self._learn_other_names(senders)
+        people = {sender for sender in senders if self._is_forgotten_person(*sender)}
+        # A sheet may name the reporter in only one of a report's rows.
+        theirs = {
+            (row.origin, row.report_id, day)
+            for row in submissions
+            if row.report_id and _sender(row) in people
+            for day in (row.observed_on, None)
+        }
+
+        def is_theirs(row: Submission) -> bool:
+            if row.reporter:
+                return _sender(row) in people
+            return (row.origin, row.report_id, row.observed_on) in theirs
+
+        self._learn_pictures([row for row in submissions if row.source and is_theirs(row)])
+        return [row for row in submissions if not (is_theirs(row) or self._is_forgotten_row(row))]
+
+    def _learn_pictures(self, theirs: Sequence[Submission]) -> None:
+        """Marks the photos that a forgotten person has sent since, and forgets any that are stored.
+
+        Otherwise they would count as loose photos, before their sheet comes or after it has gone.
+        """
+        pictures = {(picture_digest(r.file), sha256) for r in theirs if (sha256 := _sha256(r))}
+        shas = ("sha256", [sha256 for _, sha256 in pictures])
+        stored = self._store.read(
+            SUBMISSIONS, ["submission_id", "platform", "file", "sha256"], among=shas
+        )
+        named = set(stored.filter(pc.field("platform") != "folder")["sha256"].to_pylist())
+        pictures = {picture for picture in pictures if picture[1] not in named}
+        loose = [
+            r for r in each_row(stored) if (picture_digest(r["file"]), r["sha256"]) in pictures
+        ]
+        if loose:
+            request = ForgetRequest(reports=[row["submission_id"] for row in loose])
+            forget_in_record(self._store, request, self._pseudonyms)
+        self._mark(
+            {marker for picture in pictures for marker in self._markers.of_picture(*picture)}
+        )
+
+    def _mark(self, markers: set[str]) -> None:
+        if new := markers - self._stored:
+            self._store.commit({FORGOTTEN: FORGOTTEN.rows({"marker": each} for each in new)})
+            self._stored |= new
+
+    def _learn_other_names(self, senders: set["_Sender"]) -> None:
+        """A forgotten login may come in a new spelling, or with an account that `forget` never
+        saw. Those are marked too, and any rows that the store has under them are forgotten."""
+        markers, learnt, own_pseudonyms = self._markers, set(), set()
+        for platform, login, account, profile_name in senders:
+            known = self._candidates(platform, login or "")
+            if any(markers.of_person(pseudonym) in self._stored for pseudonym in known):
+                ids = [known[0], *(self._candidates(platform, account)[:1] if account else ())]
+                if unmarked := set(map(markers.of_person, ids)) - self._stored:
+                    learnt |= unmarked
+                    if profile_name:
+                        learnt.add(
+                            markers.of_other_name(self._candidates(platform, profile_name)[0])
+                        )
+                own_pseudonyms.update(known)
+        self._mark(learnt)
+        # Format 1 may hold rows under a spelling that `forget` could not guess.
+        if left := sorted(own_pseudonyms.intersection(self._pseudonyms.spellings.values())):
+            found = self._store.read(SUBMISSIONS, ["reporter"], among=("reporter", left))
+            if len(found):
+                request = ForgetRequest(found["reporter"].unique().to_pylist())
+                forget_in_record(self._store, request, self._pseudonyms)
+
+    def _is_forgotten_person(
+        self, platform: str, name: str | None, account: str | None, _: str | None
+    ) -> bool:
+        pseudonym = self._candidates(platform, name or "")[0]
+        # A profile's name may be a stranger's login, so it decides only where no account does.
+        second = (
+            self._markers.of_person(self._candidates(platform, account)[0])
+            if account
+            else self._markers.of_other_name(pseudonym)
+        )
+        return not self._stored.isdisjoint([self._markers.of_person(pseudonym), second])
+
+    def _is_forgotten_row(self, row: Submission) -> bool:
+        known: Sequence[str | None] = [None]
+        if row.reporter:
+            known = self._candidates(row.platform, row.reporter)
+        elif self._shows_forgotten_picture(row):
+            return True
+        if row.report_id is None:
+            return self._is_forgotten_photo(row, known)
+        return self._is_forgotten_report(row, known)
+
+    def _is_forgotten_report(self, row: Submission, reporters: Sequence[str | None]) -> bool:
+        markers, stored = self._markers, self._stored
+        assert row.report_id
+        is_export = row.revision <= LAST_EXPORT_REVISION
+        if row.version_of and is_export and markers.of_export_versions(row.version_of) in stored:
+            return True
+        if any(
+            markers.of_report_in_format_1(row.platform, id_, row.file, reporter) in stored
+            for id_ in filter(None, (row.report_id, row.version_of))
+            for reporter in reporters
+        ):
+            return True
+        ids = markers.of_ids(row.platform, row.report_id, row.occurrence_id, row.version_of)
+        if stored.isdisjoint(ids):
+            return False
+        columns = asdict(replace(row, source=None)) | final_place_and_date(row, Capture())._asdict()
+        name, alias = report_names(row.platform, row.report_id, row.file, row.occurrence_id)
+        columns |= {"name": name, "alias": alias}
+        return any(
+            markers.of_sighting(sighting_digest(columns), reporter) in stored
+            or markers.of_sighting(day_digest(columns), reporter) in stored
+            or not stored.isdisjoint(markers.of_report(columns, reporter))
+            for reporter in reporters
+        )
+
+    def _is_forgotten_photo(self, row: Submission, reporters: Sequence[str | None]) -> bool:
+        """For a photo without a report. Only its content tells IMG_0001.jpg from tomorrow's."""
+        markers, stored = self._markers, self._stored
+        name = report_names(row.platform, None, row.file)[0]
+        if markers.of_name(name) in stored:
+            sighting = sighting_digest({"report_id": None, "name": name, "sha256": _sha256(row)})
+            if any(markers.of_sighting(sighting, each) in stored for each in reporters):
+                return True
+        for file in stored_names(row.file):
+            for reporter in {*reporters, None}:
+                if markers.of_file_name(file, reporter) in stored:
+                    sha256 = _sha256(row)
+                    if sha256 is None or markers.of_photo(file, sha256, reporter) in stored:
+                        return True
+        return False
+
+    def _shows_forgotten_picture(self, row: Submission) -> bool:
+        """A forgotten report's photo may lie on in an inbox, after its sheet has gone."""
+        if not row.source:
+            return False
+        markers_with = partial(self._markers.of_picture, picture_digest(row.file))
+        is_worth_reading = markers_with("")[0] in self._stored
+        return is_worth_reading and markers_with(_sha256(row) or "unreadable")[1] in self._stored
+
+
+_Sender = tuple[str, str | None, str | None, str | None]
+"""A platform, and a reporter's name, account and profile name on it."""
+
+
+def _sender(row: Submission) -> _Sender:
+    return row.platform, row.reporter, row.account, row.profile_name
+
+
+def _sha256(row: Submission) -> str | None:
+    return content_of(row.source, _MAX_PHOTO_BYTES).sha256 if row.source else None
