@@ -1,8 +1,6 @@
 """One disease's levels in one period, as a Folium map that needs no network."""
 
-import re
 from datetime import date
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -12,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 import shapely
 from branca.element import Element
-from xstatic.pkg import leaflet
 
 from bitesurv.errors import InputError
 from bitesurv.extract.disclosure import require_current, store_workspace
 from bitesurv.extract.styles import LEVEL_COLOURS, OUTLINE
+from bitesurv.report.leaflet import leaflet_source
 from bitesurv.store.opening import read_store
 from bitesurv.store.record.commits import Store
 from bitesurv.surveillance.workspace import Workspace
@@ -70,8 +68,9 @@ def risk_map(
     chart = folium.Map(tiles=tiles, zoom_snap=0.25)
     chart.default_js, chart.default_css = [], []  # Folium would fetch these from third parties
     page: Any = chart.get_root()
-    page.header.add_child(_element("<style>{{ this.text }}</style>", text=_leaflet("leaflet.css")))
-    page.header.add_child(_element("<script>{{ this.text }}</script>", text=_leaflet("leaflet.js")))
+    styles, script = leaflet_source("leaflet.css"), leaflet_source("leaflet.js")
+    page.header.add_child(_element("<style>{{ this.text }}</style>", text=styles))
+    page.header.add_child(_element("<script>{{ this.text }}</script>", text=script))
     title = f"Exposure to the vectors of {disease.replace('_', ' ')}, {period_name}"
     page.html.add_child(_element(_LEGEND, title=title, colours=LEVEL_COLOURS))
     if len(drawn):
@@ -136,8 +135,3 @@ def _element(template: str, **values: object) -> Element:
     element = Element(template)
     vars(element).update(values)
     return element
-
-
-def _leaflet(name: str) -> str:
-    text = Path(leaflet.BASE_DIR, name).read_text(encoding="utf-8")
-    return re.sub(r"//# sourceMappingURL=\S+", "", text)

@@ -7,11 +7,11 @@ from typing import Any
 
 import jinja2
 from markupsafe import Markup
-from xstatic.pkg import leaflet
 
 from bitesurv.report import tables
 from bitesurv.report.briefing import brief, diseases_shown
 from bitesurv.report.choropleth import draw_choropleth
+from bitesurv.report.leaflet import leaflet_source
 from bitesurv.report.quality import assess_quality
 from bitesurv.report.timeline import current_position, list_feeds, periods_shown, scoring_positions
 from bitesurv.report.words import Words
@@ -70,10 +70,10 @@ def render_report(workspace: Workspace) -> str:
             credits_natural_earth=choropleth.credits_natural_earth,
             data=data,
             map_element=Markup(choropleth.element),
-            styles=_inlined(Path(leaflet.BASE_DIR, "leaflet.css"), HERE / "templates/page.css"),
-            leaflet=_inlined(Path(leaflet.BASE_DIR, "leaflet.js")),
+            styles=_styles(),
+            leaflet=Markup(leaflet_source("leaflet.js")),
             map_script=Markup(choropleth.script),
-            scripts=_inlined(*(HERE / "scripts" / f"{name}.js" for name in SCRIPTS)),
+            scripts=_scripts(),
         )
     )
 
@@ -103,9 +103,18 @@ def _method(workspace: Workspace) -> dict[str, Any]:
     }
 
 
-def _inlined(*paths: Path) -> Markup:
-    text = "\n".join(path.read_text(encoding="utf-8") for path in paths)
-    return Markup(re.sub(r"//# sourceMappingURL=\S+|url\(images/[^)]+\)", "", text))
+def _styles() -> Markup:
+    """Returns Leaflet's CSS and the page's own. Links to Leaflet's images are taken out, since the
+    page is one file."""
+    leaflet_css = re.sub(r"url\(images/[^)]+\)", "", leaflet_source("leaflet.css"))
+    own_css = (HERE / "templates/page.css").read_text(encoding="utf-8")
+    return Markup(f"{leaflet_css}\n{own_css}")
+
+
+def _scripts() -> Markup:
+    """Returns the page's own scripts, joined into one in the order of `SCRIPTS`."""
+    paths = (HERE / "scripts" / f"{name}.js" for name in SCRIPTS)
+    return Markup("\n".join(path.read_text(encoding="utf-8") for path in paths))
 
 
 def _templates(workspace: Workspace, words: Words) -> jinja2.Environment:
