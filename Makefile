@@ -44,5 +44,5 @@ $(VENV)/.run: pyproject.toml | $(BIN)/pip
 	touch $@
 
 $(VENV)/.test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[train,dev]"
+	$(BIN)/pip install --quiet --editable ".[cluster,train,dev]"
 	touch $@ $(VENV)/.run

@@ -8,10 +8,10 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 WORKDIR /opt/bitesurv
-COPY pyproject.toml README.md ./
+COPY pyproject.toml README.md NOTICE ./
 COPY bitesurv bitesurv
 COPY sql sql
-RUN pip install --no-cache-dir . && rm -r bitesurv sql build
+RUN pip install --no-cache-dir ".[cluster]" && rm -r bitesurv sql build
 COPY jobs jobs
 
 # With this mode, a Ray that is given no token refuses to start.
