@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from bitesurv.photos.framing import Pixels, grey
 
@@ -14,8 +15,7 @@ ZOOMS = (1.0, 0.88)
 
 Positions = NDArray[np.int64]
 
-_SIDE = 32
-_COSINES = np.cos(np.pi * np.arange(8)[:, None] * (np.arange(_SIDE) + 0.5) / _SIDE)
+_SIDE = 32  # ImageHash shrinks pictures to this size, so it leaves our thumbnails as they are.
 
 _BLOCKS, _BITS = 4, 16
 _REST = np.uint64(64 - _BITS)
@@ -29,14 +29,14 @@ def oriented(image: Pixels, orientation: int) -> Pixels:
 
 
 def fingerprint(pixels: Pixels) -> Hashes:
-    """One pHash for each orientation and zoom, in that order, with the bits of ImageHash's."""
+    """Returns a photo's 64-bit pHashes: for each orientation in turn, one at each of `ZOOMS`."""
+    import imagehash  # The night's driver imports this module, but only its workers hash photos.
+
     levels = grey(pixels)
     thumbnails = [thumbnail(levels, zoom) for zoom in ZOOMS]
-    turned = [oriented(small, each) for each in range(ORIENTATIONS) for small in thumbnails]
-    # Rounded, so that what a flat or symmetric picture lacks is zero on every processor.
-    lowest = (_COSINES @ np.array(turned) @ _COSINES.T).reshape(-1, 64).round(6)
-    bits = lowest > np.median(lowest, axis=1, keepdims=True)
-    return np.packbits(bits, axis=1).view(">u8").ravel().astype(np.uint64)
+    turned = (oriented(small, each) for each in range(ORIENTATIONS) for small in thumbnails)
+    hashes = (imagehash.phash(Image.fromarray(small)) for small in turned)
+    return np.array([int(str(each), 16) for each in hashes], np.uint64)
 
 
 def thumbnail(levels: Pixels, zoom: float = 1.0) -> Pixels:

@@ -1,7 +1,6 @@
 import io
 import random
 
-import imagehash
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +9,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageOps
 
 from bitesurv.photos.duplicates import find_copies
 from bitesurv.photos.framing import grey, without_bars
-from bitesurv.photos.hashes import HashIndex, fingerprint, oriented, thumbnail
+from bitesurv.photos.hashes import HashIndex, fingerprint, thumbnail
 from bitesurv.photos.pixel_check import LOOKALIKE, is_copy, match
 from tests.nights import encoded, on_a_card, picture
 
@@ -93,12 +92,47 @@ def test_lookalikes_do_not_crowd_out_the_original():
     assert copies_among(cards + again) == {12: 7, 13: 11}
 
 
-@pytest.mark.parametrize("image", [picture(0), on_a_card(), Image.new("RGB", (64, 48), "grey")])
-def test_hashes_are_those_that_stores_already_hold(image):
-    pixels = np.asarray(image)
-    small = thumbnail(grey(pixels))
-    expected = [imagehash.phash(Image.fromarray(oriented(small, turn))) for turn in range(8)]
-    assert fingerprint(pixels)[::2].tolist() == [int(str(each), 16) for each in expected]
+def mirrored(image):
+    return Image.fromarray(np.hstack([image, ImageOps.mirror(image)]))
+
+
+DRAWN = {
+    "card": on_a_card((230, 170)),
+    "symmetric": mirrored(on_a_card()),
+    "flat": Image.new("RGB", (64, 48), "grey"),
+}
+# Stores and trained models hold hashes that were computed like these. Never update the values.
+STORED_HASHES = {
+    "card": """
+        da56524ab5ad6992 da54565aa4a9ad9a 8d0d0e1696b3f1f1 8f0b0e0e1795b1f9
+        8ffc07e0e0073cf8 8ffe03f0f103fc20 d8a659bcc319a45b daa55ba4423de453
+        8f03071fe0f83cc7 8701030ff1bcf8cf d9595b43c3e6a4a4 da5a5b5ac2c2e4ac
+        daa952b5b552492d d2ab56a5a456a965 8df20ee9964cf10e 8ff00ef1976ab106
+    """,
+    "symmetric": """
+        a22222208a882802 a02222208a888880 8c00f2000e00e900 8f00f0000e006800
+        a288228a8a2228a8 a088228a8a22882a d900a7005b00bc00 da00a5005b003d00
+        a22222208a882802 a02222208a888880 d900a7005b00bc00 da00a5005b003d00
+        a288228a8a2228a8 a088228a8a22882a 8c00f2000e00e900 8f00f0000e006800
+    """,
+    "flat": """
+        8000000000000000 8000000000000000 8000000000000000 8000000000000000
+        8000000000000000 8000000000000000 8000000000000000 8000000000000000
+        8000000000000000 8000000000000000 8000000000000000 8000000000000000
+        8000000000000000 8000000000000000 8000000000000000 8000000000000000
+    """,
+}
+
+
+@pytest.mark.parametrize("name", DRAWN)
+def test_hashes_are_those_that_stores_already_hold(name):
+    hashes = fingerprint(np.asarray(DRAWN[name]))
+    assert [f"{each:016x}" for each in hashes] == STORED_HASHES[name].split()
+
+
+def test_different_symmetric_pictures_are_no_copies():
+    images = [mirrored(picture(seed)) for seed in range(8)]
+    assert copies_among([*images, images[2].resize((240, 120))]) == {8: 2}
 
 
 def as_fingerprints(hashes):
