@@ -12,7 +12,6 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_quantizer import quantizer, recipe
 from onnx import TensorProto, compose, helper
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.description import ONNX_FORMAT, OnnxDescription, Preprocessing, Stage
@@ -84,8 +83,7 @@ def save_as_onnx_classifier(model: Ensemble, stage: Stage, path: Path) -> None:
 def _tflite(ensemble: keras.Model) -> bytes:
     one_photo = tf.TensorSpec((1, *ensemble.input_shape[1:]), name="pixels")
     traced = tf.function(ensemble).get_concrete_function(one_photo)
-    frozen = convert_variables_to_constants_v2(traced)
-    return bytes(tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert())
+    return bytes(tf.lite.TFLiteConverter.from_concrete_functions([traced]).convert())
 
 
 def _quantised(in_float: bytes) -> bytes:
