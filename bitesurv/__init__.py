@@ -1,4 +1,4 @@
-"""Citizen-science photos of mosquitoes, ticks and bites, turned into tables and a risk map.
+"""Turns citizen-science photos of mosquitoes, ticks and bites into tables and a risk map.
 
 `run` runs a night, `open` reads a store's tables, and `classify` names what is in photos.
 """

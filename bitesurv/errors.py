@@ -1,15 +1,18 @@
-"""The failures that a user is told about in words, and not with a traceback."""
+"""Defines the failures that a user is told about in words, and not with a traceback."""
 
 import sys
 from enum import StrEnum
 
 
 class InputError(Exception):
-    """A wrong call or unreadable input. The message names the cause. Exit status 2."""
+    """The call was wrong or the input is unreadable, as the message says. The exit status is 2."""
 
 
 class IncompleteError(Exception):
-    """Work that was begun could not be finished. The message says what is left. Exit status 1."""
+    """Work that was begun could not be finished.
+
+    The message says what is left. The exit status is 1.
+    """
 
 
 class ConflictError(IncompleteError):
@@ -17,11 +20,17 @@ class ConflictError(IncompleteError):
 
 
 class DamagedError(Exception):
-    """A file of the store is lost or altered. The message names it and the way back. Status 1."""
+    """A file of the store is lost or altered.
+
+    The message names the file and says how to recover. The exit status is 1.
+    """
 
 
 def storage_faults() -> tuple[type[Exception], ...]:
-    """What a full, read-only or unreachable disk raises. DuckDB is not imported just to ask."""
+    """Returns the exception types that a full, read-only or unreachable disk causes.
+
+    DuckDB's are included only if it is already imported.
+    """
     duckdb = sys.modules.get("duckdb")
     return (
         OSError,
@@ -34,7 +43,7 @@ def storage_faults() -> tuple[type[Exception], ...]:
 
 
 def cause_of(error: BaseException) -> str:
-    """In words, without the traceback that Ray adds to a worker's error."""
+    """Returns an error's message, without the traceback that Ray adds to a worker's error."""
     return str(getattr(error, "cause", error))
 
 

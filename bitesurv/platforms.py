@@ -1,4 +1,4 @@
-"""The registry of the sources that reports come from, and of what is special about each.
+"""Lists the sources that reports come from, and what is special about each.
 
 To add a platform, write its reader in `intake/platforms/`, and add a line to `PLATFORMS`.
 """
@@ -11,7 +11,7 @@ class Platform:
     """One source of reports. The defaults are those of an app that numbers its own records."""
 
     name: str
-    """As in `photos.platform`, and in the settings."""
+    """The platform's name in `photos.platform` and in the settings."""
     title: str
     """What the docs call its data."""
     readers: tuple[str, ...] = ()
@@ -23,9 +23,9 @@ class Platform:
     credit: str | None = None
     """How an extract credits its records without naming their senders."""
     is_own: bool = False
-    """It is the programme's own, so its reports have no other publisher."""
+    """The source is the programme's own, so its reports have no other publisher."""
     has_unique_ids: bool = True
-    """It never uses an id twice, so a known id is always a correction."""
+    """The platform never reuses an id, so a report with a known id is always a correction."""
     is_darwin_core: bool = False
     """Its ids and credits are those of the publisher of each data set."""
     has_old_records: bool = False
@@ -37,7 +37,7 @@ class Platform:
         return not (self.is_own or self.is_darwin_core)
 
 
-# Their readers are tried in this order.
+# The platforms' readers are tried in this order.
 PLATFORMS = (
     Platform("table", "your own tables", is_own=True, has_unique_ids=False),
     Platform("folder", "folders and zips of photos", is_own=True, has_unique_ids=False),

@@ -1,4 +1,4 @@
-"""What a web server's refusal says about asking again."""
+"""Works out from a web server's refusal whether to ask again, and when."""
 
 import re
 from datetime import UTC, datetime
@@ -6,12 +6,15 @@ from email.utils import parsedate_to_datetime
 
 
 def may_pass(status: int) -> bool:
-    """Whether the same request may succeed later."""
+    """Says whether a request that failed with this HTTP status may succeed later."""
     return status in (408, 425, 429) or status >= 500
 
 
 def retry_after_s(header: str, now: datetime) -> float:
-    """`Retry-After` is a number of seconds or a date. Anything else asks for no wait."""
+    """Returns how many seconds a `Retry-After` header asks us to wait.
+
+    The header is a number of seconds or a date. Anything else gives 0.
+    """
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header.strip()):
         return float(header)
     try:

@@ -1,1 +1,4 @@
-"""Running batches on processes or on Ray, and outliving their crashes. Nothing else knows Ray."""
+"""Runs batches of work on processes or on Ray, and survives crashes of the workers.
+
+No other package knows about Ray.
+"""

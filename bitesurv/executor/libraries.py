@@ -1,4 +1,4 @@
-"""Importing large libraries without the garbage collector's passes over them."""
+"""Speeds up the import of large libraries by keeping the garbage collector away from them."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def loading_libraries() -> Iterator[None]:
-    """What they make lives as long as the process, so no later pass reads it, nor that at exit."""
+    """Pauses the garbage collector during imports, and then hides all objects so far from it.
+
+    A library's objects live as long as the process, so later collections, and the one at exit, need
+    not scan them.
+    """
     gc.disable()
     try:
         yield

@@ -1,4 +1,4 @@
-"""One process a core, for a night too small to repay starting Ray."""
+"""Runs batches on one process for each core, for a night too small to be worth starting Ray."""
 
 import importlib
 import multiprocessing
@@ -14,11 +14,14 @@ from typing import Any
 from bitesurv.executor.backend import KEEP_BUFFERS, ONE_THREAD, usable_cores
 from bitesurv.executor.libraries import loading_libraries
 
-_MAX_PROCESSES = 8  # each loads the models, which more would not repay on so few photos
+_MAX_PROCESSES = 8  # each loads the models, so more would not pay off on so few photos
 
 
 class ProcessBackend:
-    """Each process has an executor to itself, so that a crash fails only its own batch."""
+    """Runs batches on local processes.
+
+    Each process has an executor to itself, so that a crash fails only its own batch.
+    """
 
     crashes: tuple[type[BaseException], ...] = (BrokenProcessPool,)
     gpus = 0
@@ -33,12 +36,12 @@ class ProcessBackend:
             self._idle.put(self._new_executor())
 
     def preload(self, modules: Sequence[str]) -> None:
-        """Starts every process on these imports. A failure shows when a task needs them."""
+        """Has every process import these modules. A failure shows only when a task needs them."""
         for executor in self._all:
-            executor.submit(_import, modules)
+            executor.submit(_import_modules, modules)
 
     def submit(self, work: Callable[[Any], Any], batch: Any, *, gpu: bool) -> Future[Any]:
-        os.environ.update(ONE_THREAD)  # for what a new process imports before it serves
+        os.environ.update(ONE_THREAD)  # a new process imports libraries before `_set_up_worker`
         return self._dispatch.submit(self._run, work, batch)
 
     def close(self) -> None:
@@ -49,6 +52,7 @@ class ProcessBackend:
             executor.shutdown()
 
     def _run(self, work: Callable[[Any], Any], batch: Any) -> Any:
+        """Runs one batch on an idle process, and replaces that process if it dies."""
         executor = self._idle.get()
         try:
             return executor.submit(work, batch).result()
@@ -60,19 +64,19 @@ class ProcessBackend:
             self._idle.put(executor)
 
     def _new_executor(self) -> ProcessPoolExecutor:
-        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _serve_parent)
+        executor = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up_worker)
         self._all.append(executor)
         return executor
 
 
-def _import(modules: Sequence[str]) -> None:
+def _import_modules(modules: Sequence[str]) -> None:
     with loading_libraries():
         for module in modules:
             importlib.import_module(module)
 
 
-def _serve_parent() -> None:
-    """Leaves Ctrl-C to the parent, and ends with it."""
+def _set_up_worker() -> None:
+    """Makes a new worker ignore Ctrl-C, use one thread, and exit when its parent does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.environ.update(ONE_THREAD)
 

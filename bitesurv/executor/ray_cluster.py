@@ -1,4 +1,7 @@
-"""Ray: a private one on loopback, or a cluster that is joined. No other module imports it."""
+"""Runs batches on Ray: a private instance on loopback, or an existing cluster.
+
+No other module imports Ray.
+"""
 
 import ipaddress
 import logging
@@ -21,7 +24,10 @@ _OBJECT_STORE_BYTES = 128 << 20  # only rows pass through it; pixels go by way o
 
 
 def check_address(address: str) -> None:
-    """Whoever can reach the ports of a Ray without a token can run code on it."""
+    """Refuses to join a Ray on another machine unless token authentication is on.
+
+    Without a token, whoever can reach its ports can run code on it.
+    """
     if not _is_loopback(address) and os.environ.get("RAY_AUTH_MODE") != "token":
         raise InputError(
             f"Joining Ray at {address} needs its token: set RAY_AUTH_MODE=token, and "
@@ -41,7 +47,10 @@ def _is_loopback(address: str) -> bool:
 
 
 def _check_room_for_logs() -> None:
-    """Without room, Ray would wait for half a minute, and then name no cause."""
+    """Raises `IncompleteError` if the temporary folder has no room for Ray's logs.
+
+    Ray itself would wait for half a minute, and then name no cause.
+    """
     folder = os.environ.get("RAY_TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
     if os.path.isdir(folder) and shutil.disk_usage(folder).free < _MIN_TEMPORARY_BYTES:
         raise IncompleteError(
@@ -51,8 +60,10 @@ def _check_room_for_logs() -> None:
 
 
 def _without_api_server() -> AbstractContextManager[Any]:
-    """Even with the dashboard and usage reports off, Ray's API server would start, and ask the
-    cloud metadata addresses where it is. No setting stops that, so a private method is replaced.
+    """Returns a context in which Ray starts without its API server.
+
+    Even with the dashboard and usage reports off, that server would start, and ask the cloud
+    metadata addresses where it is. No setting stops that, so a private method is replaced.
     """
     from pkgutil import resolve_name
     from unittest.mock import patch
@@ -75,10 +86,13 @@ def _without_api_server() -> AbstractContextManager[Any]:
 
 
 def _call(work: Callable[[Any], Any], batch: Any) -> Any:
+    """Runs any work on its batch, so that one Ray task serves every stage."""
     return work(batch)
 
 
 class RayBackend:
+    """Runs batches on the Ray cluster at an address, or without one on a Ray that it starts."""
+
     def __init__(self, address: str | None) -> None:
         os.environ.update(_QUIET)  # Ray reads these as it is imported
         if address is None or _is_loopback(address):
@@ -90,11 +104,11 @@ class RayBackend:
         import ray
         from ray import exceptions
 
-        private: dict[str, Any] = {
+        local_options: dict[str, Any] = {
             "num_cpus": usable_cores(),
             "include_dashboard": False,
             "object_store_memory": _OBJECT_STORE_BYTES,
-            "resources": {"TPU": 0},  # if it found one, it would ask a metadata address about it
+            "resources": {"TPU": 0},  # Ray would ask a metadata address about a TPU that it found
         }
         without_api_server = _without_api_server()
         on_terminate = signal.getsignal(signal.SIGTERM)
@@ -104,13 +118,13 @@ class RayBackend:
                     address or "local",
                     logging_level=logging.ERROR,
                     log_to_driver=False,
-                    **({} if address else private),
+                    **({} if address else local_options),
                 )
-        except Exception as error:  # Ray raises even this plain kind when a part does not start
+        except Exception as error:  # Ray may raise a bare Exception when a part does not start
             raise IncompleteError(f"Ray at {address or 'this machine'} failed: {error}") from error
         signal.signal(signal.SIGTERM, on_terminate)
         self._ray = ray
-        # Workers outlive their tasks, so that each loads its models once. Retries are the pool's.
+        # Workers outlive their tasks, so that each loads its models once. The pool does retries.
         self._task = ray.remote(max_retries=0, max_calls=0)(_call)
         self.crashes: tuple[type[BaseException], ...] = (
             exceptions.WorkerCrashedError,

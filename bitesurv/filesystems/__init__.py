@@ -1,1 +1,1 @@
-"""Disks, zips and S3, for inputs and for the store."""
+"""Reads inputs from disks, zips and S3, and reads and writes the store's files."""

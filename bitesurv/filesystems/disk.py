@@ -1,4 +1,4 @@
-"""Folders on a disk: of input photos, and of a store."""
+"""Reads folders of input photos on a disk, and reads and writes a store that is on a disk."""
 
 import errno
 import os
@@ -27,24 +27,30 @@ from bitesurv.filesystems.roots import (
 # EINVAL is Windows' answer to a name that no file can have, such as `a?.jpg`.
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG, errno.EINVAL)
 
-_CLOSED, _PASSABLE = 0o700, 0o711
+_OWNER_ONLY, _OTHERS_MAY_ENTER = 0o700, 0o711
 
 
 @dataclass(frozen=True, slots=True)
 class DiskPhoto:
+    """A photo in a folder on a disk. `PhotoSource` describes its methods."""
+
     root: str
-    """With its links resolved."""
+    """The folder that `path` starts from, with its symbolic links resolved."""
     path: str
 
     @property
     def address(self) -> str:
-        return _below(self.root, self.path)
+        return _join(self.root, self.path)
 
     def locate(self) -> tuple[str, os.stat_result]:
-        """The real file. Raises `UnusableError` if there is none inside the root."""
+        """Returns the file's real path and status, or raises `UnusableError` if it is unusable.
+
+        That is so if it is missing or lies outside the root.
+        """
         return _locate(self.root, self.path)
 
     def stamp(self) -> str | None:
+        """Returns a text that changes whenever the file does, or None if the file is missing."""
         try:
             location, status = self.locate()
         except UnusableError as error:
@@ -54,6 +60,7 @@ class DiskPhoto:
         return printable(f"{location}|{status.st_size}|{status.st_mtime_ns}|{status.st_ctime_ns}")
 
     def read(self, max_bytes: int) -> bytes:
+        """Returns the file's bytes. Raises `UnusableError` if it is unreadable or too large."""
         location, status = self.locate()
         check_size(status.st_size, max_bytes)
         try:
@@ -65,28 +72,32 @@ class DiskPhoto:
 
 @dataclass(frozen=True)
 class DiskRoot:
+    """A folder of input photos on a disk. `Root` describes its methods."""
+
     location: str
-    """With its links resolved."""
+    """The folder's absolute path, with its symbolic links resolved."""
     excluded: frozenset[str] = frozenset()
 
     def files(self) -> Iterator[tuple[str, PhotoSource]]:
+        """Yields each file below the folder with its path, but skips stores and system folders."""
+
         def refuse(error: OSError) -> None:
             raise InputError(f"Can't list {printable(error.filename)}: {error.strerror}.")
 
         for folder, folders, names in os.walk(self.location, onerror=refuse):
             inside = folder.removeprefix(self.location).replace(os.sep, "/").lstrip("/")
-            # A link to a folder is not followed: it leads out of the root, or to a second look.
+            # A link to a folder is not followed: it leaves the root, or lists its files twice.
             # `os.walk` would follow a junction, which Windows doesn't call a link.
-            real = {name: os.path.realpath(_below(folder, name)) for name in folders}
+            real = {name: os.path.realpath(_join(folder, name)) for name in folders}
             names += [name for name in folders if not is_inside(self.location, real[name])]
-            plain = (name for name in folders if real[name] == _below(folder, name))
-            folders[:] = sorted(name for name in plain if self._is_input(real[name], name))
+            not_links = (name for name in folders if real[name] == _join(folder, name))
+            folders[:] = sorted(name for name in not_links if self._is_input(real[name], name))
             for name in sorted(names):
                 path = f"{inside}/{name}" if inside else name
                 yield path, self.photo(path)
 
     def has_folder(self, name: str) -> bool:
-        return os.path.isdir(_below(self.location, name))
+        return os.path.isdir(_join(self.location, name))
 
     def photo(self, path: str) -> PhotoSource:
         return DiskPhoto(self.location, path)
@@ -98,18 +109,26 @@ class DiskRoot:
             raise InputError(f"Can't read {path} in {self.location}: {error.detail}.") from error
 
     def _is_input(self, folder: str, name: str) -> bool:
-        is_store = folder in self.excluded or os.path.isdir(_below(folder, MANIFESTS))
-        return not (is_store or is_clutter(name))  # a bin is often closed to us, too
+        """Says whether a subfolder may hold input, which a store or a system folder does not."""
+        is_store = folder in self.excluded or os.path.isdir(_join(folder, MANIFESTS))
+        return not (is_store or is_clutter(name))  # a recycle bin is often unreadable, too
 
 
-def _below(folder: str, path: str) -> str:
-    """Not `os.path.join`, which would let a drive letter in `path` replace the folder."""
+def _join(folder: str, path: str) -> str:
+    """Joins a folder and a path inside it.
+
+    `os.path.join` would let a drive letter in `path` replace the folder.
+    """
     return folder.rstrip(os.sep) + os.sep + path.replace("/", os.sep)
 
 
 def _locate(root: str, path: str) -> tuple[str, os.stat_result]:
+    """Returns the real path and status of a regular file inside the root.
+
+    Raises `UnusableError` if there is no such file, or if a link leads out of the root.
+    """
     try:
-        location = _below(root, path)
+        location = _join(root, path)
         if not os.path.lexists(location):
             location = _as_spelt_on_disk(root, path)
         location = os.path.realpath(location)
@@ -128,14 +147,17 @@ def _locate(root: str, path: str) -> tuple[str, os.stat_result]:
 
 
 def _as_spelt_on_disk(root: str, path: str) -> str:
-    """A table made on Windows or macOS may say IMG_1.jpg for IMG_1.JPG."""
+    """Finds a path whose case, or spelling of accents, differs from that on the disk.
+
+    A table made on Windows or macOS may say IMG_1.jpg for IMG_1.JPG.
+    """
     location = root
     for name in path.split("/"):
-        if not os.path.lexists(_below(location, name)):
+        if not os.path.lexists(_join(location, name)):
             with suppress(KeyError, ValueError):
                 [name] = _spellings(location, os.stat(location).st_mtime_ns)[folded(name)]
-            os.lstat(_below(location, name))  # raises for a missing one, before the slow resolving
-        location = os.path.realpath(_below(location, name))
+            os.lstat(_join(location, name))  # raises for a missing one, before the slow resolving
+        location = os.path.realpath(_join(location, name))
         if not is_inside(root, location):
             raise outside_root()
     return location
@@ -143,6 +165,10 @@ def _as_spelt_on_disk(root: str, path: str) -> str:
 
 @lru_cache(maxsize=256)
 def _spellings(folder: str, _changed_at: int) -> dict[str, list[str]]:
+    """Returns the names in a folder, grouped by their `folded` form.
+
+    `_changed_at` only keeps the cache from answering for a folder that has changed.
+    """
     spellings: dict[str, list[str]] = {}
     for name in os.listdir(folder):
         spellings.setdefault(folded(name), []).append(name)
@@ -151,6 +177,8 @@ def _spellings(folder: str, _changed_at: int) -> dict[str, list[str]]:
 
 @dataclass(frozen=True)
 class DiskFiles:
+    """A store's folder on a disk. `Files` describes its methods."""
+
     root: Path
 
     def url(self, path: str = "") -> str:
@@ -166,12 +194,13 @@ class DiskFiles:
         return sorted(os.listdir(self.root / folder)) if (self.root / folder).is_dir() else []
 
     def walk(self, folder: str = "") -> Iterator[str]:
-        def unless_gone(error: OSError) -> None:
+        def raise_unless_gone(error: OSError) -> None:
+            """Raises an error of listing, unless the folder has vanished or is `lost+found`."""
             gone = isinstance(error, FileNotFoundError | NotADirectoryError)
             if not gone and Path(error.filename).name != "lost+found":
                 raise error
 
-        for parent, _, names in os.walk(self.root / folder, onerror=unless_gone):
+        for parent, _, names in os.walk(self.root / folder, onerror=raise_unless_gone):
             inside = Path(parent).relative_to(self.root).as_posix()
             yield from (name if inside == "." else f"{inside}/{name}" for name in names)
 
@@ -181,58 +210,66 @@ class DiskFiles:
             return file.read(-1 if end is None else end - start)
 
     def write(self, path: str, content: bytes) -> None:
-        with self._written_aside(content) as aside:
-            self.move_in(aside, path)
+        """Creates or replaces a file in one step, so that it is never seen half written."""
+        with self._scratch_file(content) as scratch:
+            self.move_in(scratch, path)
 
     def create(self, path: str, content: bytes) -> None:
-        with self._written_aside(content) as aside:
-            self._ready(aside, path).hardlink_to(aside)  # unlike a rename, a link never replaces
+        """Writes a new file in one step. Raises `FileExistsError` if it exists already."""
+        with self._scratch_file(content) as scratch:
+            self._prepare_to_move(scratch, path).hardlink_to(
+                scratch
+            )  # unlike a rename, a link never replaces
 
     def move_in(self, local: Path, path: str) -> None:
-        local.replace(self._ready(local, path))
+        """Moves a finished local file to its place in the store."""
+        local.replace(self._prepare_to_move(local, path))
 
     def delete(self, paths: Iterable[str]) -> None:
         for path in paths:
             (self.root / path).unlink(missing_ok=True)
 
     def folder(self, path: str) -> Path:
-        """Makes one of the store's folders, if it is not there."""
+        """Returns one of the store's folders, and first makes it if it is not there."""
         target = self.root / path
         if not target.is_dir():
             if target == self.root:
-                target.mkdir(_PASSABLE, parents=True, exist_ok=True)
+                target.mkdir(_OTHERS_MAY_ENTER, parents=True, exist_ok=True)
             elif target == (self.root / REPORT).parent:
                 target.mkdir(exist_ok=True)
             else:
                 self.folder(path.rpartition("/")[0])
-                target.mkdir(_CLOSED, exist_ok=True)
-                if "/" in path:  # those at the top stay closed until the operator opens them
-                    self._like_the_record(target, 0o7777)
+                target.mkdir(_OWNER_ONLY, exist_ok=True)
+                if "/" in path:  # top-level folders stay private until the operator opens them
+                    self._copy_record_permissions(target, 0o7777)
         return target
 
-    def _ready(self, local: Path, path: str) -> Path:
-        """Gives a finished file its permissions, and returns its place."""
+    def _prepare_to_move(self, local: Path, path: str) -> Path:
+        """Flushes a finished file, gives it its permissions, and returns where it should go."""
         with local.open("r+b") as file:
             os.fsync(file.fileno())
         self.folder(path.rpartition("/")[0])
         if path != REPORT:
-            self._like_the_record(local, 0o666)
+            self._copy_record_permissions(local, 0o666)
         return self.root / path
 
-    def _like_the_record(self, path: Path, bits: int) -> None:
+    def _copy_record_permissions(self, path: Path, bits: int) -> None:
+        """Gives a path the record folder's group, and those of its permissions within `bits`."""
         record = self.folder(RECORD).stat()
-        with suppress(PermissionError):  # not our group, or a file system without permissions
+        # We may not be in that group, or the file system may have no permissions.
+        with suppress(PermissionError):
             if path.stat().st_gid != record.st_gid:  # never on Windows, which has no `chown`
                 os.chown(path, -1, record.st_gid)
             path.chmod(stat.S_IMODE(record.st_mode) & bits)
 
     @contextmanager
-    def _written_aside(self, content: bytes) -> Iterator[Path]:
-        aside = self.folder(SCRATCH) / uuid.uuid4().hex
+    def _scratch_file(self, content: bytes) -> Iterator[Path]:
+        """Writes the content to a scratch file, gives its path, and removes it afterwards."""
+        scratch = self.folder(SCRATCH) / uuid.uuid4().hex
         try:
-            aside.touch(0o600)
-            aside.write_bytes(content)
-            yield aside
+            scratch.touch(0o600)
+            scratch.write_bytes(content)
+            yield scratch
         finally:
             with suppress(OSError):  # on a read-only disk, the first error is the one to report
-                aside.unlink()
+                scratch.unlink()

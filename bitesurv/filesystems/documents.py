@@ -1,4 +1,7 @@
-"""A file that is read on the driver, such as a table or an archive, wherever it lies."""
+"""Opens the files that the driver reads, such as tables and archives, and limits their size.
+
+A file may be on a disk, in a zip or on S3.
+"""
 
 import gzip
 import hashlib
@@ -25,13 +28,16 @@ _ALWAYS_UNPACKED_BYTES = 50_000_000
 
 @dataclass(frozen=True)
 class Document:
+    """A file that can be opened for reading any number of times, wherever it lies."""
+
     name: str
-    """As messages call it."""
+    """The name by which messages call the file."""
     opener: Callable[[], AbstractContextManager[IO[bytes]]]
     known_size: int | None = None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Opens the file, and turns any failure to read it into an `InputError`."""
         try:
             with self.opener() as file:
                 yield file
@@ -44,6 +50,7 @@ class Document:
             raise InputError(f"Can't read {self.name}: {cause}.") from error
 
     def head(self) -> bytes:
+        """Returns the file's first bytes, which show its format."""
         with self.open() as file:
             return file.read(512)
 
@@ -66,14 +73,14 @@ def is_s3(location: str) -> bool:
 
 
 def s3() -> Any:
-    """Endpoint, keys and region come from the usual `AWS_*` variables."""
+    """Returns a client for S3. Its endpoint, keys and region come from the `AWS_*` variables."""
     import fsspec
 
     return fsspec.filesystem("s3", use_listings_cache=False)
 
 
 def storage_errors(location: str) -> tuple[type[Exception], ...]:
-    """What is raised where the storage behind a location is down or refuses us."""
+    """Returns the exception types that show that a location's storage is down or refuses us."""
     if not is_s3(location):
         return (OSError,)
     from aiohttp import ClientError
@@ -83,24 +90,28 @@ def storage_errors(location: str) -> tuple[type[Exception], ...]:
 
 
 def open_location(location: str) -> IO[bytes]:
+    """Opens a file on a disk or on S3 for reading bytes."""
     file: IO[bytes] = s3().open(location, "rb") if is_s3(location) else Path(location).open("rb")  # noqa: SIM115
     return file
 
 
 def modified_at(location: str) -> float:
-    """When a file on a disk or on S3 was last written, in seconds since 1970."""
+    """Returns when a file on a disk or on S3 was last written, in seconds since 1970."""
     return s3().modified(location).timestamp() if is_s3(location) else os.lstat(location).st_mtime
 
 
 def document_at(location: str | Path) -> Document:
+    """Returns the `Document` for a path on a disk or an s3:// address, without opening it."""
     return Document(str(location), partial(open_location, str(location)))
 
 
 def most_unpacked_bytes(packed: int, settings: IntakeSettings) -> int:
+    """Returns how many bytes a compressed file of `packed` bytes is allowed to unpack to."""
     return int(min(sys.maxsize, max(_ALWAYS_UNPACKED_BYTES, packed * settings.max_expansion)))
 
 
 def expands_too_far(name: str, settings: IntakeSettings) -> InputError:
+    """Returns the error for a file that unpacks to more than `max_expansion` allows."""
     return InputError(
         f"{name} unpacks to over {settings.max_expansion:g} times its size. "
         "If you trust it, raise `max_expansion` under [intake]."
@@ -108,11 +119,13 @@ def expands_too_far(name: str, settings: IntakeSettings) -> InputError:
 
 
 def check_expansion(name: str, packed: int, unpacked: int, settings: IntakeSettings) -> None:
+    """Raises `InputError` if a file unpacks to more than `max_expansion` allows."""
     if unpacked > most_unpacked_bytes(packed, settings):
         raise expands_too_far(name, settings)
 
 
 def check_bytes(name: str, size: int, settings: IntakeSettings) -> None:
+    """Raises `InputError` if a table is larger than `max_table_bytes`."""
     if size > settings.max_table_bytes:
         raise InputError(
             f"{name} holds over {settings.max_table_bytes:,} bytes. "
@@ -121,6 +134,7 @@ def check_bytes(name: str, size: int, settings: IntakeSettings) -> None:
 
 
 def check_rows(name: str, rows: int, settings: IntakeSettings) -> None:
+    """Raises `InputError` if a file has more rows or entries than `max_rows`."""
     if rows > settings.max_rows:
         raise InputError(
             f"{name} has over {settings.max_rows:,} entries. "
@@ -130,7 +144,7 @@ def check_rows(name: str, rows: int, settings: IntakeSettings) -> None:
 
 @contextmanager
 def unpacked(document: Document, settings: IntakeSettings) -> Iterator[Document]:
-    """The document itself or, if it is gzipped, what it holds."""
+    """Yields the document itself or, if it is gzipped, a temporary file with what it holds."""
     packed = document.size()
     check_bytes(document.name, packed, settings)
     if not document.head().startswith(b"\x1f\x8b"):
@@ -162,6 +176,7 @@ def on_disk(document: Document) -> Iterator[Document]:
 
 
 def _temporary_document(name: str, file: IO[bytes]) -> Document:
+    """Wraps an open temporary file as a `Document` that is read from its start each time."""
     file.flush()
 
     def from_the_start() -> IO[bytes]:

@@ -1,4 +1,4 @@
-"""Where things lie in a store. Only a file with one of these names is ever deleted."""
+"""Names the files and folders of a store. Only a file with one of these names is ever deleted."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ WORKING, DOWNLOADS, SCRATCH, DEMO = "working", "downloads", "scratch", "demo"
 KEY, LOCK, LEASES = "pseudonyms.key", "night.lock", "record/leases"
 
 REBUILD = "`bitesurv report` builds it again from the record."
-"""The way back for the published files."""
+"""Messages end with this advice when a published file is lost or damaged."""
 
 OWN_FOLDERS = (RECORD, WORKING, DOWNLOADS, SCRATCH, DEMO, "report")
 
@@ -23,13 +23,16 @@ SCRATCH_PATH = re.compile(r"scratch/[0-9a-f]{32}")
 
 
 def manifest_path(number: int) -> str:
+    """Returns the path in the store of the manifest of a numbered commit."""
     return f"{MANIFESTS}/{number:012}.json"
 
 
 def working_copy_path(sha256: str) -> str:
+    """Returns the path in the store of the working copy of the photo with this checksum."""
     return f"{WORKING}/{sha256[:2]}/{sha256}.jpg"
 
 
 def download_path(url: str) -> str:
+    """Returns the path in the store at which the photo from a URL is kept once downloaded."""
     digest = hashlib.sha256(url.encode()).hexdigest()
     return f"{DOWNLOADS}/{digest[:2]}/{digest}"

@@ -1,4 +1,7 @@
-"""Folders on S3: of input photos, and of a store. Access comes from the `AWS_*` variables."""
+"""Reads folders of input photos on S3, and reads and writes a store that is on S3.
+
+The credentials come from the `AWS_*` variables.
+"""
 
 import time
 import uuid
@@ -17,22 +20,25 @@ from bitesurv.filesystems.documents import Document, document_at, s3, storage_er
 from bitesurv.filesystems.layout import SCRATCH
 from bitesurv.filesystems.roots import PhotoSource, check_size, no_such_file
 
-_LIST_FROM = 8  # files wanted from one folder
-_KEYS_A_DELETE = 1000
+_MIN_FILES_TO_LIST = 8  # with this many files to look for, one listing of their folder is used
+_KEYS_PER_DELETE = 1000
 _RETRIES_OF_A_CONFLICT = 6
 
 
 @dataclass(frozen=True, slots=True)
 class S3Photo:
+    """A photo on S3. `PhotoSource` describes its methods."""
+
     url: str
     listed_stamp: str | None = None
-    """Known from a listing, which saves a request."""
+    """The stamp, if a listing of the folder gave it, which saves a request."""
 
     @property
     def address(self) -> str:
         return self.url
 
     def stamp(self) -> str | None:
+        """Returns a text that changes whenever the file does, or None if the file is missing."""
         if self.listed_stamp:
             return self.listed_stamp
         try:
@@ -54,6 +60,8 @@ class S3Photo:
 
 @dataclass(frozen=True)
 class S3Root:
+    """A folder of input photos on S3. `Root` describes its methods."""
+
     location: str
     excluded: frozenset[str] = frozenset()
     _is_folder: dict[str, bool] = field(default_factory=dict, compare=False)
@@ -81,6 +89,7 @@ class S3Root:
 
 @contextmanager
 def outages_as_os_errors(location: str) -> Iterator[None]:
+    """Turns the S3 client's own errors into `ConnectionError`, so callers need only `OSError`."""
     try:
         yield
     except OSError:
@@ -90,11 +99,14 @@ def outages_as_os_errors(location: str) -> Iterator[None]:
 
 
 def _stamp(entry: dict[str, Any]) -> str:
+    """Returns an S3 object's address, size and ETag as one text, which changes when it does."""
     return f"s3://{entry['name']}|{entry['size']}|{entry.get('ETag')}"
 
 
 @dataclass(frozen=True)
 class S3Files:
+    """A store's folder on S3. `Files` describes its methods."""
+
     root: str
 
     def url(self, path: str = "") -> str:
@@ -105,17 +117,18 @@ class S3Files:
             return bool(server.exists(self.url(path)))
 
     def existing(self, paths: Collection[str]) -> set[str]:
+        """Returns those of the paths that exist, and looks in several folders at once."""
         by_folder: dict[str, set[str]] = defaultdict(set)
         for path in paths:
             by_folder[path.rpartition("/")[0]].add(path)
 
-        def present(folder: str) -> set[str]:
-            if len(wanted := by_folder[folder]) < _LIST_FROM:
+        def existing_in(folder: str) -> set[str]:
+            if len(wanted := by_folder[folder]) < _MIN_FILES_TO_LIST:
                 return set(filter(self.exists, wanted))
             return wanted.intersection(self.walk(folder))
 
         with ThreadPoolExecutor(16) as threads:
-            return set().union(*threads.map(present, by_folder))
+            return set().union(*threads.map(existing_in, by_folder))
 
     def names(self, folder: str) -> list[str]:
         with self._server() as server, suppress(FileNotFoundError):
@@ -135,7 +148,7 @@ class S3Files:
             with self._server() as server:
                 return bytes(server.cat_file(self.url(path), start=start or None, end=end))
         except OSError as error:
-            if _status(error) == 416:  # it ends before `start`
+            if _http_status(error) == 416:  # the file ends before `start`
                 return b""
             raise
 
@@ -144,6 +157,7 @@ class S3Files:
             server.pipe_file(self.url(path), content)
 
     def create(self, path: str, content: bytes) -> None:
+        """Writes a new file. Raises `FileExistsError` if another writer was first."""
         _require_conditional_writes(self)
         self._create(path, content)
 
@@ -152,11 +166,14 @@ class S3Files:
             server.put_file(str(local), self.url(path))
 
     def delete(self, paths: Iterable[str]) -> None:
-        """Not through s3fs's `rm`, which drops the error that S3 gives for each key."""
+        """Deletes the files, and raises `PermissionError` if S3 keeps one.
+
+        s3fs's `rm` is not used, since it drops the error that S3 gives for each key.
+        """
         bucket, _, _ = self.root.removeprefix("s3://").partition("/")
         keys = [{"Key": self.url(path).removeprefix(f"s3://{bucket}/")} for path in paths]
-        for first in range(0, len(keys), _KEYS_A_DELETE):
-            request = {"Objects": keys[first : first + _KEYS_A_DELETE], "Quiet": True}
+        for first in range(0, len(keys), _KEYS_PER_DELETE):
+            request = {"Objects": keys[first : first + _KEYS_PER_DELETE], "Quiet": True}
             with self._server() as server:
                 answer = server.call_s3("delete_objects", Bucket=bucket, Delete=request)
             for error in answer.get("Errors", ()):
@@ -165,26 +182,29 @@ class S3Files:
                     raise PermissionError(f"s3://{bucket}/{error['Key']} was not deleted: {why}")
 
     def _create(self, path: str, content: bytes) -> None:
+        """Writes a file only if it does not exist, and tries again after a conflicting request."""
         for attempt in count():
             try:
                 with self._server() as server:
                     server.pipe_file(self.url(path), content, mode="create")
                 return
             except OSError as error:
-                if _status(error) == 412 or self.exists(path):
+                if _http_status(error) == 412 or self.exists(path):
                     raise FileExistsError(self.url(path)) from error
                 # 409: another request for this key was under way, and may have failed.
-                if _status(error) != 409 or attempt == _RETRIES_OF_A_CONFLICT:
+                if _http_status(error) != 409 or attempt == _RETRIES_OF_A_CONFLICT:
                     raise
             time.sleep(0.05 * 2**attempt)
 
     @contextmanager
     def _server(self) -> Iterator[Any]:
+        """Gives the S3 client, and raises its outages as `OSError`."""
         with outages_as_os_errors(self.root):
             yield s3()
 
 
-def _status(error: OSError) -> int | None:
+def _http_status(error: OSError) -> int | None:
+    """Returns the HTTP status of the S3 response that caused an error, or None."""
     response = getattr(error.__cause__, "response", None) or {}
     status: int | None = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     return status
@@ -192,6 +212,7 @@ def _status(error: OSError) -> int | None:
 
 @cache
 def _require_conditional_writes(files: S3Files) -> None:
+    """Checks once that the server refuses to create a file twice, which commits rely on."""
     probe = f"{SCRATCH}/{uuid.uuid4().hex}"
     try:
         files._create(probe, b"first")
@@ -199,7 +220,7 @@ def _require_conditional_writes(files: S3Files) -> None:
     except FileExistsError:
         return
     except OSError as error:
-        if _status(error) != 501:  # not implemented
+        if _http_status(error) != 501:  # not implemented
             raise
     finally:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Exports of ODK and KoboToolbox: a form's own questions, read as a table of submissions."""
+"""Reads exports of ODK and KoboToolbox, by finding our columns among a form's questions."""
 
 import posixpath
 import re
@@ -16,18 +16,18 @@ from bitesurv.intake.rows import reading_of
 from bitesurv.intake.submission import Reading
 from bitesurv.tabular import Layout, Table, recognise_table
 from bitesurv.tabular.cells import plain, word_of, words_of
-from bitesurv.tabular.headers import candidates, missing_columns, only_positions
+from bitesurv.tabular.headers import candidate_positions, missing_columns, unique_positions
 from bitesurv.tabular.reader import UnknownTableError
 from bitesurv.taxonomy import Taxonomy
 
 
 @dataclass(frozen=True)
-class _Tool:
-    """The headers that it adds to a form's questions."""
+class _FormTool:
+    """The headers that ODK or KoboToolbox adds to a form's questions in an export."""
 
     kind: str
-    before_a_question: str
-    """A pattern for the groups that a question is in."""
+    group_prefix: str
+    """A pattern for the start of a header, which names the groups that a question is in."""
     latitude: str
     """How the header of a point's latitude ends, in lower case. The next two are alike."""
     longitude: str
@@ -38,9 +38,9 @@ class _Tool:
     review: str
 
 
-_ODK = _Tool(
+_ODK = _FormTool(
     kind="an ODK export",
-    before_a_question=r"^.*-",
+    group_prefix=r"^.*-",
     latitude="latitude",
     longitude="longitude",
     accuracy="accuracy",
@@ -49,9 +49,9 @@ _ODK = _Tool(
     uploaded="SubmissionDate",
     review="ReviewState",
 )
-_KOBO = _Tool(
+_KOBO = _FormTool(
     kind="a KoboToolbox export",
-    before_a_question=r"^.*/",
+    group_prefix=r"^.*/",
     latitude="_latitude",
     longitude="_longitude",
     accuracy="_precision",
@@ -67,73 +67,82 @@ LAYOUTS = (
 )
 
 _REPEAT = Layout("ODK repeat", (), signature=("PARENT_KEY", "KEY"))
-_FILLED_IN = ("today", "start", "end")
+_FILLING_TIME_HEADERS = ("today", "start", "end")
 _REJECTED = ("rejected", "notapproved", "validationstatusnotapproved")
-_NO_EVIDENCE = re.compile(r"signature|(?<![a-z])(?:sign|firma|assinatura|consent)(?![a-z])", re.I)
+_SIGNATURE_HEADER = re.compile(
+    r"signature|(?<![a-z])(?:sign|firma|assinatura|consent)(?![a-z])", re.I
+)
 
 
 def read_form(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    """Turns an export of ODK or KoboToolbox into submissions, and withdraws the rejected ones."""
     tool = _TOOLS[table.layout]
-    for column, position in _columns(table, tool).items():
-        table.adopt(column, position)
+    for column, position in _find_columns(table, tool).items():
+        table.use_as_column(column, position)
     photos = _odk_photos(table, root) if tool is _ODK else _kobo_photos(table, root)
     if not any(photos):
         table.notes.append("No question holds a photo, so its rows are reports without a photo.")
     reports = own_table.reports_in(table, photos, taxonomy)
     rejected = {
         index: (Reason.WITHDRAWN, "the form's reviewer has rejected it")
-        for index, state in enumerate(_under(table, tool.review))
+        for index, state in enumerate(_cells_under(table, tool.review))
         if plain(state or "") in _REJECTED
     }
     return reading_of(table, tool.kind, replace(reports, set_aside=rejected), root)
 
 
 def is_export(reading: Reading) -> bool:
+    """Says whether a reading came from an export of ODK or KoboToolbox."""
     return reading.form.startswith((_ODK.kind, _KOBO.kind))
 
 
 def is_repeat(export: Reading, location: str) -> bool:
-    """Whether a file is one of the tables of repeats that were read along with an export."""
+    """Says whether a file is a table of repeated questions that was read along with an export."""
     return is_export(export) and location.startswith(f"{posixpath.splitext(export.name)[0]}-")
 
 
 def note_left_out(reading: Reading, photos: int) -> None:
-    """An export's other pictures are signatures, or belong to rejected submissions."""
+    """Adds a note of how many pictures of an export were left out.
+
+    They are signatures, or belong to rejected submissions.
+    """
     if photos:
         reading.notes.append(f"Pictures that are no report's photo are left out: {photos:,}.")
 
 
-def _columns(table: Table, tool: _Tool) -> dict[str, int]:
-    """Our columns among the questions, or else among those that the tool adds."""
+def _find_columns(table: Table, tool: _FormTool) -> dict[str, int]:
+    """Returns the position of each of our columns, among the questions or else the tool's own."""
     headers = [str(header or "").strip() for header in table.all_headers]
     chosen = table.settings.columns
-    # With their groups where the user has named them so, and otherwise without.
-    whole = set(map(plain, chosen.values()))
+    # A header keeps the names of its groups only if the user's settings spell it with them.
+    user_headers = set(map(plain, chosen.values()))
     questions = [
-        header if plain(header) in whole else re.sub(tool.before_a_question, "", header)
+        header if plain(header) in user_headers else re.sub(tool.group_prefix, "", header)
         for header in headers
     ]
-    found = candidates(questions, own_table.WITH_PHOTOS.columns, chosen)
-    named = {name for name, at in found.items() if plain(questions[at[0]]) in whole}
-    if "photo" not in named:
-        found.pop("photo", None)  # photos are told by their cells
+    found = candidate_positions(questions, own_table.WITH_PHOTOS.columns, chosen)
+    named_by_user = {name for name, at in found.items() if plain(questions[at[0]]) in user_headers}
+    if "photo" not in named_by_user:
+        found.pop("photo", None)  # photo columns are recognised by their cells instead
 
     keys = [header.lower() for header in headers]
     points = [n for n, key in enumerate(keys) if key.endswith(tool.latitude)]
     # A form may also note where it was opened, before its user has walked to the spot.
     asked = [n for n in points if "startgeopoint" not in plain(keys[n])] or points
-    if asked and "latitude" not in named:
+    if asked and "latitude" not in named_by_user:
         found["latitude"] = asked
     for position in found.get("latitude", [])[:1]:
         point = keys[position].removesuffix(tool.latitude)
         for name, ending in (("longitude", tool.longitude), ("uncertainty_m", tool.accuracy)):
-            if name not in named and (positions := _positions(table, point + ending)):
+            if name not in named_by_user and (positions := _positions(table, point + ending)):
                 found[name] = positions
     if missing := [name for name in ("latitude", "longitude") if name not in found]:
         raise missing_columns(table.name, missing, table.all_headers)
 
     if "observed_at" not in found:
-        day = next(n for name in (*_FILLED_IN, tool.uploaded) for n in _positions(table, name))
+        day = next(
+            n for name in (*_FILLING_TIME_HEADERS, tool.uploaded) for n in _positions(table, name)
+        )
         found["observed_at"] = [day]
         table.notes.append(
             f"Dates are those of {headers[day]!r}. If a question asks for the date, give it "
@@ -142,19 +151,19 @@ def _columns(table: Table, tool: _Tool) -> dict[str, int]:
     for name, header in (("report_id", tool.id), ("reporter", tool.reporter)):
         if name not in found and (positions := _positions(table, header)):
             found[name] = positions[-1:]
-    return only_positions(table.name, table.all_headers, found)
+    return unique_positions(table.name, table.all_headers, found)
 
 
 def _attachments(table: Table) -> Iterator[tuple[int, str, str | None]]:
-    """Each photo's row index and name, and the link that Kobo puts in a column of its own."""
+    """Yields each photo's row index and name, and the link that Kobo gives in another column."""
     headers = [str(header or "").strip() for header in table.all_headers]
     for header, cells in zip(headers, table.all_cells, strict=True):
         if "photo" in table.headers:
             if header != table.headers["photo"].strip():
                 continue
-        elif _NO_EVIDENCE.search(header) or header.lower().endswith("_url"):
+        elif _SIGNATURE_HEADER.search(header) or header.lower().endswith("_url"):
             continue
-        links = _under(table, f"{header}_URL")
+        links = _cells_under(table, f"{header}_URL")
         for index, cell in enumerate(cells):
             if "." in str(cell):
                 for name in photos_of(cell):
@@ -163,7 +172,11 @@ def _attachments(table: Table) -> Iterator[tuple[int, str, str | None]]:
 
 
 def _odk_photos(table: Table, root: Root) -> list[list[str]]:
-    """Central names bare files, which lie in `media/`. Each repeat has a table of its own."""
+    """Returns each submission's photo paths in an ODK export.
+
+    ODK Central gives only the files' names, and puts the files in `media/`. Each group of repeated
+    questions has a table of its own.
+    """
     names: dict[str | None, list[str]] = defaultdict(list)
     parts = [(table, "KEY")]
     form = posixpath.splitext(posixpath.basename(table.name))[0]
@@ -172,24 +185,29 @@ def _odk_photos(table: Table, root: Root) -> list[list[str]]:
             with suppress(UnknownTableError):
                 parts.append((recognise_table(document(), [_REPEAT], table.settings), "PARENT_KEY"))
     for part, key in parts:
-        keys = _under(part, key)
+        keys = _cells_under(part, key)
         for index, name, _ in _attachments(part):
             names[(keys[index] or str(index)).partition("/")[0]].append(name)
     folder = "media/" if root.has_folder("media") else ""
     return [
         [name if re.search(r"[/\\]", name) else folder + name for name in names[key or str(index)]]
-        for index, key in enumerate(_under(table, "KEY"))
+        for index, key in enumerate(_cells_under(table, "KEY"))
     ]
 
 
 def _kobo_photos(table: Table, root: Root) -> list[list[str]]:
-    """Kobo's zip of attachments has a folder for each submission, and respells the files' names."""
+    """Returns each submission's photos in a Kobo export: their paths, or else their links.
+
+    Kobo's zip of attachments has a folder for each submission, and respells the files' names.
+    """
     files = {
         (posixpath.basename(folder), plain(name)): path
         for path, _ in root.files()
         for folder, name in [posixpath.split(path)]
     }
-    uuids = list(zip(_under(table, "meta/rootUuid"), _under(table, "_uuid"), strict=True))
+    uuids = list(
+        zip(_cells_under(table, "meta/rootUuid"), _cells_under(table, "_uuid"), strict=True)
+    )
     photos: list[list[str]] = [[] for _ in uuids]
     for index, name, link in _attachments(table):
         folders = [*(uuid.removeprefix("uuid:") for uuid in uuids[index] if uuid), ""]
@@ -199,11 +217,15 @@ def _kobo_photos(table: Table, root: Root) -> list[list[str]]:
 
 
 def _positions(table: Table, header: str) -> list[int]:
+    """Returns the positions of the columns that have this header, ignoring case."""
     cells = enumerate(table.all_headers)
     return [n for n, cell in cells if (word_of(cell) or "").lower() == header.lower()]
 
 
-def _under(table: Table, header: str) -> Sequence[str | None]:
-    """The tool's own columns come last, so they win over a question of the same name."""
+def _cells_under(table: Table, header: str) -> Sequence[str | None]:
+    """Returns the text in the last column with this header, or Nones if there is no such column.
+
+    The tool's own columns come last, so they win over a question of the same name.
+    """
     positions = _positions(table, header)
     return words_of(table.all_cells[positions[-1]]) if positions else [None] * len(table)

@@ -1,4 +1,4 @@
-"""Our own table of submissions, or a volunteer's spreadsheet that is close to it."""
+"""Reads bitesurv's own table of submissions, or a volunteer's spreadsheet that is close to it."""
 
 import hashlib
 import sys
@@ -63,18 +63,24 @@ _LABEL_COLUMNS = ("label", "report_type", "subject", "species", "guess", "life_s
 WITH_PHOTOS = Layout("submissions", (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS))
 
 
-def _without_photos(name: str, needed: str) -> Layout:
+def _layout_without_photos(name: str, needed: str) -> Layout:
+    """Returns a layout that has no photo column, and requires the `needed` column instead."""
     return Layout(
         name, tuple(replace(c, required=c.required or c.name == needed) for c in _COLUMNS)
     )
 
 
-LABELLED = _without_photos("labelled reports", "label")
-BY_TYPE = _without_photos("reports by type", "report_type")
-BY_SUBJECT = _without_photos("reports by subject", "subject")
+LABELLED = _layout_without_photos("labelled reports", "label")
+BY_TYPE = _layout_without_photos("reports by type", "report_type")
+BY_SUBJECT = _layout_without_photos("reports by subject", "subject")
 
 
 def read_own_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    """Turns a table in one of bitesurv's own layouts into submissions.
+
+    It refuses a table whose photos are under an unknown header, or whose rows don't look like
+    reports.
+    """
     if "photo" not in table.headers:
         cells = (str(cell) for row in table.first_rows for cell in row)
         if any(map(photo_cells.names_a_photo, cells)):  # under a header that we don't know
@@ -91,7 +97,7 @@ def read_own_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
 
 
 def reports_in(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy) -> ReportColumns:
-    """`photos` are each row's."""
+    """Returns the reports in a table with bitesurv's own columns, given each row's photos."""
     ids = table.ids("report_id")
     fields: Columns = {
         "platform": [PLATFORM] * len(table),
@@ -115,44 +121,52 @@ def reports_in(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy
 def _make_up_ids(
     ids: list[str | None], photos: Sequence[Sequence[str]], place: Columns, time: Columns
 ) -> None:
-    """Keeps rows without a photo apart, and the photos of one row together, on every night."""
-    alike: dict[str, int] = {}
+    """Fills in an id for each row that lacks one and has no photo or several.
+
+    The id keeps rows without a photo apart, and the photos of one row together. It comes from the
+    row's content, so it is the same on every night.
+    """
+    times_seen: dict[str, int] = {}
     points, moments = zip(*place.values(), strict=True), zip(*time.values(), strict=True)
-    for index, (own, point, moment) in enumerate(zip(photos, points, moments, strict=True)):
-        if ids[index] is None and len(own) != 1:
+    for index, (row_photos, point, moment) in enumerate(zip(photos, points, moments, strict=True)):
+        if ids[index] is None and len(row_photos) != 1:
             stated = (*(point if any(point) else ()), *(moment if any(moment) else ()))
-            content = "|".join([*own, *map(str, stated)])
+            content = "|".join([*row_photos, *map(str, stated)])
             digest = hashlib.sha256(content.encode()).hexdigest()[:16]
-            alike[digest] = alike.get(digest, 0) + 1
-            ids[index] = f"row-{digest}-{alike[digest]}"
+            times_seen[digest] = times_seen.get(digest, 0) + 1
+            ids[index] = f"row-{digest}-{times_seen[digest]}"
 
 
 def _label_columns(table: Table, photos: Sequence[Sequence[str]], taxonomy: Taxonomy) -> Columns:
-    """Rows repeat a few wordings, so each is read once."""
+    """Returns the columns that say what each row is of, and flags the cells that are wrong.
+
+    Rows repeat a few wordings, so each wording is read only once.
+    """
     names = [name for name in _LABEL_COLUMNS if name in table.headers]
     wordings: dict[tuple[Any, ...], int] = {}
     rows = zip(map(bool, photos), *map(table.words, names), strict=True)
-    numbers = [wordings.setdefault(wording, len(wordings)) for wording in rows]
+    wording_indexes = [wordings.setdefault(wording, len(wordings)) for wording in rows]
     table.release(*names)
-    read = [
-        _label(dict(zip(names, words, strict=True)), has_photo, taxonomy)
+    results = [
+        _read_label_cells(dict(zip(names, words, strict=True)), has_photo, taxonomy)
         for has_photo, *words in wordings
     ]
-    for row, number in zip(table.rows, numbers, strict=True):
-        for fault in read[number][1]:
+    for row, index in zip(table.rows, wording_indexes, strict=True):
+        for fault in results[index][1]:
             table.flag(row, *fault)
     columns: Columns = {}
-    for name in {name for fields, _ in read for name, value in fields.items() if value}:
-        values = [fields.get(name) for fields, _ in read]
-        columns[name] = [values[number] for number in numbers]
+    for name in {name for fields, _ in results for name, value in fields.items() if value}:
+        values = [fields.get(name) for fields, _ in results]
+        columns[name] = [values[index] for index in wording_indexes]
     return columns
 
 
-def _label(
+def _read_label_cells(
     cells: Mapping[str, str | None], has_photo: bool, taxonomy: Taxonomy
 ) -> tuple[Fields, list[tuple[str, str | None, str]]]:
-    """Only `label` is an expert's word. `species` refines it or, alone, is a guess.
+    """Returns the fields that say what one row is of, and the faults in its cells.
 
+    Only `label` counts as an expert's identification. `species` refines it or, alone, is a guess.
     Each fault has its column, its cell and what is wrong with it.
     """
     label, kind, subject, species, guess, stage = map(cells.get, _LABEL_COLUMNS)
@@ -170,7 +184,7 @@ def _label(
         fault = "is no bite or breeding site, and the row has no photo or label"
         faults.append(("report_type", kind, fault))
     if reported == "breeding_site" and found.subject == "skin":
-        found = Identification()  # "mosquito" says what may breed there
+        found = Identification()  # here "mosquito" says what may breed there, and is no bite
     fields: Fields = {
         "life_stage": (stage and life_stage(stage)) or found.life_stage,
         "reported": reported,
@@ -178,23 +192,23 @@ def _label(
     if found.label is None:
         return fields | {"guess": guess or species or label}, faults
     stated = (subject or "").casefold()
-    if reported and stated not in ("skin", "insect"):  # it settles what a bare "tick" is
+    if reported and stated not in ("skin", "insect"):  # the type decides what "tick" means
         stated = "skin" if reported == "bite" and not species else "insect"
     if found.subject is None and stated == "skin":
         found = Identification("skin", found.label)
     elif found.subject is None and (stated == "insect" or not has_photo):
         found = replace(found, subject="insect")
     if species and found.taxon:
-        found, problem = _refined(found, species, taxonomy)
+        found, problem = _refined_by_species(found, species, taxonomy)
         if problem:
             faults.append(("species", species, problem))
     return fields | {"guess": guess, **expert_fields(found, taxonomy)}, faults
 
 
-def _refined(
+def _refined_by_species(
     found: Identification, species: str, taxonomy: Taxonomy
 ) -> tuple[Identification, str | None]:
-    """A label with what its row's `species` adds, and what is wrong with that cell."""
+    """Narrows a label by its row's `species`. Also returns what is wrong with that cell."""
     named = identify(species, taxonomy)
     if not named.taxon and (as_epithet := identify(f"{found.taxon} {species}", taxonomy)).species:
         named = as_epithet

@@ -1,4 +1,4 @@
-"""The photos that a table's cell names: one path or link, or a list of them."""
+"""Reads the photos that a table's cell names: one path or link, or a list of them."""
 
 import json
 import re
@@ -22,11 +22,12 @@ _NAMES_A_PHOTO = re.compile(rf"\.\w+\b(?:{_ENDS_A_PHOTO})", re.IGNORECASE)
 
 
 def names_a_photo(text: str) -> bool:
+    """Says whether a text holds a file name with the extension of a photo."""
     return bool(_NAMES_A_PHOTO.search(text))
 
 
 def photos_in(table: Table, column: str) -> list[Sequence[str]]:
-    """Each row's paths and links."""
+    """Returns each row's paths and links from a column of photos."""
     cells = table.cells(column)
     texts = words_of(cells)
     photos: list[Sequence[str]] = [(text,) if text else () for text in texts]
@@ -38,6 +39,7 @@ def photos_in(table: Table, column: str) -> list[Sequence[str]]:
 
 
 def photos_of(cell: Cell) -> list[str]:
+    """Returns the paths and links in one cell, which may be a list or have separators."""
     if isinstance(cell, str) and cell.lstrip().startswith("["):  # a list, saved in a flat file
         with suppress(ValueError, RecursionError):
             cell = json.loads(cell if '"' in cell else cell.replace("'", '"'))

@@ -1,4 +1,4 @@
-"""What a night would make of an input, as far as that shows without reading a photo."""
+"""Sums up what a night would make of an input, as far as that shows without reading a photo."""
 
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,7 @@ from bitesurv.intake.downloads.urls import checked_url, mirrored
 from bitesurv.intake.submission import Reading, Submission
 from bitesurv.settings.night import DownloadSettings
 
-_NO_FAULT = {  # in words
+_NO_FAULT = {  # these outcomes are no fault of the input, and are counted under these words
     None: "with a photo",
     Reason.UNREACHABLE: "with a photo to download",
     Reason.NO_PHOTO: "without a photo",
@@ -25,17 +25,22 @@ _NO_FAULT = {  # in words
 
 @dataclass(frozen=True)
 class Preview:
+    """What a dry run shows about one table, export or folder."""
+
     counts: Counter[str]
-    """Submissions by what becomes of them."""
+    """The number of submissions by what becomes of them."""
     labels: Counter[str]
+    """The number of submissions with each expert label."""
     apart: Counter[str]
-    """The bites, breeding sites and trap catches, which enter no score."""
+    """The numbers of bites, breeding sites and trap catches, which enter no score."""
     days: tuple[date, date] | None
+    """The earliest and the latest date."""
     faults: dict[str, list[str]]
-    """By kind. Each starts with its row."""
+    """The messages about each kind of fault. A message starts with its row, if it has one."""
 
 
 def preview(reading: Reading, downloads: DownloadSettings) -> Preview:
+    """Counts a reading's submissions and lists its faults, without reading or fetching a photo."""
     counts: Counter[str] = Counter()
     faults: dict[str, list[str]] = defaultdict(list)
     for problem in reading.problems:
@@ -48,9 +53,13 @@ def preview(reading: Reading, downloads: DownloadSettings) -> Preview:
         row = submission.line
         counts[_NO_FAULT.get(reason) or f"rejected as {reason}"] += 1
         if reason not in _NO_FAULT:
-            faults[f"the photo is rejected as {reason}"].append(_line(row, submission, detail))
-        if (first := first_rows.setdefault(_key(submission), row)) != row:
-            faults["a row is repeated"].append(_line(row, submission, f"it replaces row {first}"))
+            faults[f"the photo is rejected as {reason}"].append(
+                _fault_message(row, submission, detail)
+            )
+        if (first := first_rows.setdefault(_repeat_key(submission), row)) != row:
+            faults["a row is repeated"].append(
+                _fault_message(row, submission, f"it replaces row {first}")
+            )
 
     present = [submission for submission in reading.submissions if not submission.absent]
     labels = Counter(submission.expert_label for submission in present if submission.expert_label)
@@ -63,15 +72,16 @@ def preview(reading: Reading, downloads: DownloadSettings) -> Preview:
     return Preview(counts, labels, apart, (min(days), max(days)) if days else None, faults)
 
 
-def _key(row: Submission) -> tuple[object, ...]:
-    """Of rows that replace one another within a table."""
-    elsewhere = (
+def _repeat_key(row: Submission) -> tuple[object, ...]:
+    """Returns a key that is equal for the rows of a table that replace one another."""
+    date_and_place = (
         () if row.report_id and row.source else (row.observed_on, row.latitude, row.longitude)
     )
-    return row.report_id, row.file, row.reporter, *elsewhere
+    return row.report_id, row.file, row.reporter, *date_and_place
 
 
-def _line(row: int, submission: Submission, fault: str | None) -> str:
+def _fault_message(row: int, submission: Submission, fault: str | None) -> str:
+    """Returns a message about a fault, with the row and the photo or report that it is in."""
     name = (submission.file or submission.report_id or "")[:200]
     return f"row {row}: {name!r}: {fault}" if row else f"{name!r}: {fault}"
 
@@ -79,6 +89,11 @@ def _line(row: int, submission: Submission, fault: str | None) -> str:
 def _rejections(
     submissions: list[Submission], downloads: DownloadSettings
 ) -> list[tuple[Reason | None, str | None]]:
+    """Returns the reason and the words for rejecting each submission, or two Nones.
+
+    It checks that files exist and that URLs are allowed.
+    """
+
     def rejection(submission: Submission) -> tuple[Reason | None, str | None]:
         try:
             if submission.rejection is Reason.UNREACHABLE:

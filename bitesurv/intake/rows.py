@@ -1,4 +1,7 @@
-"""What all tables and exports share: a row's place, time, licence and photos."""
+"""Turns the rows of any table or export into submissions.
+
+It holds what all their readers share: a row's place, time, licence and photos.
+"""
 
 import dataclasses
 import re
@@ -19,9 +22,9 @@ from bitesurv.tabular import CellProblem, Table, When
 from bitesurv.taxonomy import Identification, Taxonomy
 
 Fields = dict[str, Any]
-"""Some of a `Submission`'s fields."""
+"""Some of a `Submission`'s fields, by name."""
 Columns = dict[str, Sequence[Any]]
-"""The same for every row."""
+"""Some of a `Submission`'s fields by name, each with one value for every row."""
 
 _DEFAULTS = {each.name: each.default for each in dataclasses.fields(Submission)}
 _NO_PHOTO = Reason.NO_PHOTO, "the report has no photo"
@@ -43,7 +46,7 @@ class ReportRow:
     photos: Sequence[str]
     fields: Fields
     set_aside: tuple[Reason, str] | None = None
-    """Why the row is no encounter. Its photos are then not looked at."""
+    """The reason and the words for rejecting the row. Its photos are then not looked at."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,11 @@ class ReportColumns:
     photos: Sequence[Sequence[str]]
     fields: Columns
     set_aside: Mapping[int, tuple[Reason, str]] = field(default_factory=dict)
-    """By the row's index."""
+    """The reason and the words for each rejected row, by the row's index."""
 
     @classmethod
     def of(cls, rows: Iterable[ReportRow], count: int) -> Self:
+        """Turns `count` rows into columns. A field that a row lacks gets its default."""
         photos, set_aside = [], {}
         columns: dict[str, list[Any]] = {}
         for index, row in zip(range(count), rows, strict=True):
@@ -71,25 +75,31 @@ class ReportColumns:
 
 
 def places(table: Table, latitude: str, longitude: str) -> Iterator[Fields]:
+    """Yields each row's latitude and longitude as fields, or an empty dict if it has no place."""
     yield from _by_row(place_columns(table, latitude, longitude), "latitude")
 
 
 def times(table: Table, column: str, whens: Iterable[When | None]) -> Iterator[Fields]:
+    """Yields each row's date and time as fields, or an empty dict if it has no usable date."""
     yield from _by_row(time_columns(table, column, whens), "observed_on")
 
 
 def _by_row(columns: Columns, needed: str) -> Iterator[Fields]:
-    """A row that lacks the `needed` value has no fields."""
+    """Yields the columns' values row by row, and an empty dict where `needed` has no value."""
     for values in zip(*columns.values(), strict=True):
         fields = dict(zip(columns, values, strict=True))
         yield {} if fields[needed] is None else fields
 
 
 def place_columns(table: Table, latitude: str, longitude: str) -> Columns:
-    norths, easts = table.latitudes(latitude), table.longitudes(longitude)
+    """Returns all rows' latitudes and longitudes.
+
+    A place at (0, 0), or with only one coordinate, is flagged and left out.
+    """
+    latitudes, longitudes = table.latitudes(latitude), table.longitudes(longitude)
     table.release(latitude, longitude)
     flagged = {problem.row for problem in table.problems}
-    for index, (row, north, east) in enumerate(zip(table.rows, norths, easts, strict=True)):
+    for index, (row, north, east) in enumerate(zip(table.rows, latitudes, longitudes, strict=True)):
         if north is None or east is None:
             if north != east and row not in flagged:
                 lacking = latitude if north is None else longitude
@@ -98,11 +108,12 @@ def place_columns(table: Table, latitude: str, longitude: str) -> Columns:
             table.problems.append(CellProblem(row, NULL_ISLAND, latitude))
         else:
             continue
-        norths[index] = easts[index] = None
-    return {"latitude": norths, "longitude": easts}
+        latitudes[index] = longitudes[index] = None
+    return {"latitude": latitudes, "longitude": longitudes}
 
 
 def time_columns(table: Table, column: str, whens: Iterable[When | None]) -> Columns:
+    """Returns all rows' dates and times as columns. A future date is flagged and left out."""
     whens = list(whens)
     if future := set(filter(is_future, {when.first for when in whens if when})):
         for index, when in enumerate(whens):
@@ -119,13 +130,13 @@ def time_columns(table: Table, column: str, whens: Iterable[When | None]) -> Col
 
 
 def wrong_place(table: Table, index: int, column: str, cell: str, why: str) -> Fields:
-    """In place of the coordinates of a row whose platform distrusts them."""
+    """Flags a row whose platform distrusts its place, and returns fields to use instead of it."""
     table.flag(table.rows[index], column, cell, f"{why}, so the record is off the map")
     return {"place_is_wrong": True}
 
 
 def expert_fields(found: Identification, taxonomy: Taxonomy) -> Fields:
-    """Empty where it confirms nothing."""
+    """Returns the fields of an expert's identification, or an empty dict if it has no label."""
     if found.label is None:
         return {}
     return {
@@ -137,10 +148,15 @@ def expert_fields(found: Identification, taxonomy: Taxonomy) -> Fields:
 
 
 def reading_of(table: Table, kind: str, reports: ReportColumns, root: Root) -> Reading:
+    """Turns a table's reports into a `Reading`, with one submission for each photo.
+
+    A row without a photo becomes one submission too. `kind` says in words what the table was taken
+    for.
+    """
     problems = sorted(table.problems, key=attrgetter("row"))
     messages = {
-        row: tuple(problem.message for problem in own)
-        for row, own in groupby(problems, attrgetter("row"))
+        row: tuple(problem.message for problem in of_row)
+        for row, of_row in groupby(problems, attrgetter("row"))
     }
     columns: Columns = {
         **reports.fields,
@@ -148,25 +164,30 @@ def reading_of(table: Table, kind: str, reports: ReportColumns, root: Root) -> R
         "origin": [table.name] * len(table),
         "problems": [messages.get(row, ()) for row in table.rows],
     }
-    by_row = [dict.fromkeys(own) if len(own) > 1 else own or ("",) for own in reports.photos]
+    files_by_row = [
+        dict.fromkeys(photos) if len(photos) > 1 else photos or ("",) for photos in reports.photos
+    ]
     for index in reports.set_aside:
-        by_row[index] = ("",)
-    files = list(chain.from_iterable(by_row))
-    owners: Sequence[int] = range(len(table))
+        files_by_row[index] = ("",)
+    files = list(chain.from_iterable(files_by_row))
+    row_indexes: Sequence[int] = range(len(table))
     if len(files) > len(table):  # a row is repeated for each of its photos
-        owners = [index for index, own in enumerate(by_row) for _ in own]
-        columns = {name: [values[i] for i in owners] for name, values in columns.items()}
-    columns |= _located(files, map(reports.set_aside.get, owners), root)
+        row_indexes = [index for index, photos in enumerate(files_by_row) for _ in photos]
+        columns = {name: [values[i] for i in row_indexes] for name, values in columns.items()}
+    columns |= _source_columns(files, map(reports.set_aside.get, row_indexes), root)
     form = f"{kind}, as {table.form}"
     arguments = (columns.get(name, repeat(default)) for name, default in _DEFAULTS.items())
     submissions = list(map(Submission, *arguments))
     return Reading(table.name, form, submissions, table.headers, problems, table.notes)
 
 
-def _located(
+def _source_columns(
     files: list[str], set_aside: Iterable[tuple[Reason, str] | None], root: Root
 ) -> Columns:
-    """Where each file is, or why it is rejected."""
+    """Returns columns that give each file's source, or the reason why it is rejected.
+
+    A URL counts as unreachable until it is downloaded.
+    """
     sources: list[PhotoSource | None] = [None] * len(files)
     reasons: list[Reason | None] = [None] * len(files)
     details: list[str | None] = [None] * len(files)
@@ -184,7 +205,13 @@ def _located(
 
 
 def export_reading(table: Table, kind: str, reports: Iterable[ReportRow], root: Root) -> Reading:
-    def checked(report: ReportRow, row: int) -> ReportRow:
+    """Turns the rows of a platform's export into a `Reading`.
+
+    A row with too many or too few cells is rejected as corrupt.
+    """
+
+    def reject_if_shifted(report: ReportRow, row: int) -> ReportRow:
+        """Returns the report, or a rejection if its cells may lie under the wrong headers."""
         if row not in table.shifted:
             return report
         # With its cells out of place, an absence could pass for a presence.
@@ -192,13 +219,16 @@ def export_reading(table: Table, kind: str, reports: Iterable[ReportRow], root: 
         return ReportRow((), identity, (Reason.CORRUPT, "its row has too many or too few cells"))
 
     return reading_of(
-        table, kind, ReportColumns.of(map(checked, reports, table.rows), len(table)), root
+        table, kind, ReportColumns.of(map(reject_if_shifted, reports, table.rows), len(table)), root
     )
 
 
 @lru_cache(maxsize=256)
 def licence_name(text: str | None) -> str | None:
-    """Creative Commons licences in one spelling, such as CC-BY-NC-4.0. Others as they are."""
+    """Returns a Creative Commons licence in one spelling, such as CC-BY-NC-4.0.
+
+    Any other text is returned as it is.
+    """
     if not text or not (match := _CREATIVE_COMMONS.fullmatch(text)):
         return text
     terms, major, minor = match.groups()
@@ -207,7 +237,7 @@ def licence_name(text: str | None) -> str | None:
 
 
 def revision_of(changed: When | None) -> int:
-    """The second in which the record was last changed."""
+    """Returns a record's time of change as a revision: seconds since 1970, or 0 if unknown."""
     if changed is None:
         return 0
     return max(

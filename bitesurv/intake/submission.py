@@ -1,4 +1,7 @@
-"""One row of the input, and its final place and date once its photo's EXIF is known."""
+"""Defines a submission, which is what every input is read into.
+
+It also decides a submission's final place and date, once its photo's EXIF is known.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -25,7 +28,7 @@ class Submission:
     platform: str
     report_id: str | None
     file: str
-    """As the table names it, or its path inside the folder. Empty without a photo."""
+    """The photo as the table names it, or its path inside the folder. It is "" without a photo."""
     source: PhotoSource | None
     rejection: Reason | None = None
     """Why there is no `source`."""
@@ -36,7 +39,7 @@ class Submission:
     longitude: float | None = None
     uncertainty_m: float | None = None
     place_is_wrong: bool | None = None
-    """Its platform says so, and then its photo's own place is not used either."""
+    """The platform says that the place is wrong, so the photo's own place is not used either."""
     observed_at: datetime | None = None
     """A time of day as given, until the photo's place is known and fixes `observed_on`."""
     observed_on: date | None = None
@@ -44,7 +47,7 @@ class Submission:
     observed_until: date | None = None
     """The last day of a range."""
     reporter: str | None = None
-    """As given. Only its pseudonym is stored."""
+    """The reporter's name as the input gives it. Only its pseudonym is stored."""
     account: str | None = None
     """The reporter's id on their platform, which outlasts a change of login."""
     profile_name: str | None = None
@@ -58,9 +61,9 @@ class Submission:
     expert_taxon: str | None = None
     """A genus or complex, where that says more than the label."""
     is_sample: bool | None = None
-    """Tissue or DNA, whose place may be that of a laboratory."""
+    """The record is of tissue or DNA, so its place may be that of a laboratory."""
     is_trap_catch: bool | None = None
-    """From a trap or a survey, so it shows presence and is no citizen's report."""
+    """The record is from a trap or a survey, so it shows presence but is no citizen's report."""
     reported: ReportType | None = None
     """What the report is of, on its sender's word."""
     life_stage: str | None = None
@@ -72,14 +75,14 @@ class Submission:
     revision: int = 0
     """A report's rows with a higher revision replace all of its rows with a lower one."""
     version_of: str | None = None
-    """Shared by a report's versions, where the platform gives each its own `report_id`."""
+    """A key that a report's versions share, where the platform gives each its own `report_id`."""
     occurrence_id: str | None = None
     """The publisher's own id of a Darwin Core record, which it keeps through GBIF."""
     publisher: str | None = None
     dataset: str | None = None
-    """Within which a Darwin Core id, or one that we made up, stands for one report."""
+    """The data set within which a Darwin Core id, or one that we made up, is unique."""
     feed: str | None = None
-    """The key of the feed that gave it, which withdraws it once it is no longer listed."""
+    """The key of the feed that gave the report. That feed withdraws it once it is not listed."""
     licence: str | None = None
     attribution: str | None = None
     problems: tuple[str, ...] = ()
@@ -87,33 +90,35 @@ class Submission:
     origin: str = field(default="", compare=False)
     """The table, export or folder that it came in."""
     line: int = field(default=0, compare=False)
-    """Its row there, as a spreadsheet numbers it. 0 in a folder."""
+    """The row's number in `origin`, as a spreadsheet shows it. It is 0 in a folder."""
     stored: Mapping[str, Any] | None = field(default=None, compare=False)
-    """The row of the record that it completes: one whose photo an earlier night could not reach."""
+    """The stored row that this submission completes, if an earlier night missed its photo."""
 
 
 @dataclass
 class Reading:
-    """One table, export or folder."""
+    """What was read from one table, export, folder or feed."""
 
     name: str
     form: str
-    """What it was taken for, in words."""
+    """What the input was taken for, in words for the user."""
     submissions: list[Submission] = field(default_factory=list)
     headers: dict[str, str] = field(default_factory=dict)
     problems: list[CellProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was passed over, and why."""
     sha256: str | None = None
-    """Of a table's file. None for photos and feeds."""
+    """The checksum of a table's file. It is None for photos and feeds."""
     input: str | None = None
     """The folder, zip or file that the run named."""
     is_in_folder: bool = False
-    """It was found in a folder, so a fault in it need not stop the night."""
+    """The table was found in a folder, so a fault in it need not stop the night."""
 
 
 @dataclass(frozen=True)
 class Intake:
+    """Everything that was read from a night's inputs."""
+
     readings: list[Reading]
     faults: list[str] = field(default_factory=list)
     """Why each table in a folder that seems to hold reports was not read."""
@@ -123,12 +128,13 @@ class Intake:
         return [row for reading in self.readings for row in reading.submissions]
 
     def set_aside(self, table: Reading, fault: str) -> None:
+        """Drops a table from the night's readings, and records why."""
         self.readings[:] = [reading for reading in self.readings if reading is not table]
         self.faults.append(fault)
 
     @property
     def notes(self) -> list[str]:
-        """Each note once, since an inbox may hold hundreds of like sheets."""
+        """The readings' notes, each only once, since an inbox may hold hundreds of like sheets."""
         names = defaultdict(list)
         for reading in self.readings:
             for note in reading.notes:
@@ -151,7 +157,10 @@ class PlaceAndDate(NamedTuple):
 
 
 def final_place_and_date(submission: Submission, capture: Capture) -> PlaceAndDate:
-    """The table's values win. A place or date that can't be true is named, and left out."""
+    """Returns the place and date to store: the table's, or else those in the photo's EXIF.
+
+    A place or date that can't be true is left out, and named in `problems`.
+    """
     problems = list(submission.problems)
     latitude, longitude = submission.latitude, submission.longitude
     uncertainty = submission.uncertainty_m
@@ -182,7 +191,10 @@ def final_place_and_date(submission: Submission, capture: Capture) -> PlaceAndDa
 
 
 def local_date(moment: datetime, latitude: float | None, longitude: float | None) -> date:
-    """The date at a place. A time with no zone, or no place, keeps the date as written."""
+    """Returns the date that it was at a place at a moment.
+
+    A time with no zone, or no place, keeps the date as written.
+    """
     if moment.tzinfo is None or latitude is None or longitude is None:
         return moment.date()
     from tzfpy import get_tz

@@ -1,4 +1,4 @@
-"""One reader for tables as people save them: CSV, TSV, Excel, Parquet, JSON and JSON Lines."""
+"""Reads tables as people save them: CSV, TSV, Excel, Parquet, JSON and JSON Lines."""
 
 from bitesurv.tabular.dates import When
 from bitesurv.tabular.headers import Column, Layout

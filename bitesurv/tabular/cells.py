@@ -1,4 +1,7 @@
-"""What every file format is reduced to: numbered rows of cells, and a cell as text."""
+"""Defines the numbered rows of cells that every file format is read into.
+
+It also turns cells and headers into text that can be compared.
+"""
 
 import json
 import re
@@ -14,19 +17,21 @@ from bitesurv.errors import InputError
 from bitesurv.settings.night import IntakeSettings
 
 Cell = Any
-"""Text, or the number, date, list or object that a typed format holds."""
+"""A cell is text, or the number, date, list or object that a typed format holds."""
 
 Row = tuple[int, Sequence[Cell]]
 Rows = Generator[Row, None, None]
 
-# Only units that we assume anyway: "temperature (°F)" must not pass for "temperature".
+# A header may carry only units that we assume anyway, so that "temperature (°F)" is not read as
+# "temperature".
 UNIT = (
     r"-|n|m|met(?:er|re)s|count|text|id|optional|required|dd|°|° ?[nec]|celsius|wgs ?84"
     r"|(?:decimal )?deg(?:rees?)?|decimal|iso ?8601|yyyy-mm-dd(?:[ t]hh:mm(?::ss)?)?"
 )
 _BRACKETED_UNIT = re.compile(rf"[(\[] ?(?:{UNIT}) ?[)\]]")
 
-_NO_VALUE = {  # in every mix of cases, which is quicker than lowering each cell
+# These words are listed in every mix of cases, which is quicker than lowering each cell.
+_NO_VALUE = {
     "".join(letters)
     for word in (
         "",
@@ -48,27 +53,28 @@ _NO_VALUE = {  # in every mix of cases, which is quicker than lowering each cell
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What a reader may make use of, once the header is known."""
+class ReadOptions:
+    """Tells a format's reader which columns and rows are needed, so that it can skip the rest."""
 
     positions: Collection[int] | None = None
-    """Other columns may be left empty. None stands for all."""
+    """These columns are needed, and the others may be left empty. None stands for all."""
     quoted_tabs: bool = True
-    most_rows: int | None = None
-    """Later rows may be left out. None stands for all."""
+    """If false, a quotation mark in a tab-separated file is plain text."""
+    max_rows: int | None = None
+    """This many rows are needed, and later ones may be left out. None stands for all."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """One way to see a file: with one separator, or one of its sheets."""
+    """One way to read a file as rows: with one separator, or from one of its sheets."""
 
     form: str
-    """In words, for the user."""
-    rows: Callable[[Wanted], Rows]
+    """The format in words for the user, such as "text separated by commas"."""
+    rows: Callable[[ReadOptions], Rows]
     separator: str | None = None
     sheet: str | None = None
     typed_by_hand: bool = True
-    """It may have a title above the header, a row of units below it, or a row of totals."""
+    """If true, the file may have a title above its header, a row of units or a row of totals."""
 
 
 def row_too_long(name: str, row: int, settings: IntakeSettings) -> InputError:
@@ -80,12 +86,13 @@ def row_too_long(name: str, row: int, settings: IntakeSettings) -> InputError:
 
 @lru_cache(maxsize=4096)
 def plain(header: str) -> str:
-    """A header without its case, spaces, accents, punctuation and unit."""
+    """Returns a header or keyword without its case, spaces, accents, punctuation and unit."""
     text = _BRACKETED_UNIT.sub("", unicodedata.normalize("NFKD", header).casefold())
     return "".join(filter(str.isalnum, text))
 
 
 def text_of(cell: Cell) -> str | None:
+    """Returns a cell as trimmed text, or None if it is empty. The number 12.0 becomes "12"."""
     if not isinstance(cell, str):
         if cell is None or cell != cell:
             return None
@@ -96,12 +103,13 @@ def text_of(cell: Cell) -> str | None:
 
 
 def word_of(cell: Cell) -> str | None:
+    """Returns a cell as trimmed text, or None if it is empty or a placeholder such as "NA"."""
     text = text_of(cell)
     return None if text in _NO_VALUE else text
 
 
 def words_of(cells: Sequence[Cell]) -> list[str | None]:
-    """`word_of` for a whole column. Most are plain ASCII, which only needs trimming."""
+    """Applies `word_of` to a whole column, with a shortcut for plain ASCII text."""
     with suppress(TypeError):
         if (joined := "".join(cells)).isascii() and "\0" not in joined:
             return [None if text in _NO_VALUE else text for text in map(str.strip, cells)]
@@ -110,7 +118,10 @@ def words_of(cells: Sequence[Cell]) -> list[str | None]:
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """One row, for readers that weigh several of its cells together."""
+    """One row of a table, for readers that need several of its cells together.
+
+    `record[column]` gives the cell's text, or None if it has no value or there is no such column.
+    """
 
     columns: Mapping[str, Sequence[Cell]]
     index: int
@@ -119,22 +130,24 @@ class Record:
         return word_of(self.columns[column][self.index]) if column in self.columns else None
 
     def lower(self, column: str) -> str:
+        """Returns the cell's text in lower case, or "" if it has none."""
         return (self[column] or "").lower()
 
     def keyword(self, column: str) -> str:
-        """A term of a fixed vocabulary, without its case, spaces and punctuation."""
+        """Returns the cell without case, spaces and punctuation, to compare with fixed terms."""
         return plain(self[column] or "")
 
     def is_true(self, column: str) -> bool:
         return self.keyword(column) in ("true", "t", "yes", "1")
 
     def is_empty(self, column: str) -> bool:
-        """False where the table has no such column."""
+        """Says whether the table has this column and the row has no value in it."""
         return column in self.columns and self[column] is None
 
     def nested(self, column: str) -> dict[str, Cell]:
+        """Returns the JSON object in a cell, or an empty dict if it holds anything else."""
         cell = self.columns[column][self.index] if column in self.columns else None
-        if isinstance(cell, str):  # as a flat format holds it
+        if isinstance(cell, str):  # a flat format such as CSV holds the object as text
             with suppress(ValueError, RecursionError):
                 cell = json.loads(cell)
         return cell if isinstance(cell, dict) else {}

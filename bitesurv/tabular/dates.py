@@ -1,4 +1,4 @@
-"""Dates, times and ranges as people and platforms write them."""
+"""Parses dates, times and ranges of days as people and platforms write them."""
 
 import calendar
 import re
@@ -30,7 +30,7 @@ _MONTHS = {
     for month, names in enumerate(_MONTH_NAMES, start=1)
     for name in names.split()
     for spelling in (name, name[:4], name[:3])
-    if spelling != "jui"  # juin or juillet
+    if spelling != "jui"  # it could be juin or juillet
 }
 _LOCAL_TIME = re.compile(r" (?<=\d )(?:[01]?\d|2[0-3]):[0-5]\d(?::[0-5]\d)?(?: [AP]M)?$")
 _TIME = re.compile(
@@ -49,36 +49,40 @@ _RANGE = re.compile(r"(.+?)(?: to | - | ?[\u2013\u2014] ?|\.\.)(.+)|(\d{4}(?:-[^
 
 @dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class When:
-    """A day or a range of days, as written."""
+    """A day or a range of days, as the input wrote it."""
 
     first: date
     last: date
     instant: datetime | None = None
-    """Set where the time has a zone: the day then depends on the place."""
+    """The exact time, if it was given with a zone. The local day then depends on the place."""
 
 
 def parse_when(text: str, day_first: bool, weeks: WeekNumbers = "iso") -> When | None:
+    """Returns the day or range of days that a text names, or None if it can't be read.
+
+    `day_first` decides whether 03/04/2025 is in April or in March.
+    """
     if (when := parse_iso_time(text)) or len(text) > 100:
         return when
     letters = unicodedata.normalize("NFKD", text).casefold()
     text = " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
-    return _single(text, day_first, weeks) or _range(text, day_first, weeks)
+    return _parse_single(text, day_first, weeks) or _parse_range(text, day_first, weeks)
 
 
 def parse_week(text: str, weeks: WeekNumbers) -> When | None:
-    """A cell that is known to hold a week and its year."""
+    """Returns the seven days of a week that is written with its year, or None for other text."""
     when = parse_when(spelt_as_week(text), True, weeks)
     return when if when and (when.last - when.first).days == 6 else None
 
 
 def spelt_as_week(text: str) -> str:
-    """In a column of weeks, 2025-08 and 202508 are week 8, and not August."""
+    """Rewrites 2025-08 or 202508 as 2025-W08, since in a column of weeks they are not August."""
     bare = _BARE_WEEK.fullmatch(text)
     return f"{bare[1]}-W{bare[2] or bare[3]}" if bare else text
 
 
 def parse_iso_time(text: object) -> When | None:
-    """The usual spelling, many times quicker."""
+    """Parses only an ISO 8601 time. That is the usual spelling, and many times quicker to read."""
     if not isinstance(text, str) or text[4:14:3] not in ("--T:", "-- :"):  # as in 2019-08-14T23:30
         return None
     try:
@@ -88,12 +92,16 @@ def parse_iso_time(text: object) -> When | None:
 
 
 def at_midnight(text: str) -> str:
-    """A time without a zone says nothing about the day, so all of a day's can be read as one."""
+    """Replaces a time of day that has no zone by 00:00.
+
+    Such a time can't change the date, and this way all the cells of one day are parsed only once.
+    """
     clock = _LOCAL_TIME.search(text)
     return f"{text[: clock.start()]} 00:00" if clock else text
 
 
 def when_of(moment: date) -> When | None:
+    """Returns a date or datetime as a `When`, or None if its year is implausible."""
     if moment.year not in _YEARS:
         return None
     if not isinstance(moment, datetime):
@@ -103,14 +111,17 @@ def when_of(moment: date) -> When | None:
 
 
 def month_of(year: int, month: int) -> When:
+    """Returns the range of all days in a month."""
     return When(date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1]))
 
 
 def year_of(year: int) -> When:
+    """Returns the range of all days in a year."""
     return When(date(year, 1, 1), date(year, 12, 31))
 
 
-def _range(text: str, day_first: bool, weeks: WeekNumbers) -> When | None:
+def _parse_range(text: str, day_first: bool, weeks: WeekNumbers) -> When | None:
+    """Parses a range between two dates, such as "2024-05-01 to 2024-05-07"."""
     if not (match := _RANGE.fullmatch(text)):
         return None
     start, end = filter(None, match.groups())
@@ -118,31 +129,33 @@ def _range(text: str, day_first: bool, weeks: WeekNumbers) -> When | None:
         # ISO 8601 leaves out what the end shares with the start: 2007-11-13/15.
         day = start.partition("t")[0]
         end = day if ":" in end else day[: -len(end)] + end
-    first, last = _single(start, day_first, weeks), _single(end, day_first, weeks)
+    first, last = _parse_single(start, day_first, weeks), _parse_single(end, day_first, weeks)
     if first is None or last is None or last.last < first.first:
         return None
     return When(first.first, last.last, first.instant if first.first == last.last else None)
 
 
-def _single(text: str, day_first: bool, weeks: WeekNumbers) -> When | None:
+def _parse_single(text: str, day_first: bool, weeks: WeekNumbers) -> When | None:
+    """Parses a text that is no range: a week, month or year, or a day with or without a time."""
     try:
         if week := _WEEK.fullmatch(text):
             start = week_start(int(week[1] or week[4]), int(week[2] or week[3]), weeks)
             when: When | None = When(start, start + timedelta(days=6))
         elif clock := _TIME.search(text):
-            when = _with_time(_days(text[: clock.start()], day_first), clock)
+            when = _with_time(_parse_date(text[: clock.start()], day_first), clock)
         else:
-            when = _days(text, day_first)
+            when = _parse_date(text, day_first)
     except (ValueError, OverflowError, KeyError):
         return None
     return when if when and when.first.year in _YEARS else None
 
 
 def _with_time(day: When | None, clock: re.Match[str]) -> When | None:
-    hour, minute, second, half, zone, sign, zone_hours, zone_minutes = clock.groups()
+    """Combines a single day with the time of day and the zone that `_TIME` matched."""
+    hour, minute, second, am_or_pm, zone, sign, zone_hours, zone_minutes = clock.groups()
     if day is None or day.first != day.last:
         return None
-    hours = int(hour) % 12 + 12 * (half == "p") if half else int(hour)
+    hours = int(hour) % 12 + 12 * (am_or_pm == "p") if am_or_pm else int(hour)
     moment = datetime.combine(day.first, time(hours, int(minute), int(second or 0)))
     if sign:
         offset = timedelta(hours=int(zone_hours), minutes=int(zone_minutes or 0))
@@ -151,7 +164,8 @@ def _with_time(day: When | None, clock: re.Match[str]) -> When | None:
     return when_of(moment.replace(tzinfo=UTC) if zone in ("z", "utc", "gmt") else moment)
 
 
-def _days(text: str, day_first: bool) -> When | None:
+def _parse_date(text: str, day_first: bool) -> When | None:
+    """Parses a day, month or year in numbers or words, a spreadsheet's date, or a Unix time."""
     if re.fullmatch(r"\d{5}(?:[.,]\d+)?", text) and text[0] in "2345":
         return when_of(_SPREADSHEET_DAY_ZERO + timedelta(days=int(text[:5])))
     if re.fullmatch(r"1\d{9}(?:\d{3}|\.\d+)?", text):  # seconds or milliseconds since 1970
@@ -159,7 +173,7 @@ def _days(text: str, day_first: bool) -> When | None:
     if re.fullmatch(r"\d{8}(?:t\d{4,6}(?:z|[+-]\d{4})?)?|\d{4}-?w\d\d-?\d", text):
         return when_of(datetime.fromisoformat(text.upper()))
 
-    if re.fullmatch(r"\d{4}[.,]0+", text):  # from a program that took years for numbers
+    if re.fullmatch(r"\d{4}[.,]0+", text):  # some programs write the year 2019 as 2019.0
         return year_of(int(text[:4]))
 
     parts = [part for part in re.split(r"[-/.,: 年月日]+", _FILLER.sub("", text)) if part]
@@ -167,7 +181,7 @@ def _days(text: str, day_first: bool) -> When | None:
     if not all(part.isdecimal() for part in numbers) or text.startswith("-"):
         return None
     if len(numbers) == len(parts) - 1:
-        return _with_month(_MONTHS[next(filter(str.isalpha, parts))], numbers)
+        return _date_in_named_month(_MONTHS[next(filter(str.isalpha, parts))], numbers)
     if len(numbers) != len(parts):
         return None
     match numbers:
@@ -177,13 +191,15 @@ def _days(text: str, day_first: bool) -> When | None:
             return month_of(int(year), int(month))
         case [year, month, day] if len(year) == 4:
             return when_of(date(int(year), int(month), int(day)))
-        case [one, other, year] if len(year) == 4 or "-" not in text:  # 19-08-14 is anyone's guess
-            day, month = (one, other) if day_first else (other, one)
+        # A date such as 19-08-14 is refused, since either end could be its year.
+        case [first, second, year] if len(year) == 4 or "-" not in text:
+            day, month = (first, second) if day_first else (second, first)
             return when_of(date(_full_year(year), int(month), int(day)))
     return None
 
 
-def _with_month(month: int, numbers: list[str]) -> When | None:
+def _date_in_named_month(month: int, numbers: list[str]) -> When | None:
+    """Returns the day or month that a month's name and the numbers around it stand for."""
     match numbers:
         case [year] if len(year) == 4:
             return month_of(int(year), month)
@@ -195,7 +211,7 @@ def _with_month(month: int, numbers: list[str]) -> When | None:
 
 
 def _full_year(digits: str) -> int:
-    """Two digits mean this century up to next year, and the last one after that."""
+    """Expands a two-digit year into this century up to next year, and otherwise into the last."""
     if len(digits) != 2:
         return int(digits)
     year = 2000 + int(digits)

@@ -1,4 +1,4 @@
-"""CSV and TSV, JSON, JSON Lines and Excel files as rows of cells."""
+"""Reads CSV, TSV, JSON, JSON Lines and Excel files as rows of cells."""
 
 import codecs
 import csv
@@ -17,11 +17,11 @@ from typing import IO, Any
 from bitesurv.errors import InputError
 from bitesurv.filesystems.documents import Document, check_expansion, check_rows
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
+from bitesurv.tabular.cells import Cell, Grid, ReadOptions, Rows, row_too_long
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 
-_MOST_KEYS = 16_384  # as many columns as a spreadsheet has
+_MAX_KEYS = 16_384  # as many columns as a spreadsheet has
 _START, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
 _END, _EMPTY = re.compile(r"\s*\]\s*"), re.compile(r"\s*\[\s*\]\s*")
 
@@ -33,13 +33,21 @@ csv.field_size_limit(2**31 - 1)  # `max_row_length` applies instead
 
 
 def delimited_grids(document: Document, settings: IntakeSettings) -> list[Grid]:
+    """Returns one way to read a text file for each separator that it might use."""
     return [
-        Grid(f"text separated by {word}", partial(_rows, document, separator, settings), separator)
+        Grid(
+            f"text separated by {word}",
+            partial(_rows_with_separator, document, separator, settings),
+            separator,
+        )
         for separator, word in _SEPARATORS.items()
     ]
 
 
-def _rows(document: Document, separator: str, settings: IntakeSettings, wanted: Wanted) -> Rows:
+def _rows_with_separator(
+    document: Document, separator: str, settings: IntakeSettings, wanted: ReadOptions
+) -> Rows:
+    """Yields a text file's rows for one separator, with the quoting that `wanted` calls for."""
     quote = '"' if wanted.quoted_tabs or separator != "\t" else None
     # The header is looked for with every separator, and the wrong ones make quotes look broken.
     return delimited_rows(document, separator, quote, settings, strict=wanted.positions is not None)
@@ -48,10 +56,14 @@ def _rows(document: Document, separator: str, settings: IntakeSettings, wanted: 
 def delimited_rows(
     document: Document, separator: str, quote: str | None, settings: IntakeSettings, *, strict: bool
 ) -> Rows:
-    """Rows are numbered as a spreadsheet would show them."""
+    """Yields the rows of a CSV or TSV file, numbered as a spreadsheet would show them.
+
+    With `strict`, a misplaced quotation mark raises `InputError`.
+    """
     row, length = 1, 0
 
     def lines(text: IO[str]) -> Iterator[str]:
+        """Yields the file's lines, and refuses a row that grows too long."""
         nonlocal length
         longest = settings.max_row_length
         while line := text.readline(longest + 1):
@@ -88,12 +100,17 @@ def delimited_rows(
 
 
 def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> Grid:
+    """Presents a JSON array or JSON Lines file as a table, whose header is the objects' keys."""
+
     def records() -> Iterator[tuple[int, dict[str, Cell]]]:
+        """Yields each JSON object of the file with its row number."""
         row = 0
         with document.open() as file:
             text = io.TextIOWrapper(file, "utf-8-sig")
             try:
-                for record in (_lines if lines else _array)(document.name, text, settings):
+                for record in (_json_lines if lines else _json_array_elements)(
+                    document.name, text, settings
+                ):
                     row += 1
                     check_rows(document.name, row, settings)
                     if isinstance(record, dict):
@@ -111,14 +128,16 @@ def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> G
 
     @cache
     def keys() -> list[str]:
+        """Returns all keys that the objects have, in the order in which they first appear."""
         found: dict[str, Cell] = {}
         for _, record in records():  # any record may bring a key of its own
             found |= record
-            if len(found) > _MOST_KEYS:
-                raise InputError(f"{document.name} has over {_MOST_KEYS:,} different keys.")
+            if len(found) > _MAX_KEYS:
+                raise InputError(f"{document.name} has over {_MAX_KEYS:,} different keys.")
         return list(found)
 
-    def rows(wanted: Wanted) -> Rows:
+    def rows(wanted: ReadOptions) -> Rows:
+        """Yields the keys as row 0, and then each object's values in that order."""
         yield 0, keys()
         chosen = keys()[: max(wanted.positions) + 1] if wanted.positions else keys()
         for row, record in records():
@@ -127,8 +146,8 @@ def json_grid(document: Document, settings: IntakeSettings, *, lines: bool) -> G
     return Grid("JSON Lines" if lines else "JSON", rows, typed_by_hand=False)
 
 
-def _lines(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
-    """None for an empty line."""
+def _json_lines(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
+    """Yields the value on each line of a JSON Lines file, and None for an empty line."""
     for row in count(1):
         if not (line := text.readline(settings.max_row_length + 1)):
             return
@@ -137,8 +156,11 @@ def _lines(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]
         yield json.loads(line) if line.strip() else None
 
 
-def _array(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
-    """One element at a time, from a window that always holds at least a whole row."""
+def _json_array_elements(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]:
+    """Yields the elements of a JSON array one at a time, without loading the whole file.
+
+    They are decoded from a window of text that always holds at least a whole row.
+    """
     decoder, longest = json.JSONDecoder(), settings.max_row_length
     window, position = "", 0
     for row in count(1):
@@ -146,27 +168,29 @@ def _array(name: str, text: IO[str], settings: IntakeSettings) -> Iterator[Cell]
             window, position = window[position:] + more, 0
         if (_END if row > 1 else _EMPTY).fullmatch(window, position):
             return
-        if not (before := (_COMMA if row > 1 else _START).match(window, position)):
+        if not (punctuation := (_COMMA if row > 1 else _START).match(window, position)):
             raise ValueError("a comma, or the end of the array, is missing or misplaced")
         try:
-            element, position = decoder.raw_decode(window, before.end())
+            element, position = decoder.raw_decode(window, punctuation.end())
         except json.JSONDecodeError as error:
             ran_out = error.msg.startswith("Unterminated") or error.pos >= len(window) - 8
             if not (ran_out and len(window) - position > longest):
                 raise
             position = len(window)
-        if position - before.start() > longest:
+        if position - punctuation.start() > longest:
             raise row_too_long(name, row, settings)
         yield element
 
 
 def is_workbook(archive: Document) -> bool:
+    """Says whether a zip file is an office document, such as an .xlsx, and no ordinary archive."""
     with archive.open() as file:
         return not {"[Content_Types].xml", "mimetype"}.isdisjoint(zipfile.ZipFile(file).namelist())
 
 
 @contextmanager
 def xlsx_grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]:
+    """Opens an .xlsx workbook, and gives its visible sheets and any that the settings name."""
     import openpyxl
 
     packed = document.size()
@@ -176,13 +200,13 @@ def xlsx_grids(document: Document, settings: IntakeSettings) -> Iterator[list[Gr
         with _as_input_error(document.name):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         yield [
-            _grid(sheet.title, partial(_xlsx_rows, document.name, sheet, settings))
+            _sheet_grid(sheet.title, partial(_xlsx_rows, document.name, sheet, settings))
             for sheet in book.worksheets
             if sheet.sheet_state == "visible" or sheet.title == settings.sheet
         ]
 
 
-def _xlsx_rows(name: str, sheet: Any, settings: IntakeSettings, wanted: Wanted) -> Rows:
+def _xlsx_rows(name: str, sheet: Any, settings: IntakeSettings, wanted: ReadOptions) -> Rows:
     sheet.reset_dimensions()  # some programs state too few rows, and the rest would be dropped
     width = max(wanted.positions) + 1 if wanted.positions else None
     with _as_input_error(name):
@@ -192,6 +216,7 @@ def _xlsx_rows(name: str, sheet: Any, settings: IntakeSettings, wanted: Wanted) 
 
 
 def _as_shown(cell: Any) -> Cell:
+    """Returns an Excel cell's value as it is displayed: with leading zeros, or without a day."""
     value = cell.value
     if isinstance(value, int) and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))
@@ -203,9 +228,10 @@ def _as_shown(cell: Any) -> Cell:
 
 
 def xls_grids(document: Document) -> list[Grid]:
+    """Returns the sheets of a workbook in Excel's old .xls format."""
     from python_calamine import CalamineWorkbook
 
-    def rows(sheet: str, _: Wanted) -> Rows:
+    def rows(sheet: str, _: ReadOptions) -> Rows:
         with _as_input_error(document.name):
             cells = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
                 skip_empty_area=False
@@ -214,15 +240,16 @@ def xls_grids(document: Document) -> list[Grid]:
 
     with document.open() as file, _as_input_error(document.name):
         book = CalamineWorkbook.from_filelike(file)
-    return [_grid(sheet, partial(rows, sheet)) for sheet in book.sheet_names]
+    return [_sheet_grid(sheet, partial(rows, sheet)) for sheet in book.sheet_names]
 
 
-def _grid(sheet: str, rows: partial[Rows]) -> Grid:
+def _sheet_grid(sheet: str, rows: partial[Rows]) -> Grid:
     return Grid(f"sheet {sheet!r} of a workbook", rows, sheet=sheet)
 
 
 @contextmanager
 def _as_input_error(name: str) -> Iterator[None]:
+    """Turns any failure of an Excel parser into an `InputError` that says what to do."""
     try:
         yield
     except InputError:

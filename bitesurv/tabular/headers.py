@@ -1,4 +1,4 @@
-"""Finding the header, and our columns in it."""
+"""Finds the columns that bitesurv needs in a table's header, under their various names."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,9 +10,11 @@ from bitesurv.tabular.cells import Cell, plain
 
 @dataclass(frozen=True)
 class Column:
+    """A column that a reader looks for in a table."""
+
     name: str
     aliases: tuple[str, ...] = ()
-    """Other common headers. Case, spaces, accents and punctuation never matter."""
+    """Other common headers for the column. Case, spaces, accents and punctuation never matter."""
     required: bool = True
 
 
@@ -25,25 +27,33 @@ class Layout:
     telltale: str | None = None
     """A column that only this export has. A file without it is not of this kind."""
     exclusive: bool = True
-    """A file with the telltale is never read as another kind."""
+    """If true, a file that has the `telltale` column is never read as another kind."""
     quoted_tabs: bool = True
-    """False where the publisher's tab-separated files use a quotation mark as plain text."""
+    """This is false where the publisher's TSV files use a quotation mark as plain text."""
     signature: tuple[str, ...] = ()
-    """The exact headers of an export whose other headers are its user's. All columns are kept."""
+    """The exact headers that identify an export whose other headers are chosen by its user.
+
+    All columns of such a file are kept.
+    """
 
     @cached_property
     def _known_headers(self) -> set[str]:
         return {plain(name) for column in self.columns for name in (column.name, *column.aliases)}
 
     def columns_in(self, row: Sequence[Cell], renamed: Mapping[str, str]) -> dict[str, list[int]]:
-        """As `candidates`, but quick for the many rows that are no header at all."""
+        """Returns where this layout's columns would be if the row were the header.
+
+        The result is that of `candidate_positions`, but comes quickly for the many rows that are no
+        header at all.
+        """
         texts = {plain(cell) for cell in row if isinstance(cell, str)}
         is_no_header = not texts & self._known_headers and texts.isdisjoint(
             map(plain, renamed.values())
         )
-        return {} if is_no_header else candidates(row, self.columns, renamed)
+        return {} if is_no_header else candidate_positions(row, self.columns, renamed)
 
-    def may_be(self, header: Sequence[Cell], found: Mapping[str, list[int]]) -> bool:
+    def is_possible_for(self, header: Sequence[Cell], found: Mapping[str, list[int]]) -> bool:
+        """Says whether a header has the `signature` or `telltale` that this layout asks for."""
         if self.signature:
             return {str(cell).strip().lower() for cell in header}.issuperset(
                 map(str.lower, self.signature)
@@ -51,30 +61,35 @@ class Layout:
         return self.telltale is None or self.telltale in found
 
 
-def candidates(
+def candidate_positions(
     header: Sequence[Cell], columns: Sequence[Column], renamed: Mapping[str, str]
 ) -> dict[str, list[int]]:
-    """Where each column may be. The user's own name for it wins, then ours, then the aliases."""
+    """Returns the positions in the header at which each column may be.
+
+    The name that the user gave a column in `renamed` wins, then our own name for it, then its
+    aliases.
+    """
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
         if isinstance(cell, str) and plain(cell):
             positions.setdefault(plain(cell), []).append(position)
-    own = {c.name: plain(renamed[c.name]) for c in columns if c.name in renamed}
-    taken = {name: positions[key] for name, key in own.items() if key in positions}
-    spoken_for = {own[name] for name in taken}
+    user_names = {c.name: plain(renamed[c.name]) for c in columns if c.name in renamed}
+    taken = {name: positions[key] for name, key in user_names.items() if key in positions}
+    used_headers = {user_names[name] for name in taken}
     for column in columns:
         for names in ((column.name,), column.aliases):
-            keys = dict.fromkeys(plain(name) for name in names if plain(name) not in spoken_for)
+            keys = dict.fromkeys(plain(name) for name in names if plain(name) not in used_headers)
             if found := [position for key in keys for position in positions.get(key, ())]:
                 taken.setdefault(column.name, found)
-                spoken_for.update(keys)
+                used_headers.update(keys)
                 break
     return taken
 
 
-def only_positions(
+def unique_positions(
     table: str, header: Sequence[Cell], found: Mapping[str, list[int]]
 ) -> dict[str, int]:
+    """Returns each column's one position. Raises `InputError` if several headers match a column."""
     for name, positions in found.items():
         if len(positions) > 1:
             headers = " and ".join(f"{header[p]!r} (column {p + 1})" for p in positions[:3])
@@ -86,6 +101,7 @@ def only_positions(
 
 
 def missing_columns(table: str, names: Sequence[str], header: Sequence[Cell]) -> InputError:
+    """Returns the error for a table that lacks columns, which lists the headers that it has."""
     present = ", ".join(repr(str(cell)[:40]) for cell in header[:30] if cell not in (None, ""))
     return InputError(
         f"{table} has no column {' or '.join(f'`{name}`' for name in names)}. "

@@ -1,4 +1,4 @@
-"""Numbers and coordinates as people type them."""
+"""Parses numbers and coordinates as people type them."""
 
 import math
 import re
@@ -12,6 +12,7 @@ _GROUP_SPACES = " '\u2019"
 
 
 def _number_pattern(decimal: str, groups: str) -> re.Pattern[str]:
+    """Returns a pattern for numbers with this decimal mark and these thousands separators."""
     # The two-digit groups are India's: 12,34,567.
     grouped = rf"[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
     return re.compile(rf"[+-]?(?:{grouped}|\d*)(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
@@ -35,6 +36,7 @@ _ANGLE_MARKS = str.maketrans("º˚\u2032\u2019\u2033\u201d,", "°°''\"\".")
 
 
 def parse_number(text: str, decimal_mark: str) -> float | None:
+    """Returns the finite number in a text, or None. Its thousands may be separated."""
     text = unicodedata.normalize("NFKC", text).translate(_MINUS_SIGNS)
     if not _NUMBER[decimal_mark].fullmatch(text):
         return None
@@ -46,7 +48,7 @@ def parse_number(text: str, decimal_mark: str) -> float | None:
 
 
 def parse_all_degrees(cells: Sequence[Any], hemispheres: str) -> list[float | None]:
-    """`parse_degrees` for a whole column. Most hold nothing but plain decimals."""
+    """Applies `parse_degrees` to a whole column, with a shortcut for plain decimals."""
     with suppress(TypeError, ValueError):
         if _DECIMALS.fullmatch("".join(cells)):
             return [float(cell) if cell else None for cell in cells]
@@ -54,7 +56,10 @@ def parse_all_degrees(cells: Sequence[Any], hemispheres: str) -> list[float | No
 
 
 def parse_degrees(text: str, hemispheres: str) -> float | None:
-    """Decimal degrees, or degrees, minutes and seconds. `hemispheres` is "NS" or "EW"."""
+    """Parses a coordinate in decimal degrees, or in degrees, minutes and seconds.
+
+    `hemispheres` is "NS" for a latitude and "EW" for a longitude. Other text gives None.
+    """
     try:
         degrees = float(text.replace(",", "."))  # degrees have no thousands to separate
     except ValueError:
@@ -63,6 +68,7 @@ def parse_degrees(text: str, hemispheres: str) -> float | None:
 
 
 def _parse_angle(text: str, hemispheres: str) -> float | None:
+    """Converts a coordinate such as 41°23'N to decimal degrees, or gives None if unclear."""
     text = unicodedata.normalize("NFKC", text.translate(_ANGLE_MARKS)).translate(_MINUS_SIGNS)
     match = _ANGLE.fullmatch(" ".join(text.upper().replace("DEG", "°").split()).replace(" °", "°"))
     if match is None:

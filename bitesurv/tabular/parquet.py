@@ -1,4 +1,4 @@
-"""A Parquet file as rows of cells, once they are known to be within the limits of `[intake]`."""
+"""Reads a Parquet file as rows of cells, after checking it against the limits of `[intake]`."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,39 +16,41 @@ from bitesurv.filesystems.documents import (
     on_disk,
 )
 from bitesurv.settings.night import IntakeSettings
-from bitesurv.tabular.cells import Cell, Grid, Rows, Wanted, row_too_long
-from bitesurv.tabular.parquet_sizes import Selection, batch_sizes
+from bitesurv.tabular.cells import Cell, Grid, ReadOptions, Rows, row_too_long
+from bitesurv.tabular.parquet_sizes import ParquetSelection, batch_sizes
 
 _BATCH_ROWS = 4096
 
-# Parquet packs ordinary reports thousands of times over, where gzip reaches about 30. So this much
-# of each row is not counted as expansion. `max_rows` bounds it.
+# Parquet can compress ordinary reports thousands of times, where gzip reaches about 30. So this
+# much of each row is not counted against `max_expansion`. `max_rows` limits the total.
 _ORDINARY_ROW_BYTES = 500
 
 
 @contextmanager
 def parquet_grid(document: Document, settings: IntakeSettings) -> Iterator[Grid]:
+    """Presents a Parquet file as a table. A file in a zip or on S3 is first copied to a disk."""
     with on_disk(document) as local:
         yield Grid("Parquet", partial(_rows, local, settings), typed_by_hand=False)
 
 
-def _rows(document: Document, settings: IntakeSettings, wanted: Wanted) -> Rows:
+def _rows(document: Document, settings: IntakeSettings, wanted: ReadOptions) -> Rows:
+    """Yields the column names as row 0, and then the rows, once they have passed the limits."""
     import pyarrow as pa
 
     try:
         names = _column_names(document, settings)
         positions = sorted(set(wanted.positions or range(len(names))))
-        selection = Selection(
+        selection = ParquetSelection(
             positions if len(positions) < len(names) else None,
-            batch_rows=wanted.most_rows or _BATCH_ROWS,
-            first_batch_only=wanted.most_rows is not None,
+            batch_rows=wanted.max_rows or _BATCH_ROWS,
+            first_batch_only=wanted.max_rows is not None,
         )
         _check_limits(document, selection, len(names), settings)
         yield 0, names
         chosen, rows = {names[position] for position in positions}, count(1)
         with document.open() as file:
             for batch in selection.batches(file):
-                columns = [_values(batch[n]) if n in chosen else repeat(None) for n in names]
+                columns = [_python_values(batch[n]) if n in chosen else repeat(None) for n in names]
                 for cells in zip(*columns, strict=False):
                     yield next(rows), cells
     except (pa.ArrowException, OverflowError, ValueError) as error:
@@ -56,7 +58,7 @@ def _rows(document: Document, settings: IntakeSettings, wanted: Wanted) -> Rows:
 
 
 def _column_names(document: Document, settings: IntakeSettings) -> list[str]:
-    """Reads only the footer, and refuses a file that is too large by its own account."""
+    """Returns the column names from the footer, and refuses a file that it says is too large."""
     import pyarrow.parquet as pq
 
     with document.open() as file:
@@ -68,9 +70,12 @@ def _column_names(document: Document, settings: IntakeSettings) -> list[str]:
 
 
 def _check_limits(
-    document: Document, selection: Selection, columns: int, settings: IntakeSettings
+    document: Document, selection: ParquetSelection, columns: int, settings: IntakeSettings
 ) -> None:
-    """Measures all the selected rows before any is kept, so that a refusal takes little memory."""
+    """Raises `InputError` if the selected rows are too many, too long or too large.
+
+    All of them are measured before any is kept, so that a refusal takes little memory.
+    """
     name, packed = document.name, document.size()
     allowed = min(most_unpacked_bytes(packed, settings), settings.max_table_bytes)
     rows = size = 0
@@ -90,7 +95,8 @@ def _check_limits(
             raise expands_too_far(name, settings) from error
 
 
-def _values(column: Cell) -> list[Cell]:
+def _python_values(column: Cell) -> list[Cell]:
+    """Converts an Arrow column to a list of Python values."""
     import pyarrow as pa
 
     if pa.types.is_float32(column.type):  # widened directly, 41.367 would become 41.36700058

@@ -20,7 +20,7 @@ _UNREADABLE_STATUS = 3
 
 
 class BatchSize(NamedTuple):
-    """The sizes in one batch of rows, as about the number of characters that they hold."""
+    """The size of one batch of rows, and of its longest row, roughly in characters."""
 
     rows: int
     total: int
@@ -28,15 +28,16 @@ class BatchSize(NamedTuple):
     longest_index: int
 
 
-class Selection(NamedTuple):
-    """The part of a file to read. Measuring and reading share it, so they decode the same."""
+class ParquetSelection(NamedTuple):
+    """The part of a file to read. Measuring and reading share it, so both decode the same data."""
 
     positions: list[int] | None
-    """None stands for all columns."""
+    """The columns to read. None stands for all."""
     batch_rows: int
     first_batch_only: bool
 
     def batches(self, file: IO[bytes]) -> Generator[Any, None, None]:
+        """Yields the selected part of a Parquet file as Arrow batches."""
         import pyarrow.parquet as pq
 
         # Reading ahead and decoding in threads would each take memory that no row needs.
@@ -50,38 +51,38 @@ class Selection(NamedTuple):
 
 
 def batch_sizes(
-    file: IO[bytes], selection: Selection, memory_bytes: int
+    file: IO[bytes], selection: ParquetSelection, memory_bytes: int
 ) -> Generator[BatchSize, None, None]:
     """Yields each batch's size. The file must be on a disk, and its position is lost.
 
     Raises `MemoryError` if decoding needs over `memory_bytes`, and `ValueError` for a broken file.
     """
     # Other allocators and OpenBLAS's threads reserve memory that would count against the cap.
-    lean = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
+    low_memory_env = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1"}
     with subprocess.Popen(
         [sys.executable, "-P", __file__, str(memory_bytes), json.dumps(selection)],
         stdin=file,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        env=os.environ | lean,
+        env=os.environ | low_memory_env,
         text=True,
         errors="replace",
     ) as process:
         assert process.stdout
-        complaint = ""
+        last_message = ""
         try:
             for line in process.stdout:
                 if line.startswith("size "):
                     yield BatchSize(*map(int, line.split()[1:]))
                 else:
-                    complaint = line.strip() or complaint
+                    last_message = line.strip() or last_message
             status = process.wait()
         finally:
             process.kill()
     if status == _UNREADABLE_STATUS:
-        raise ValueError(complaint)
+        raise ValueError(last_message)
     if status:  # where Arrow doesn't expect an allocation to fail, it aborts
-        raise MemoryError(complaint)
+        raise MemoryError(last_message)
 
 
 def _cell_sizes(cells: Any) -> Any:
@@ -91,6 +92,7 @@ def _cell_sizes(cells: Any) -> Any:
     import pyarrow.compute as pc
 
     def integers(array: Any) -> Any:
+        """Returns an Arrow array of integers as a NumPy array, with 0 for null."""
         # Arrow's own conversions import pandas, which takes longer than all the measuring.
         array = array.cast(pa.int64())
         values = np.frombuffer(array.buffers()[1] or b"", np.int64, len(array), 8 * array.offset)
@@ -124,8 +126,10 @@ def _cell_sizes(cells: Any) -> Any:
     return np.maximum(integers(lengths), _VALUE_BYTES)
 
 
-def _print_sizes(memory_bytes: int, selection: Selection) -> None:
-    with suppress(ImportError, ValueError, OverflowError):  # no such cap here, or a lower one
+def _print_sizes(memory_bytes: int, selection: ParquetSelection) -> None:
+    """Runs in the child process: caps its memory, and prints the size of each batch of stdin."""
+    # The system may have no way to cap memory, or may have set a lower cap already.
+    with suppress(ImportError, ValueError, OverflowError):
         import resource
 
         cap = _LIBRARIES_BYTES + memory_bytes
@@ -145,4 +149,4 @@ def _print_sizes(memory_bytes: int, selection: Selection) -> None:
 
 
 if __name__ == "__main__":
-    _print_sizes(int(sys.argv[1]), Selection(*json.loads(sys.argv[2])))
+    _print_sizes(int(sys.argv[1]), ParquetSelection(*json.loads(sys.argv[2])))

@@ -1,4 +1,4 @@
-"""From a file to a `Table`: its format, its header, then its rows."""
+"""Reads a file into a `Table`: detects its format, finds its header, and collects its rows."""
 
 import codecs
 import marshal
@@ -14,7 +14,7 @@ from bitesurv.errors import InputError
 from bitesurv.filesystems.documents import Document, check_rows, document_at, unpacked
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.tabular import formats, headers
-from bitesurv.tabular.cells import UNIT, Cell, Grid, Row, Wanted
+from bitesurv.tabular.cells import UNIT, Cell, Grid, ReadOptions, Row
 from bitesurv.tabular.formats import delimited_grids, json_grid
 from bitesurv.tabular.headers import Column, Layout
 from bitesurv.tabular.parquet import parquet_grid
@@ -28,16 +28,18 @@ _JSON_ARRAY = re.compile(rb"\[\s*(?:[{\[\]]|$)")
 
 
 class UnknownTableError(InputError):
-    """The file is no table of any kind that was asked for."""
+    """The file is none of the kinds of table that were asked for."""
 
     def __init__(self, cause: object, known_columns: Collection[str] = ()) -> None:
         super().__init__(cause)
         self.known_columns = known_columns
-        """Those that it has, of the kind of table that it comes closest to."""
+        """The columns that the file does have, of the kind of table that it comes closest to."""
 
 
 @dataclass(frozen=True)
 class _Header:
+    """A row that may be a table's header, with the columns of one layout that were found in it."""
+
     grid: Grid
     layout: Layout
     row: int
@@ -46,36 +48,40 @@ class _Header:
 
     @property
     def missing(self) -> list[str]:
+        """The layout's required columns that this row lacks."""
         return [c.name for c in self.layout.columns if c.required and c.name not in self.found]
 
 
 def read_table(location: str | Path, columns: Sequence[Column], settings: IntakeSettings) -> Table:
-    """The named columns of a file on a disk or on S3. Raises `InputError` if it can't be read."""
+    """Reads the named columns of a file on a disk or on S3. Raises `InputError` if it can't."""
     return recognise_table(document_at(location), [Layout("table", tuple(columns))], settings)
 
 
 def recognise_table(
     document: Document, layouts: Sequence[Layout], settings: IntakeSettings
 ) -> Table:
-    """Reads a file by the first layout that fits. Failing that, says what the closest lacks."""
+    """Reads a file by the first of the layouts that fits it.
+
+    If none fits, an `UnknownTableError` says what the file lacks for the closest one.
+    """
     misfits: list[_Header] = []
     with unpacked(document, settings) as content, _grids(content, settings) as grids:
-        tops = [(grid, row, cells) for grid in grids for row, cells in _top(grid)]
+        top_rows = [(grid, row, cells) for grid in grids for row, cells in _top_rows(grid)]
         for layout in layouts:
-            seen = [
+            possible = [
                 _Header(grid, layout, row, cells, found)
-                for grid, row, cells in tops
+                for grid, row, cells in top_rows
                 if grid.typed_by_hand or row == 0
                 for found in [layout.columns_in(cells, settings.columns)]
-                if layout.may_be(cells, found)
+                if layout.is_possible_for(cells, found)
             ]
-            if fitting := [header for header in seen if not header.missing]:
-                header = _chosen(document.name, fitting, settings)
-                table = _read(document.name, header, settings)
-                table.first_rows = [cells for grid, _, cells in tops if grid is header.grid]
+            if fitting := [header for header in possible if not header.missing]:
+                header = _best_header(document.name, fitting, settings)
+                table = _read_below_header(document.name, header, settings)
+                table.first_rows = [cells for grid, _, cells in top_rows if grid is header.grid]
                 return table
-            misfits += seen
-            if seen and layout.telltale and layout.exclusive:
+            misfits += possible
+            if possible and layout.telltale and layout.exclusive:
                 break
     if not misfits:
         raise UnknownTableError(f"{document.name} is empty.")
@@ -88,6 +94,7 @@ def recognise_table(
 
 @contextmanager
 def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]:
+    """Detects a file's format from its first bytes, and gives the ways to read it as rows."""
     head = document.head()
     text = head.removeprefix(codecs.BOM_UTF8).lstrip()
     if head.startswith(b"PK\x03\x04"):
@@ -104,13 +111,18 @@ def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]
         yield delimited_grids(document, settings)
 
 
-def _top(grid: Grid) -> list[tuple[int, Sequence[Cell]]]:
-    with closing(grid.rows(Wanted(most_rows=_HEADER_WITHIN_ROWS))) as rows:
+def _top_rows(grid: Grid) -> list[tuple[int, Sequence[Cell]]]:
+    """Returns the non-empty rows at the top of a file, among which the header is looked for."""
+    with closing(grid.rows(ReadOptions(max_rows=_HEADER_WITHIN_ROWS))) as rows:
         top = islice(rows, _HEADER_WITHIN_ROWS)
         return [(row, cells) for row, cells in top if _first_filled(cells)]
 
 
-def _chosen(name: str, fitting: list[_Header], settings: IntakeSettings) -> _Header:
+def _best_header(name: str, fitting: list[_Header], settings: IntakeSettings) -> _Header:
+    """Returns the header that has most of the columns, on the sheet that the settings choose.
+
+    Raises `InputError` if several sheets fit and the settings choose none of them.
+    """
     sheets = list(dict.fromkeys(h.grid.sheet for h in fitting if h.grid.sheet is not None))
     if settings.sheet in sheets:
         fitting = [header for header in fitting if header.grid.sheet == settings.sheet]
@@ -122,9 +134,10 @@ def _chosen(name: str, fitting: list[_Header], settings: IntakeSettings) -> _Hea
     return max(fitting, key=lambda header: len(header.found))
 
 
-def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
+def _read_below_header(name: str, header: _Header, settings: IntakeSettings) -> Table:
+    """Reads the rows below a header into a `Table`."""
     grid = header.grid
-    positions = headers.only_positions(name, header.cells, header.found)
+    positions = headers.unique_positions(name, header.cells, header.found)
     named = {column: str(header.cells[position]) for column, position in positions.items()}
     table = Table(
         name, header.layout.name, grid.form, named, settings, grid.separator, header.cells
@@ -133,10 +146,10 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
         table.all_cells = [[] for _ in header.cells]
     columns = [(position, table.cells(column)) for column, position in positions.items()]
     columns += enumerate(table.all_cells)
-    # Text waits packed, and is unpacked a column at a time. Each column's strings then lie side by
-    # side in memory, which halves the time of every later pass over them.
+    # A text file's cells are kept serialised, and then loaded a column at a time. Each column's
+    # strings thus lie side by side in memory, which halves the time of every later pass over them.
     packed: list[list[bytes]] = [[] for _ in columns]
-    for batch in _batches(header, table, [position for position, _ in columns]):
+    for batch in _data_batches(header, table, [position for position, _ in columns]):
         for (position, cells), parts in zip(columns, packed, strict=True):
             if grid.separator:
                 parts.append(marshal.dumps(list(map(itemgetter(position), batch)), 2))
@@ -148,12 +161,23 @@ def _read(name: str, header: _Header, settings: IntakeSettings) -> Table:
     return table
 
 
-def _batches(header: _Header, table: Table, wanted: list[int]) -> Iterator[list[Sequence[Cell]]]:
-    """The cells of the rows that hold data. Their numbers go into the table."""
-    rows = header.grid.rows(Wanted(wanted, _uses_quotes(header)))
-    # A look at its length and its first cell clears most rows of all that `_data_rows` asks.
-    firsts = ("", "None", re.escape(str(header.cells[0])), _TOTAL.pattern, _UNIT.pattern)
-    is_doubtful = re.compile(rf"\s|#|```|(?:{'|'.join(firsts)})\s*$", re.IGNORECASE).match
+def _data_batches(
+    header: _Header, table: Table, wanted: list[int]
+) -> Iterator[list[Sequence[Cell]]]:
+    """Yields the cells of the data rows in batches, and adds the rows' numbers to the table."""
+    rows = header.grid.rows(ReadOptions(wanted, _uses_quotes(header)))
+    # Most batches can skip the slow checks of `_data_rows`, since the length and the first cell
+    # of each row show that it is data.
+    doubtful_first_cells = (
+        "",
+        "None",
+        re.escape(str(header.cells[0])),
+        _TOTAL.pattern,
+        _UNIT.pattern,
+    )
+    is_doubtful = re.compile(
+        rf"\s|#|```|(?:{'|'.join(doubtful_first_cells)})\s*$", re.IGNORECASE
+    ).match
     while batch := list(islice(rows, _BATCH_ROWS)):
         check_rows(table.name, batch[-1][0] - header.row, table.settings)
         if (
@@ -167,42 +191,52 @@ def _batches(header: _Header, table: Table, wanted: list[int]) -> Iterator[list[
 
 
 def _data_rows(rows: Iterable[Row], header: _Header, table: Table) -> Iterator[Row]:
-    """Those that hold data, filled up to the header's length. The table is told of the others."""
-    grid, headed = header.grid, len(header.cells)
+    """Yields the rows that hold data, padded to the header's length.
+
+    The table gets a note for a skipped total, comment or the like, and a problem for a row with the
+    wrong number of cells.
+    """
+    grid, header_length = header.grid, len(header.cells)
     required = [header.found[c.name][0] for c in header.layout.columns if c.required]
     width = max(position for position, cell in enumerate(header.cells) if cell) + 1
     for row, cells in rows:
         first = _first_filled(cells)
         if row <= header.row or (not first and grid.typed_by_hand):
             continue
-        if grid.typed_by_hand and (kind := _not_data(cells, first, header, required)):
+        if grid.typed_by_hand and (kind := _non_data_kind(cells, first, header, required)):
             table.notes.append(f"Row {row} is skipped: it is {kind}.")
             continue
-        too_many = len(cells) > headed and _first_filled(cells[width:])
+        too_many = len(cells) > header_length and _first_filled(cells[width:])
         too_few = len(cells) < width and header.layout.telltale  # people do drop empty last cells
         if grid.separator and (too_many or too_few):
-            table.mark_shifted(row, f"{len(cells)} cells under {headed} headers")
-        yield row, [*cells, *[None] * (headed - len(cells))]
+            table.mark_shifted(row, f"{len(cells)} cells under {header_length} headers")
+        yield row, [*cells, *[None] * (header_length - len(cells))]
 
 
 def _uses_quotes(header: _Header) -> bool:
-    """An unquoted export may have been saved again by a program that quotes, header and all."""
+    """Says whether quotation marks in the file enclose cells, or are plain text.
+
+    An unquoted export may have been saved again by a program that quotes, which shows in its
+    header.
+    """
     if header.layout.quoted_tabs or header.grid.separator != "\t":
         return True
-    with closing(header.grid.rows(Wanted(quoted_tabs=False))) as rows:
+    with closing(header.grid.rows(ReadOptions(quoted_tabs=False))) as rows:
         return all(cells != header.cells for _, cells in islice(rows, _HEADER_WITHIN_ROWS))
 
 
 def _first_filled(cells: Sequence[Cell]) -> str:
+    """Returns the text of the first cell that is not blank, or "" if all are."""
     for cell in cells:
         if cell is not None and (text := str(cell).strip()):
             return text
     return ""
 
 
-def _not_data(
+def _non_data_kind(
     cells: Sequence[Cell], first: str, header: _Header, required: Sequence[int]
 ) -> str | None:
+    """Returns what a row is if it holds no data, such as "a total". Returns None for a data row."""
     if cells == header.cells:
         return "the header again"
     if len(cells) == 1 and first.startswith(("#", "```")):

@@ -1,4 +1,4 @@
-"""The columns of a table, read as text, numbers, coordinates or dates."""
+"""Defines `Table`, which reads a file's columns as text, numbers, coordinates or dates."""
 
 import math
 import re
@@ -27,7 +27,7 @@ from bitesurv.tabular.weeks import week_numbers_in
 
 Value = TypeVar("Value")
 Beside = Mapping[str, Callable[[], Document]]
-"""The files other than photos that were zipped with a table: by name, how to get each."""
+"""Maps the name of each file that was zipped with a table, photos aside, to a way to get it."""
 
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 _WHOLE_ID = re.compile(r"\d+\.0")
@@ -35,6 +35,8 @@ _NUMBER_TYPES = (int, float, Decimal)
 
 
 class AmbiguousError(Exception):
+    """The cell at `index` can be read in two ways, and its column doesn't show which is right."""
+
     def __init__(self, index: int, why: str) -> None:
         super().__init__(index, why)
         self.index = index
@@ -44,52 +46,67 @@ class AmbiguousError(Exception):
 def read_either_way(
     cells: Iterable[Cell], read: Callable[[Cell, bool], Value | None], chosen: bool | None
 ) -> list[Value | None]:
-    """Reads by the `chosen` convention, or else by the only one that some cell needs."""
+    """Reads cells that may follow either of two conventions, such as day first and month first.
+
+    `read` takes a cell and the convention, as True or False. If none is `chosen`, the one that some
+    cell needs is used. If that doesn't decide it, a cell with two meanings raises `AmbiguousError`.
+    """
 
     @lru_cache(maxsize=65_536, typed=True)
-    def both(cell: Cell) -> tuple[Value | None, Value | None]:
-        one, other = read(cell, True), read(cell, False)
-        return one, one if one == other else other
+    def read_both_ways(cell: Cell) -> tuple[Value | None, Value | None]:
+        """Returns the cell's value under each convention, as one object if they agree."""
+        if_true, if_false = read(cell, True), read(cell, False)
+        return if_true, if_true if if_true == if_false else if_false
 
-    pairs = [(None, None) if c is None or isinstance(c, list | dict) else both(c) for c in cells]
-    needed = {other is None for one, other in pairs if (one is None) != (other is None)}
+    pairs = [
+        (None, None) if c is None or isinstance(c, list | dict) else read_both_ways(c)
+        for c in cells
+    ]
+    needed = {
+        if_false is None for if_true, if_false in pairs if (if_true is None) != (if_false is None)
+    }
     if chosen is None and len(needed) == 1:
         chosen = needed.pop()
     if chosen is not None:
-        return [one if chosen else other for one, other in pairs]
-    for index, (one, other) in enumerate(pairs):
-        if one is not other and one is not None and other is not None:
+        return [if_true if chosen else if_false for if_true, if_false in pairs]
+    for index, (if_true, if_false) in enumerate(pairs):
+        if if_true is not if_false and if_true is not None and if_false is not None:
             why = "the column mixes both" if needed else "no other row settles it"
             raise AmbiguousError(index, why)
-    return [other if one is None else one for one, other in pairs]
+    return [if_false if if_true is None else if_true for if_true, if_false in pairs]
 
 
 @dataclass(frozen=True, slots=True)
 class CellProblem:
+    """Something that is wrong in one row of a table."""
+
     row: int
     message: str
-    """It names the column and the value."""
+    """The problem in words, which name the column and the value."""
     column: str | None = None
 
 
 @dataclass
 class Table:
-    """Each method gives one value a row: None for an empty cell or an absent optional column.
+    """The columns that were read from a file, with methods that convert them.
 
-    A cell that can't be read is None too, and is added to `problems`. A column that could be read
-    in two ways raises `InputError`.
+    Each such method gives one value a row: None for an empty cell or an absent optional column. A
+    cell that can't be read is None too, and is added to `problems`. A column that could be read in
+    two ways raises `InputError`.
     """
 
     name: str
     layout: str
+    """The name of the `Layout` that the file was read by."""
     form: str
+    """The file's format, in words for the user."""
     headers: dict[str, str]
     """The columns that were found, each with its header in the file."""
     settings: IntakeSettings
     separator: str | None = None
     all_headers: Sequence[Cell] = ()
     first_rows: list[Sequence[Cell]] = field(default_factory=list)
-    """With the columns that were not asked for."""
+    """The rows at the top of the file, including the columns that were not asked for."""
     all_cells: list[list[Cell]] = field(default_factory=list)
     """Every column of the file, for a layout with a `signature`."""
     beside: Beside = field(default_factory=dict)
@@ -99,30 +116,35 @@ class Table:
     problems: list[CellProblem] = field(default_factory=list)
     _cells: dict[str, list[Cell]] = field(default_factory=dict)
     shifted: set[int] = field(default_factory=set)
+    """The numbers of the rows whose cells may lie under the wrong headers."""
     totals: set[int] = field(default_factory=set)
-    """Rows that only sum up others, and whose problems refuse nothing."""
+    """The numbers of the rows that only sum up others. `raise_problems` ignores them."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def cells(self, column: str) -> list[Cell]:
+        """Returns a column's cells as the file holds them."""
         return self._cells.setdefault(column, []) if column in self.headers else [None] * len(self)
 
-    def adopt(self, column: str, position: int) -> None:
-        """Makes one of `all_cells` the named column."""
+    def use_as_column(self, column: str, position: int) -> None:
+        """Uses the file's column at `position` as the named column. It needs `all_cells`."""
         self.headers[column] = str(self.all_headers[position])
         self._cells[column] = self.all_cells[position]
 
     def text(self, column: str) -> list[str | None]:
-        """Trimmed, with its leading zeros. "NA" stays, since it is also Namibia and Naples."""
+        """Returns a column as trimmed text, with its leading zeros.
+
+        "NA" is kept, since it is also the code of Namibia and of Naples.
+        """
         return [text_of(cell) for cell in self.cells(column)]
 
     def words(self, column: str) -> list[str | None]:
-        """Like `text`, but "NA", "null" and the like stand for no value."""
+        """Returns a column as trimmed text, with None for placeholders such as "NA" and "null"."""
         return words_of(self.cells(column)) if column in self.headers else [None] * len(self)
 
     def ids(self, column: str) -> list[str | None]:
-        """Like `words`, but refuses ids that a spreadsheet has rounded into one another."""
+        """Returns a column of ids as `words` does, but refuses ids that a spreadsheet rounded."""
         ids = self.words(column)
         if not any(map("".join(filter(None, ids)).count, "+.")):
             return ids
@@ -139,7 +161,7 @@ class Table:
         ]
 
     def record_ids(self, column: str) -> list[str]:
-        """Like `ids`, for a column that no row may leave empty."""
+        """Returns a column of ids as `ids` does, but refuses a table in which one is empty."""
         ids = self.ids(column)
         if None in ids:
             row = self.rows[ids.index(None)]
@@ -147,7 +169,7 @@ class Table:
         return [text for text in ids if text]
 
     def choices(self, column: str, meanings: Mapping[str, Value]) -> list[Value | None]:
-        """The meaning of each cell's word, whatever its case and punctuation."""
+        """Looks up each cell in `meanings`, ignoring case and punctuation, and flags the rest."""
         by_spelling = {plain(word): meaning for word, meaning in meanings.items()}
         words = self.words(column)
         for row, word in zip(self.rows, words, strict=True):
@@ -168,18 +190,23 @@ class Table:
             self._cells.pop(column, None)
 
     def records(self) -> Iterator[Record]:
+        """Returns the table row by row."""
         return (Record(self._cells, index) for index in range(len(self)))
 
     def numbers(
         self, column: str, low: float = -math.inf, high: float = math.inf, *, whole: bool = False
     ) -> list[float | None]:
-        """State what you know of the values: it also settles whether 1,200 is 1200 or 1.2."""
+        """Returns a column as numbers, and flags the cells that are not within the bounds.
+
+        Give all the bounds that you know, since they also decide whether 1,200 is 1200 or 1.2.
+        """
         if column not in self.headers:
             return [None] * len(self)
 
-        def read(cell: Cell, point: bool) -> float | None:
+        def read(cell: Cell, has_decimal_point: bool) -> float | None:
+            """Returns the cell's number with a decimal point or comma, or None if it can't fit."""
             is_number = isinstance(cell, _NUMBER_TYPES)
-            number = parse_number(str(cell).strip(), "." if point or is_number else ",")
+            number = parse_number(str(cell).strip(), "." if has_decimal_point or is_number else ",")
             fits = number is not None and low <= number <= high
             return number if fits and not (whole and number and number % 1) else None
 
@@ -187,40 +214,45 @@ class Table:
         if math.isfinite(low):
             kind += f" from {low:g}" + (f" to {high:g}" if math.isfinite(high) else " up")
         mark = self.settings.decimal_mark
-        # Where commas separate the cells, 1.234 is what it seems.
-        points = self.separator == "," and not any("," in str(c) for c in self.cells(column))
-        chosen = mark == "." if mark else (True if points and not whole else None)
+        # Where commas separate the cells and no cell holds one, 1.234 has a decimal point.
+        uses_points = self.separator == "," and not any("," in str(c) for c in self.cells(column))
+        chosen = mark == "." if mark else (True if uses_points and not whole else None)
         setting = '`decimal_mark` to "." or ","'
         cells = dict(enumerate(self.cells(column)))
-        return self._checked(column, self._either_way(column, cells, read, chosen, setting), kind)
+        return self._flag_unreadable(
+            column, self._either_way(column, cells, read, chosen, setting), kind
+        )
 
     def dates(self, column: str) -> list[When | None]:
+        """Returns a column as days or ranges of days, and flags the cells that are neither."""
         weeks = self.week_numbers(column)
-        of_weeks = "week" in plain(column + self.headers.get(column, ""))
+        holds_weeks = "week" in plain(column + self.headers.get(column, ""))
 
         def read(cell: Cell, day_first: bool) -> When | None:
             if isinstance(cell, date):
                 return when_of(cell)
             text = cell.strip() if isinstance(cell, str) else text_of(cell) or ""
-            return parse_when(spelt_as_week(text) if of_weeks else text, day_first, weeks)
+            return parse_when(spelt_as_week(text) if holds_weeks else text, day_first, weeks)
 
         cells = self.cells(column)
         values = list(map(parse_iso_time, cells))
-        others = {
+        not_iso = {
             index: at_midnight(cell) if isinstance(cell := cells[index], str) else cell
-            for index in _empty(values)
+            for index in _indexes_of_none(values)
         }
         order = self.settings.date_order
         chosen = order == "day_first" if order else None
         setting = '`date_order` to "day_first" or "month_first"'
-        kind = f"a date, or a year with one of its {weeks.upper()} weeks" if of_weeks else "a date"
-        whens = self._either_way(column, others, read, chosen, setting)
-        for index, when in zip(others, whens, strict=True):
+        kind = (
+            f"a date, or a year with one of its {weeks.upper()} weeks" if holds_weeks else "a date"
+        )
+        whens = self._either_way(column, not_iso, read, chosen, setting)
+        for index, when in zip(not_iso, whens, strict=True):
             values[index] = when
-        return self._checked(column, values, kind)
+        return self._flag_unreadable(column, values, kind)
 
     def week_numbers(self, column: str) -> WeekNumbers:
-        """Those that the column's header names, or else the settings'."""
+        """Returns how a column's weeks are numbered, by its header or else by the settings."""
         return week_numbers_in(self.headers.get(column, "")) or self.settings.week_numbers or "iso"
 
     def latitudes(self, column: str) -> list[float | None]:
@@ -230,19 +262,22 @@ class Table:
         return self._degrees(column, "EW", 180)
 
     def flag(self, row: int, column: str, cell: Cell, fault: str) -> None:
-        """Adds a problem: the value in a numbered row, then what is wrong with it."""
+        """Adds a problem that quotes a cell of the numbered row, and says what is wrong with it."""
         header = self.headers.get(column, column).strip()
         self.problems.append(CellProblem(row, f"{header}: {str(cell)[:60]!r} {fault}", column))
 
     def mark_shifted(self, row: int, evidence: str) -> None:
-        """The row's cells may lie under the wrong headers: its numbers and dates are not read."""
+        """Flags a row whose cells may lie under the wrong headers.
+
+        Its numbers and dates are then not read.
+        """
         self.shifted.add(row)
         self.problems.append(
             CellProblem(row, f"{evidence}: a separator is lost, or a value holds one")
         )
 
     def raise_problems(self) -> None:
-        """For a table that must be right in every cell."""
+        """Raises an `InputError` that lists any problems, for a table that must have none."""
         if problems := [problem for problem in self.problems if problem.row not in self.totals]:
             first = sorted(problems, key=lambda problem: problem.row)[:10]
             lines = [f"row {problem.row}: {problem.message}" for problem in first]
@@ -251,9 +286,10 @@ class Table:
             raise InputError("\n  ".join([f"Can't use {self.name}:", *lines]))
 
     def _degrees(self, column: str, hemispheres: str, limit: int) -> list[float | None]:
+        """Returns a column of coordinates, and flags those that are unreadable or over `limit`."""
         read = parse_all_degrees(self.cells(column), hemispheres)
         values = [None if value is None or abs(value) > limit else value for value in read]
-        return self._checked(column, values, f"in degrees from -{limit} to {limit}")
+        return self._flag_unreadable(column, values, f"in degrees from -{limit} to {limit}")
 
     def _either_way(
         self,
@@ -263,7 +299,10 @@ class Table:
         chosen: bool | None,
         setting: str,
     ) -> list[Value | None]:
-        """`cells` are some of the column's, by their indexes."""
+        """Calls `read_either_way`, and turns an ambiguity into an error that names the setting.
+
+        `cells` holds some or all of the column's cells, by their indexes.
+        """
         try:
             return read_either_way(cells.values(), read, chosen)
         except AmbiguousError as error:
@@ -274,11 +313,14 @@ class Table:
                 f"{error.why}. Under [intake], set {setting}."
             ) from error
 
-    def _checked(self, column: str, values: list[Value | None], kind: str) -> list[Value | None]:
+    def _flag_unreadable(
+        self, column: str, values: list[Value | None], kind: str
+    ) -> list[Value | None]:
+        """Flags each filled cell that gave no value, and blanks the values of shifted rows."""
         if column not in self.headers:
             return values
         cells = self.cells(column)
-        for index in _empty(values):
+        for index in _indexes_of_none(values):
             if self.rows[index] not in self.shifted and word_of(cells[index]):
                 self.flag(self.rows[index], column, cells[index], f"is not {kind}")
         for row in self.shifted:
@@ -286,5 +328,5 @@ class Table:
         return values
 
 
-def _empty(values: Sequence[object]) -> list[int]:
+def _indexes_of_none(values: Sequence[object]) -> list[int]:
     return [index for index, value in enumerate(values) if value is None]

@@ -1,4 +1,4 @@
-"""The tables of taxa and diseases, and reading a name."""
+"""Holds the tables of taxa and diseases, and works out which taxon a name refers to."""
 
 from bitesurv.taxonomy.diseases import Diseases
 from bitesurv.taxonomy.names import Identification, identify, identify_record

@@ -9,10 +9,10 @@ from bitesurv.taxonomy.taxa import Taxonomy
 
 ReportType = Literal["bite", "breeding_site"]
 
-_AROUND = w.FILLER | {"report", "reports", "by", "from", "for", "of", "insect", "insects"}
-_AROUND_A_BITE = _AROUND | w.NO_SPECIES | {"mark", "marks"}
-# Every reported site is only a possible one, so these words are no doubt.
-_AROUND_A_SITE = _AROUND | {"mosquito", "mosquitos", "mosquitoes", "potential", "possible"}
+_IGNORED = w.FILLER | {"report", "reports", "by", "from", "for", "of", "insect", "insects"}
+_IGNORED_AROUND_BITE = _IGNORED | w.NO_SPECIES | {"mark", "marks"}
+# Every reported site is only a possible one, so "possible" and "potential" don't count as doubt.
+_IGNORED_AROUND_SITE = _IGNORED | {"mosquito", "mosquitos", "mosquitoes", "potential", "possible"}
 _BITES = w.BITES | {
     *("bitten", "mosquitobite", "mordedura", "punture", "stiche", "muckenstich", "muckenstiche"),
     *("beten", "muggenbeet", "muggenbeten", "zeckenbiss", "zeckenstich", "tekenbeet"),
@@ -31,14 +31,19 @@ _SITES = {
 
 @lru_cache(maxsize=4096)
 def report_type(text: str, taxonomy: Taxonomy) -> ReportType | None:
-    """None for anything else, such as "adult", "no bite" or "dog bite"."""
+    """Returns "bite" or "breeding_site" if the text calls a report that.
+
+    Any other text, such as "adult", "no bite" or "dog bite", gives None.
+    """
     words = w.split(text) if len(text) <= w.MAX_CHARS else []
-    site = " ".join(word for word in words if word not in _AROUND_A_SITE)
+    site = " ".join(word for word in words if word not in _IGNORED_AROUND_SITE)
     if w.singular(site).replace(" ", "") in _SITES:
         return "breeding_site"
     if _BITES.isdisjoint(words):
         return None
-    biter = " ".join(word for word in words if word not in _BITES and word not in _AROUND_A_BITE)
+    biter = " ".join(
+        word for word in words if word not in _BITES and word not in _IGNORED_AROUND_BITE
+    )
     if not w.DOUBT.isdisjoint(biter.split()):
         return None
     names = (identify(name, taxonomy) for name in (biter, biter.removesuffix("s")))

@@ -1,11 +1,11 @@
-"""The rows of the table of taxa: their names, and how a user's rows join the bundled ones."""
+"""Indexes the names in the table of taxa, and merges a user's rows with the bundled ones."""
 
 import re
 from collections.abc import Iterable, Mapping
 
 from bitesurv.taxonomy.words import key, singular
 
-# From the widest. A catch-all of rank `label` can stand at any height.
+# The ranks go from widest to narrowest. A catch-all of rank `label` can stand at any height.
 RANKS = (
     *("label", "phylum", "class", "subclass", "superorder", "order", "suborder", "infraorder"),
     *("superfamily", "family", "subfamily", "tribe", "genus", "complex", "species"),
@@ -18,13 +18,13 @@ _RANK_OF_SHAPE = {
     r"[a-z]+ini": "tribe",
     r"[a-z]+": "genus",
 }
-TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+BOOLEAN_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-Row = dict[str, str]  # the cells that are not empty
+Row = dict[str, str]  # a row holds only its non-empty cells
 
 
-class Names:
-    """Every name of every taxon. No name may mean two."""
+class NameIndex:
+    """Maps every name of every taxon to that taxon. A name of two taxa raises `ValueError`."""
 
     def __init__(self, rows: Mapping[str, Row]) -> None:
         self.scientific: dict[str, str] = {}
@@ -32,42 +32,49 @@ class Names:
         self.abbreviations: dict[str, str] = {}
         claimed: dict[str, str] = {}
         for taxon, row in rows.items():
-            common = [*items(row, "common_names"), *items(row, "words")]
+            common = [*list_in_cell(row, "common_names"), *list_in_cell(row, "words")]
             if "label" in row:
                 common.append(row["label"])
-            for name in (taxon, *items(row, "synonyms")):
+            for name in (taxon, *list_in_cell(row, "synonyms")):
                 if name.endswith(".") and name[:-1].isalpha():
-                    claim(self.abbreviations, key(name), taxon)
+                    register_name(self.abbreviations, key(name), taxon)
                 elif row["rank"] == "label":
                     common.append(name)
                 else:
-                    self.scientific[claim(claimed, key(name), taxon)] = taxon
+                    self.scientific[register_name(claimed, key(name), taxon)] = taxon
             for name in common:
-                claim(self.common, singular(claim(claimed, key(name), taxon)), taxon)
+                register_name(
+                    self.common, singular(register_name(claimed, key(name), taxon)), taxon
+                )
 
     def find(self, name: str) -> str | None:
+        """Returns the taxon with this scientific, common or abbreviated name, or None."""
         name = key(name)
         found = self.scientific.get(name) or self.common.get(singular(name))
         return found or self.abbreviations.get(name)
 
 
-def claim(names: dict[str, str], name: str, taxon: str) -> str:
+def register_name(names: dict[str, str], name: str, taxon: str) -> str:
+    """Records that a name means a taxon, and returns the name. No other taxon may have it."""
     if names.setdefault(name, taxon) != taxon:
         raise ValueError(f"{taxon}: the name {name!r} also belongs to {names[name]}")
     return name
 
 
-def filled(row: Mapping[str, str | None]) -> Row:
+def filled_cells(row: Mapping[str, str | None]) -> Row:
+    """Returns a row's non-empty cells, with their white space tidied."""
     return {column: " ".join(cell.split()) for column, cell in row.items() if cell and cell.strip()}
 
 
-def items(row: Row, column: str) -> tuple[str, ...]:
+def list_in_cell(row: Row, column: str) -> tuple[str, ...]:
+    """Returns the distinct entries of a cell that separates them with `|`."""
     if column not in row:
         return ()
     return tuple(dict.fromkeys(filter(None, map(str.strip, row[column].split("|")))))
 
 
 def lineage_of(taxon: str, rows: Mapping[str, Row]) -> list[str]:
+    """Returns the taxon and its ancestors, upwards. Raises `ValueError` if they form a cycle."""
     lineage = [taxon]
     while parent := rows[lineage[-1]].get("parent"):
         if parent in lineage:
@@ -78,6 +85,7 @@ def lineage_of(taxon: str, rows: Mapping[str, Row]) -> list[str]:
 
 
 def inherited_cells(taxon: str, rows: Mapping[str, Row]) -> Row:
+    """Returns a taxon's cells, with each empty one taken from the nearest ancestor that has it."""
     cells: Row = {}
     for name in reversed(lineage_of(taxon, rows)):
         cells |= rows[name]
@@ -87,17 +95,20 @@ def inherited_cells(taxon: str, rows: Mapping[str, Row]) -> Row:
 def extend(
     rows: Mapping[str, Row], roots: Mapping[str, str], added: Iterable[Mapping[str, str | None]]
 ) -> tuple[dict[str, Row], dict[str, str]]:
-    """The rows with the added ones merged in, and each label's root."""
+    """Returns the rows with the added ones merged in, and the root (widest taxon) of each label.
+
+    A row that doesn't fit raises `ValueError`.
+    """
     table, roots = {name: dict(row) for name, row in rows.items()}, dict(roots)
     given = _merge(table, added)
-    # Widest first, so that a new label's root is the widest row that has it.
+    # The widest taxa go first, so that a new label's root is the widest row that has it.
     order = sorted(given, key=lambda name: RANKS.index(table[name]["rank"]))
     for name in order:
         if (label := given[name].get("label")) and label not in roots:
             if "label" in table[name]:
                 raise ValueError(f"{name}: the root of {table[name]['label']} must keep its label")
             roots[label], table[name]["label"] = name, label
-    names = Names(table)
+    names = NameIndex(table)
     for name in order:
         row = table[name]
         if "parent" in given[name]:
@@ -110,22 +121,25 @@ def extend(
         if (label := given[name].get("label")) and roots[label] != name:
             _move_to_label(table, name, roots[label], "parent" in given[name])
     for name in table:
-        _check(table, name)
+        _check_label_and_rank(table, name)
     return table, roots
 
 
 def _merge(table: dict[str, Row], added: Iterable[Mapping[str, str | None]]) -> dict[str, Row]:
-    """Writes all but the labels into the table. Returns the cells that each taxon was given."""
+    """Writes the added rows into the table, all but their labels.
+
+    Returns the cells that each taxon was given.
+    """
     spelling = {key(name): name for name in table}
     given: dict[str, Row] = {}
-    for cells in map(filled, added):
+    for cells in map(filled_cells, added):
         if not cells:
             continue
         if not key(name := cells.pop("taxon", "")):
             raise ValueError(f"a row has no taxon: {', '.join(cells.values())}")
         for column in cells.keys() & {"rank", "larvae_bite", "summer_peak"}:
             cell = cells[column] = cells[column].casefold()
-            if cell not in (allowed := RANKS if column == "rank" else TRUTH):
+            if cell not in (allowed := RANKS if column == "rank" else BOOLEAN_WORDS):
                 raise ValueError(f"{name}: {column} {cell!r} is none of {', '.join(allowed)}")
         if label := cells.get("label"):
             if any(row.get("label") == label.casefold() for row in table.values()):
@@ -133,7 +147,7 @@ def _merge(table: dict[str, Row], added: Iterable[Mapping[str, str | None]]) -> 
             elif not re.fullmatch(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", label):
                 raise ValueError(f"{name}: the label {label!r} is not lower_snake_case")
         if key(name) not in spelling:
-            rank = cells.get("rank") or _rank(name)
+            rank = cells.get("rank") or _rank_from_name(name)
             if rank != "label":
                 name = name.replace("_", " ").capitalize()
             spelling[key(name)], table[name] = name, {"taxon": name, "rank": rank}
@@ -147,7 +161,8 @@ def _merge(table: dict[str, Row], added: Iterable[Mapping[str, str | None]]) -> 
     return given
 
 
-def _rank(name: str) -> str:
+def _rank_from_name(name: str) -> str:
+    """Returns the rank that the form of a name shows, such as a family for one in -idae."""
     for shape, rank in _RANK_OF_SHAPE.items():
         if re.fullmatch(shape, key(name)):
             return rank
@@ -155,7 +170,10 @@ def _rank(name: str) -> str:
 
 
 def _move_to_label(table: dict[str, Row], name: str, root: str, has_own_parent: bool) -> None:
-    """Only a root holds its label, so any other taxon gets it by standing under that root."""
+    """Gives a taxon a label by making it a child of that label's root.
+
+    Only a root holds its label itself. Raises `ValueError` if the taxon must keep another label.
+    """
     row, label = table[name], table[root]["label"]
     inherited = inherited_cells(name, table).get("label")
     if inherited == label:
@@ -167,7 +185,8 @@ def _move_to_label(table: dict[str, Row], name: str, root: str, has_own_parent: 
     row["parent"] = root
 
 
-def _check(table: dict[str, Row], name: str) -> None:
+def _check_label_and_rank(table: dict[str, Row], name: str) -> None:
+    """Raises `ValueError` if a taxon lacks a label that it needs, or its parent is no wider."""
     rank, parent = table[name]["rank"], table[name].get("parent")
     has_label = "label" in inherited_cells(name, table)
     if not has_label and rank in ("label", "genus", "complex", "species"):

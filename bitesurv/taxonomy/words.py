@@ -15,6 +15,7 @@ MAX_CHARS = 300  # a name with all of its authors is far shorter
 
 
 def _set(text: str) -> frozenset[str]:
+    """Returns the set of words in a text, so that the long lists below need no quotation marks."""
     return frozenset(text.split())
 
 
@@ -38,7 +39,7 @@ SEXES = _set("""♀ ♂ female females male males hembra hembras macho machos fe
 FILLER = SEXES | _set("""a an the one two three several many un una uno une um uma el la le il ein
     eine een de del di da van von der and y e i et und en with f m ss specimen specimens instar
     stage confirmed invasive engorged fed unfed gravid dead live""")
-# In the order of life.
+# The stages are listed in the order of life.
 _STAGES: dict[LifeStage, frozenset[str]] = {
     "egg": _set("egg eggs huevo huevos ous ovo ovos oeuf oeufs œuf œufs uovo uova ei eier eieren"),
     "larva": _set("larva larvae larvas larval larve larves larven l1 l2 l3 l4"),
@@ -50,14 +51,15 @@ _STAGES: dict[LifeStage, frozenset[str]] = {
 }
 STAGE_WORDS = frozenset[str]().union(*_STAGES.values())
 
-# The x of "x3", a number, a word (the O of O'Meara is no Spanish "or"), or a sign.
+# This matches the x of "x3", a number, a word or a sign. O'Meara stays one word, so that its O is
+# not taken for the Spanish "or".
 _WORD = re.compile(r"x(?=\d+\b)|\d+(?:[.,]\d+)?|(?:o['\u2019])?[^\W_]+|[/?~♀♂]")
 _SENSU = re.compile(r"\bs(?:ensu|ens)?[\s._]+(?:(l)(?:ato|at)?|(s)(?:tricto|tr)?)\b")
 _SIGNS = str.maketrans({"¿": "?", "\N{MULTIPLICATION SIGN}": " x ", "\\": "/"})
 
 
 def unaccented(text: str) -> str:
-    """Also turns full-width letters into plain ones, and drops invisible characters."""
+    """Returns text without accents and invisible characters, and with no full-width letters."""
     if text.isascii():
         return text
     letters = unicodedata.normalize("NFKD", text)
@@ -65,29 +67,35 @@ def unaccented(text: str) -> str:
 
 
 def split(text: str) -> list[str]:
-    """Lower-case words, numbers, and the few signs that mean something. "s.l." becomes "sl"."""
+    """Splits text into lower-case words, numbers and meaningful signs. "s.l." becomes "sl"."""
     text = unaccented(text).casefold().translate(_SIGNS).replace("_", " ")
     return _WORD.findall(_SENSU.sub(r"s\1\2", text))
 
 
 @lru_cache(maxsize=4096)
 def key(text: str) -> str:
-    """The form in which two names are compared."""
+    """Returns a name in the form that is compared: lower-case words with single spaces."""
     return " ".join(split(text))
 
 
 def singular(name: str) -> str:
-    """A key that is the same for a common name and its plural in -s or -es."""
+    """Returns a key that is the same for a common name and its plural in -s or -es."""
     return " ".join(word.removesuffix("s").removesuffix("e") or word for word in name.split())
 
 
 def genderless(epithet: str) -> str:
-    """An epithet's ending follows its genus's gender, so it changes when the species is moved."""
+    """Returns a species' epithet with one ending for all genders: -us and -um become -a.
+
+    The ending follows the gender of the genus, so it changes when the species is moved to another.
+    """
     return epithet[:-2] + "a" if epithet.endswith(("us", "um")) else epithet
 
 
 def stage_among(words: Sequence[str]) -> LifeStage | None:
-    """The latest stage that is named. A sex implies an adult, unless it is a larva's or pupa's."""
+    """Returns the latest life stage that the words name, or None.
+
+    A sex implies an adult, unless the words name a larva, pupa or nymph.
+    """
     stages = [stage for stage, names in _STAGES.items() if not names.isdisjoint(words)]
     if stages in ([], ["egg"]) and not SEXES.isdisjoint(words):
         return "adult"
@@ -95,6 +103,6 @@ def stage_among(words: Sequence[str]) -> LifeStage | None:
 
 
 def life_stage(text: str) -> LifeStage | None:
-    """Reads a cell of a column of life stages."""
+    """Returns the life stage that a cell names, or None if it names none or is in doubt."""
     words = split(text) if len(text) <= MAX_CHARS else []
     return stage_among(words) if DOUBT.isdisjoint(words) else None

@@ -1,1 +1,1 @@
-"""Fetching photos from URLs, politely and only from public addresses."""
+"""Fetches photos from URLs, at a polite rate and only from public addresses."""

@@ -1,4 +1,7 @@
-"""A worker's part of downloading: one attempt at each request."""
+"""Downloads photos in a worker, with one attempt at each request.
+
+The driver decides what to ask for, and what to try again: see queue.py.
+"""
 
 import asyncio
 import hashlib
@@ -22,10 +25,10 @@ from bitesurv.intake.downloads.queue import (
     Answer,
     Failed,
     Fetched,
+    HostBatch,
     Moved,
     OtherSize,
     Request,
-    Share,
     TurnResult,
 )
 from bitesurv.intake.downloads.urls import is_allowed, is_public, not_public
@@ -42,44 +45,56 @@ _FAILURES_IN_A_ROW = 8  # then the host counts as down for this turn
 _IN_MEMORY_BYTES = 8_000_000
 
 
-def fetch(files: Files, settings: DownloadSettings, shares: Sequence[Share]) -> list[TurnResult]:
-    """Stores what it fetches."""
+def fetch(
+    files: Files, settings: DownloadSettings, batches: Sequence[HostBatch]
+) -> list[TurnResult]:
+    """Tries each host's requests, all hosts at once, and saves the photos in the store.
+
+    Returns one result for each batch.
+    """
 
     async def all_hosts() -> list[TurnResult]:
-        return await asyncio.gather(*(_Turn(files, settings, s, writer).take() for s in shares))
+        return await asyncio.gather(
+            *(_Turn(files, settings, batch, writer).run() for batch in batches)
+        )
 
     with ThreadPoolExecutor(4) as writer:
         return asyncio.run(all_hosts())
 
 
 class _Turn:
-    """One host's share of a round."""
+    """One host's turn in a round: it works through a `HostBatch` within the host's limits."""
 
     def __init__(
-        self, files: Files, settings: DownloadSettings, share: Share, writer: ThreadPoolExecutor
+        self, files: Files, settings: DownloadSettings, batch: HostBatch, writer: ThreadPoolExecutor
     ) -> None:
         self.files, self.settings, self.writer = files, settings, writer
-        self.waiting = iter(share.requests)
-        self.max_bytes, self.refused_in_a_row = share.max_bytes, share.refused_so_far
+        self.waiting = iter(batch.requests)
+        self.max_bytes, self.refused_in_a_row = batch.max_bytes, batch.refused_in_a_row
         self.result = TurnResult()
         self.next_start = time.monotonic()
         self.closes_at = self.next_start + _TURN_S
         self.failures_in_a_row = 0
 
-    async def take(self) -> TurnResult:
-        lanes = (_Lane(self).run() for _ in range(self.settings.connections_per_host))
-        await asyncio.gather(*lanes)
+    async def run(self) -> TurnResult:
+        """Works through the requests on several connections, and returns their answers."""
+        connections = (_Connection(self).run() for _ in range(self.settings.connections_per_host))
+        await asyncio.gather(*connections)
         return self.result
 
-    async def paced(self) -> bool:
-        """Waits for a request's time. False if the turn has ended by then."""
+    async def wait_for_slot(self) -> bool:
+        """Waits until the rate limit allows a request.
+
+        Returns False if the turn is over by then.
+        """
         start = max(self.next_start, time.monotonic())
         self.next_start = start + 1 / self.settings.requests_per_second
         if start < self.closes_at:
             await asyncio.sleep(start - time.monotonic())
         return start < self.closes_at and self.result.bytes_taken < self.max_bytes
 
-    def note(self, request: Request, outcome: Answer) -> None:
+    def record_answer(self, request: Request, outcome: Answer) -> None:
+        """Records an answer, and ends the turn if the host is down, blocks us or wants a pause."""
         self.result.answers[request] = outcome
         is_refused = isinstance(outcome, Failed) and outcome.is_403
         self.refused_in_a_row = self.refused_in_a_row + 1 if is_refused else 0
@@ -90,22 +105,24 @@ class _Turn:
         if asks_for_pause or is_blocked or self.failures_in_a_row >= _FAILURES_IN_A_ROW:
             self.closes_at = -float("inf")
 
-    async def keep(self, url: str, body: IO[bytes]) -> None:
+    async def save_photo(self, url: str, body: IO[bytes]) -> None:
+        """Writes a downloaded photo to the store, in a thread so that other requests go on."""
         body.seek(0)
         await asyncio.get_running_loop().run_in_executor(
             self.writer, lambda: self.files.write(download_path(url), body.read())
         )
 
 
-class _Lane:
-    """One connection, with one request at a time."""
+class _Connection:
+    """One connection to a host, which makes one request at a time."""
 
     def __init__(self, turn: _Turn) -> None:
         self.turn, self.settings = turn, turn.settings
-        self.any_address = False
+        self.allows_any_address = False
         self.addresses_passed: list[bool] = []
 
     async def run(self) -> None:
+        """Takes requests from the turn and makes them, until none is left or the turn is over."""
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(socket_factory=self._socket),
             timeout=aiohttp.ClientTimeout(self.settings.timeout_s, self.settings.connect_timeout_s),
@@ -113,26 +130,30 @@ class _Lane:
             cookie_jar=aiohttp.DummyCookieJar(),
         ) as session:
             for request in self.turn.waiting:
-                if not await self.turn.paced():
+                if not await self.turn.wait_for_slot():
                     break
                 with tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES) as body:
                     outcome = await self._attempt(session, URL(request.target), body)
                     if isinstance(outcome, Fetched) and _is_other_size(request, body):
                         outcome = OtherSize()
                     if isinstance(outcome, Fetched):
-                        await self.turn.keep(request.url, body)
-                self.turn.note(request, outcome)
+                        await self.turn.save_photo(request.url, body)
+                self.turn.record_answer(request, outcome)
 
     def _socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
-        """Sees the very address that is about to be used, whatever its name resolved to before."""
+        """Opens a socket, but refuses an address that is not public unless its host is allowed.
+
+        This sees the very address that is about to be used, whatever the name resolved to before.
+        """
         family, kind, protocol, _, (host, *_) = address
-        self.addresses_passed.append(self.any_address or is_public(str(host)))
+        self.addresses_passed.append(self.allows_any_address or is_public(str(host)))
         if not self.addresses_passed[-1]:
             raise PermissionError("not a public address")
         return socket.socket(family, kind, protocol)
 
     async def _attempt(self, session: aiohttp.ClientSession, url: URL, body: IO[bytes]) -> Answer:
-        self.any_address = is_allowed(url, self.settings.allowed_hosts)
+        """Makes one request, counts its bytes, and returns any failure as a `Failed` answer."""
+        self.allows_any_address = is_allowed(url, self.settings.allowed_hosts)
         self.addresses_passed.clear()
         try:
             async with session.get(url, allow_redirects=False) as response:
@@ -153,6 +174,7 @@ class _Lane:
             return Failed(Reason.UNREACHABLE, detail, host_wide=True)
 
     async def _answer(self, response: aiohttp.ClientResponse, body: IO[bytes]) -> Answer:
+        """Returns what a response means, and writes a photo's bytes to `body`."""
         status = response.status
         detail = f"{response.url.host} answered {status}"
         if status in _REDIRECTS and "Location" in response.headers:
@@ -172,6 +194,7 @@ class _Lane:
 
 
 def _is_other_size(request: Request, body: IO[bytes]) -> bool:
+    """Says whether a resized download differs from every copy that the store has of its URL."""
     if not (request.is_resized and request.stored):
         return False
     body.seek(0)

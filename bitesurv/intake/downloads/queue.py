@@ -1,4 +1,4 @@
-"""Which worker asks which host for which photos, and when.
+"""Decides which worker asks which host for which photos, and when.
 
 In each round a host belongs to one task. That keeps its limits across any number of machines,
 with no state shared between them.
@@ -16,17 +16,22 @@ from bitesurv.intake.downloads.urls import checked_url, mirrored, resized
 from bitesurv.settings.night import DownloadSettings
 
 WAITS = "it waits for a later night"
-"""Starts the detail of a photo that we held back. It is tried until it comes, however late."""
+"""These words start the `detail` of a photo whose download we put off.
 
-_SHARE_SIZE = 600  # about what the default rate allows in a task's turn
-_SHARE_BYTES = 500_000_000  # the most that a killed round takes from a host's budget
-_HOSTS_A_TASK = 8
+Such a photo is tried on every night until it comes, however late.
+"""
+
+_BATCH_REQUESTS = 600  # about what the default rate allows in a task's turn
+_BATCH_BYTES = 500_000_000  # the most that a killed round takes from a host's budget
+_HOSTS_PER_TASK = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One photo to ask for, with how often it has been redirected and has failed."""
+
     url: str
-    """As the row gives it."""
+    """The URL as the row gives it."""
     target: str
     """Where to ask now, after any mirror and redirects."""
     is_resized: bool = False
@@ -38,12 +43,16 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    pass
+    """The photo was downloaded."""
 
 
 @dataclass(frozen=True, slots=True)
 class Moved:
-    """The driver follows a redirect, so that the new host's limit and address rule hold too."""
+    """The host redirected the request.
+
+    The driver follows the redirect, so that the new host's limits and the rule on addresses hold
+    too.
+    """
 
     target: str
 
@@ -55,13 +64,14 @@ class OtherSize:
 
 @dataclass(frozen=True, slots=True)
 class Failed:
-    """`unreachable` may pass. Any other reason is lasting."""
+    """The download failed. It is tried again if the reason is `unreachable`, and otherwise not."""
 
     reason: Reason
     detail: str
     host_wide: bool = False
     """The host is down or busy, whichever photo we ask for."""
     wait_s: float = 0
+    """How long the host asked us to wait."""
     is_403: bool = False
 
 
@@ -69,36 +79,45 @@ Answer = Fetched | Moved | OtherSize | Failed
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
-    """Requests to one host, which no other task talks to meanwhile."""
+class HostBatch:
+    """One host's requests for a round. No other task talks to that host meanwhile."""
 
     requests: tuple[Request, ...]
     max_bytes: int
-    """No request is begun once these are taken."""
-    refused_so_far: int
-    """The 403s in a row with which the host's last turn ended."""
+    """No request is begun once this many bytes have been taken."""
+    refused_in_a_row: int
+    """How many 403s in a row the host's last turn ended with."""
 
 
 @dataclass
 class TurnResult:
+    """What came of one `HostBatch`."""
+
     answers: dict[Request, Answer] = field(default_factory=dict)
-    """In the order in which they came. A request that is not among them was not tried."""
+    """The answers in the order in which they came. A request without one was not tried."""
     bytes_taken: int = 0
 
 
 @dataclass
 class _Host:
+    """One host's waiting requests, and what its answers have shown so far."""
+
     name: str
     account: str | None
     queue: deque[Request] = field(default_factory=deque)
     not_before: float = 0
     rounds_down: int = 0
     refused: dict[str, Failed] = field(default_factory=dict)
-    """Its latest 403s in a row, by URL. They may be dead links, or the start of a block."""
+    """The host's latest 403s in a row, by URL. They may be dead links, or the start of a block."""
     given_up: Failed | None = None
 
 
 class Rounds:
+    """Downloads URLs in rounds.
+
+    Each round gives a batch of each ready host's requests to a worker.
+    """
+
     def __init__(
         self,
         urls: Iterable[str],
@@ -106,7 +125,7 @@ class Rounds:
         settings: DownloadSettings,
         budget: Budget,
     ) -> None:
-        """`stored` has the checksums of those URLs that were fetched before."""
+        """Queues the URLs. `stored` has the checksums of those that were fetched before."""
         self._settings, self._budget = settings, budget
         self._hosts: dict[str, _Host] = {}
         self._finished: dict[str, Fetched | Failed] = {}
@@ -116,47 +135,58 @@ class Rounds:
             self._enqueue(Request(url, target, smaller != url, frozenset(stored.get(url, ()))))
 
     def run(
-        self, workers: Executor, fetch: Callable[[Sequence[Share]], list[TurnResult]]
+        self, workers: Executor, fetch: Callable[[Sequence[HostBatch]], list[TurnResult]]
     ) -> Iterator[dict[str, Fetched | Failed]]:
-        """The final outcome of each URL, a round at a time."""
+        """Runs rounds until no request is left, and yields the URLs that each round finished.
+
+        Every URL comes with its final outcome.
+        """
         while busy := [host for host in self._hosts.values() if host.queue]:
             soonest = max(time.monotonic(), min(host.not_before for host in busy))
             time.sleep(max(0, soonest - time.monotonic()))
-            shares = self._shares([host for host in busy if host.not_before <= soonest])
+            batches = self._next_batches([host for host in busy if host.not_before <= soonest])
             allowed: Counter[str] = Counter()
-            for share, host in shares.items():
-                allowed.update({host.account: share.max_bytes} if host.account else {})
-            ready = list(shares)
-            tasks = [ready[i : i + _HOSTS_A_TASK] for i in range(0, len(ready), _HOSTS_A_TASK)]
+            for batch, host in batches.items():
+                allowed.update({host.account: batch.max_bytes} if host.account else {})
+            ready = list(batches)
+            tasks = [ready[i : i + _HOSTS_PER_TASK] for i in range(0, len(ready), _HOSTS_PER_TASK)]
             with self._budget.spending(allowed) as taken:
                 for task, results in workers.map(fetch, tasks) if tasks else ():
-                    for share, result in zip(task, results, strict=True):
-                        host = shares[share]
+                    for batch, result in zip(task, results, strict=True):
+                        host = batches[batch]
                         taken.update({host.account: result.bytes_taken} if host.account else {})
-                        self._take_in(host, share, result.answers)
+                        self._handle_answers(host, batch, result.answers)
             yield self._finished
             self._finished = {}
         for host in self._hosts.values():
             self._finished |= host.refused
         yield self._finished
 
-    def _shares(self, hosts: Sequence[_Host]) -> dict[Share, _Host]:
-        """Hosts with one budget divide it. One that has none left is given up."""
-        sharing = Counter(host.account for host in hosts if host.account)
-        left = self._budget.left(set(sharing))
-        shares = {}
+    def _next_batches(self, hosts: Sequence[_Host]) -> dict[HostBatch, _Host]:
+        """Takes the next batch of requests from each host's queue, within its budget of bytes.
+
+        Hosts that have one budget divide it. A host with none left is given up for the night.
+        """
+        hosts_per_account = Counter(host.account for host in hosts if host.account)
+        left = self._budget.left(set(hosts_per_account))
+        batches = {}
         for host in hosts:
-            part = left[host.account] // sharing[host.account] if host.account else _SHARE_BYTES
+            part = (
+                left[host.account] // hosts_per_account[host.account]
+                if host.account
+                else _BATCH_BYTES
+            )
             if part <= 0:
                 why = f"{WAITS}: the budget of bytes for {host.name} is spent"
                 self._give_up(host, Failed(Reason.UNREACHABLE, why))
                 continue
-            count = min(_SHARE_SIZE, len(host.queue))
+            count = min(_BATCH_REQUESTS, len(host.queue))
             requests = tuple(host.queue.popleft() for _ in range(count))
-            shares[Share(requests, min(part, _SHARE_BYTES), len(host.refused))] = host
-        return shares
+            batches[HostBatch(requests, min(part, _BATCH_BYTES), len(host.refused))] = host
+        return batches
 
     def _enqueue(self, request: Request) -> None:
+        """Adds a request to its host's queue, unless its URL is forbidden or its host given up."""
         try:
             url = checked_url(request.target, self._settings.allowed_hosts)
         except UnusableError as error:
@@ -172,14 +202,21 @@ class Rounds:
         else:
             host.queue.append(request)
 
-    def _take_in(self, host: _Host, share: Share, tried: Mapping[Request, Answer]) -> None:
-        host.queue.extendleft(r for r in reversed(share.requests) if r not in tried)
-        pause, longest_run = 1 / self._settings.requests_per_second, self._settings.max_403s
+    def _handle_answers(
+        self, host: _Host, batch: HostBatch, tried: Mapping[Request, Answer]
+    ) -> None:
+        """Handles the answers of a host's turn, and puts back the requests that were not tried.
+
+        It also sets the host's next pause, and gives up on a host that blocks us, stays down or
+        wants too long a wait.
+        """
+        host.queue.extendleft(r for r in reversed(batch.requests) if r not in tried)
+        pause, max_403s = 1 / self._settings.requests_per_second, self._settings.max_403s
         for request, outcome in tried.items():
             if isinstance(outcome, Failed) and outcome.is_403:
                 host.refused[request.url] = outcome
                 continue
-            if len(host.refused) < longest_run:  # the host still serves us, so those were dead
+            if len(host.refused) < max_403s:  # we are not blocked, so those were dead links
                 self._finished |= host.refused
                 host.refused = {}
             pause = max(pause, self._follow_up(request, outcome))
@@ -189,8 +226,8 @@ class Rounds:
         is_down = sum(failure.host_wide for failure in failures) == len(tried)
         host.rounds_down = host.rounds_down + 1 if is_down else 0
         too_long = any(failure.wait_s > self._settings.max_wait_s for failure in failures)
-        if len(host.refused) >= longest_run:
-            why = f"{WAITS}: {host.name} answered 403 {longest_run} times in a row"
+        if len(host.refused) >= max_403s:
+            why = f"{WAITS}: {host.name} answered 403 {max_403s} times in a row"
             host.refused = dict.fromkeys(host.refused, Failed(Reason.UNREACHABLE, why, is_403=True))
             self._give_up(host, Failed(Reason.UNREACHABLE, why))
         elif too_long or host.rounds_down >= self._settings.attempts:
@@ -198,6 +235,7 @@ class Rounds:
             self._give_up(host, Failed(Reason.UNREACHABLE, worst.detail))
 
     def _give_up(self, host: _Host, why: Failed) -> None:
+        """Fails a host's waiting requests, and any that come later tonight."""
         host.given_up = why
         self._finished |= {request.url: why for request in host.queue}
         host.queue.clear()
@@ -211,9 +249,9 @@ class Rounds:
             case Moved():
                 self._finished[request.url] = Failed(Reason.MISSING, "it redirects too often")
             case OtherSize():
-                self._ask_as_given(request)
+                self._ask_for_original(request)
             case Failed(Reason.MISSING) if request.is_resized:  # a mirror may hold only originals
-                self._ask_as_given(request)
+                self._ask_for_original(request)
             case Failed(Reason.UNREACHABLE) if request.failures + 1 < settings.attempts:
                 self._enqueue(replace(request, failures=request.failures + 1))
                 return max(outcome.wait_s, settings.backoff_s * 2.0**request.failures)
@@ -221,5 +259,6 @@ class Rounds:
                 self._finished[request.url] = outcome
         return outcome.wait_s if isinstance(outcome, Failed) else 0
 
-    def _ask_as_given(self, request: Request) -> None:
+    def _ask_for_original(self, request: Request) -> None:
+        """Queues a photo again in the size that its row names, in place of the smaller copy."""
         self._enqueue(Request(request.url, mirrored(request.url, self._settings.mirrors)))

@@ -1,4 +1,7 @@
-"""Which URLs a stranger's row may make us fetch, and where we ask for them. Pure functions."""
+"""Decides which URLs a stranger's row may make us fetch, and where we ask for them.
+
+Nothing here uses the network.
+"""
 
 import re
 from collections.abc import Collection, Mapping
@@ -16,12 +19,16 @@ _INATURALIST_ORIGINAL = re.compile(
 _MAX_URL_LENGTH = 8_000
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
-# Not public, although some releases of Python say so. The last is Azure's address for its host.
+# These are not public, although some releases of Python say that they are. The last is the address
+# at which an Azure machine reaches its host.
 _SPECIAL = tuple(map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "168.63.129.16/32")))
 
 
 def is_public(address: str) -> bool:
-    """Whether an IP address is on the open internet. One that wraps an IPv4 address is as that."""
+    """Says whether an IP address is on the open internet.
+
+    An IPv6 address that wraps an IPv4 address is judged by the one inside.
+    """
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
         translated = IPv4Address(int(ip) & 0xFFFF_FFFF) if ip in _NAT64 else None
@@ -32,12 +39,17 @@ def is_public(address: str) -> bool:
 
 
 def is_allowed(url: URL, allowed_hosts: Collection[str]) -> bool:
+    """Says whether a URL's host, with or without its port, is one of those listed."""
     host = f"[{url.host}]" if ":" in (url.host or "") else url.host
     return any(name.lower() in (url.host, host, f"{host}:{url.port}") for name in allowed_hosts)
 
 
 def checked_url(text: str, allowed_hosts: Collection[str]) -> URL:
-    """What can be told without a network. A host's name is checked when it is connected to."""
+    """Parses a URL, and raises `UnusableError` unless it is http or https and may be fetched.
+
+    A private IP address is refused here, unless it is allowed. A host's name is checked later, when
+    it is connected to.
+    """
     try:
         url = URL(text)
         is_http = url.scheme in ("http", "https") and url.host and url.port
@@ -51,6 +63,7 @@ def checked_url(text: str, allowed_hosts: Collection[str]) -> URL:
 
 
 def not_public(url: URL) -> UnusableError:
+    """Returns the error for a URL whose host has no public address."""
     return UnusableError(
         Reason.FORBIDDEN_URL,
         f"{url.host} has no public address; see `allowed_hosts` under [downloads]",
@@ -58,7 +71,10 @@ def not_public(url: URL) -> UnusableError:
 
 
 def mirrored(url: str, mirrors: Mapping[str, str]) -> str:
-    """A start matches only up to a `/`, so that a row can't add to the mirror's host name."""
+    """Returns the URL at its mirror, or unchanged if it has none.
+
+    A mirrored prefix matches only up to a `/`, so that a row can't add to the mirror's host name.
+    """
     for start, mirror in mirrors.items():
         if url.startswith(prefix := start.rstrip("/") + "/"):
             return f"{mirror.rstrip('/')}/{url.removeprefix(prefix)}"
@@ -66,12 +82,17 @@ def mirrored(url: str, mirrors: Mapping[str, str]) -> str:
 
 
 def resized(url: str, size: str) -> str:
-    """iNaturalist keeps each photo in several sizes, and GBIF links to the largest."""
+    """Rewrites the URL of an original iNaturalist photo to that of another size.
+
+    iNaturalist keeps each photo in several sizes, and GBIF links to the largest. Other URLs are
+    unchanged.
+    """
     return _INATURALIST_ORIGINAL.sub(rf"\g<1>{size}", url)
 
 
 def _is_private_literal(host: str) -> bool:
+    """Says whether a host is written as an IP address that is not public."""
     try:
         return not is_public(host)
-    except ValueError:  # a name
+    except ValueError:  # the host is a name, and no address
         return False

@@ -1,1 +1,1 @@
-"""Pulling what is new, changed or gone from the platforms' public APIs."""
+"""Pulls the records that are new, changed or gone from the platforms' public APIs."""

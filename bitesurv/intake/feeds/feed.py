@@ -1,8 +1,8 @@
-"""What every feed does in a night, and the cursor that lets the next night carry on.
+"""Pulls a night's changes from any feed, and keeps a cursor so that the next night can carry on.
 
 A pass lists the records that changed since the last pass, in an order that no change alters. So
-it can stop after any page. A record that changes behind it is listed by the next pass, which
-starts from when this one began.
+it can stop after any page. A record that changes after the pass has gone by it is listed by the
+next pass, which asks for the changes since this one began.
 """
 
 import hashlib
@@ -22,10 +22,12 @@ from bitesurv.settings.feeds import FeedSettings
 from bitesurv.taxonomy import Taxonomy
 
 Row = dict[str, Any]
-"""A record, flattened. It has an `updated_at`."""
+"""A platform's record as a flat dict, which has an `updated_at`."""
 
-_MANY = 20
-_MOST_GONE = 0.9  # if more of many records vanish in one night, the server is at fault
+# If at least this many records vanish in one night, and they are over this share of all that the
+# feed gave, the server is taken to be at fault.
+_SUSPECT_GONE_COUNT = 20
+_SUSPECT_GONE_SHARE = 0.9
 
 
 class FeedError(Exception):
@@ -34,26 +36,29 @@ class FeedError(Exception):
 
 @dataclass(frozen=True)
 class Page:
+    """One page of a feed's records."""
+
     rows: dict[str, Row]
-    """By id."""
+    """The page's records, by their ids."""
     following: int
-    """How many records come after it."""
+    """How many records come after this page."""
     resume_at: str | None
-    """Where a later walk can take up the rest. None if it can't yet, or nothing follows."""
+    """Where to carry on after this page. It is None if that can't be done yet, or at the end."""
     served_at: datetime
 
 
 @dataclass
 class Cursor:
-    """All of its times are by the server's clock."""
+    """How far a feed has been read. All of its times are by the server's clock."""
 
     changed_since: datetime | None = None
-    """Every change before this has been fetched. None until the first pass ends."""
+    """Every change before this time has been fetched. It is None until the first pass ends."""
     resume_at: str | None = None
-    """These three are of a pass that has not ended."""
+    """Where an unfinished pass carries on. The next two fields also belong to that pass."""
     began_at: datetime | None = None
     newest_change: datetime | None = None
     recheck_from: str | None = None
+    """Where the slow rereading of the whole list carries on."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,15 @@ class Known:
     """What the store has from feeds of one platform."""
 
     revisions: Mapping[str, int]
+    """The stored revision of each report, by its id."""
     followed: Collection[str]
     """The ids that this feed gave, and has not withdrawn."""
 
 
 @dataclass(frozen=True)
-class Pulled:
+class PullResult:
+    """What one feed gave tonight, its new cursor, and the fault that stopped it early, if any."""
+
     reading: Reading
     cursor: Cursor
     fault: str | None
@@ -86,18 +94,21 @@ class Feed(ABC):
         }
         identity = json.dumps([self.url, {k: v for k, v in ordered.items() if v}], sort_keys=True)
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:16]
-        """Another query is another feed, which starts from the beginning."""
+        """Identifies the feed. A changed query has a new key, so it starts from the beginning."""
 
     @abstractmethod
     def pages(self, changed_since: datetime | None, resume_at: str | None) -> Iterator[Page]:
-        """At least one."""
+        """Yields the pages of records that changed since a time, or of all records without one.
+
+        There is always at least one page.
+        """
 
     @abstractmethod
     def unlisted(self, ids: Collection[str]) -> set[str]:
-        """Those of the ids that seem to have left the query."""
+        """Returns those of the ids that the platform seems no longer to list under this query."""
 
     def confirmed(self, unlisted: Collection[str]) -> Iterator[str]:
-        """Those that surely have."""
+        """Yields those of the `unlisted` ids that are surely gone. By default that is all."""
         return iter(unlisted)
 
 
@@ -108,46 +119,50 @@ def pull(
     settings: FeedSettings,
     taxonomy: Taxonomy,
     on_progress: Callable[[int, int], object],
-) -> Pulled:
-    """After a fault it gives what came before it, and a cursor that covers no more than that."""
-    moved, notes, fault = replace(cursor), [], None
+) -> PullResult:
+    """Fetches a feed's changes since the cursor, and withdraws the records that it has dropped.
+
+    After a fault it returns what came before the fault, and a cursor that covers no more than that.
+    """
+    new_cursor, notes, fault = replace(cursor), [], None
     rows: dict[str, Row] = {}
     gone: list[str] = []
     now = 0
     try:
-        left, served_at = _changes(feed, moved, rows, settings.max_records, on_progress)
+        left, served_at = _fetch_changes(feed, new_cursor, rows, settings.max_records, on_progress)
         now = int(served_at.replace(tzinfo=UTC).timestamp())
         if left:
             notes.append(f"About {left:,} more records are still to be fetched.")
-        for id_ in _gone(feed, known.followed, rows):
+        for id_ in _gone_ids(feed, known.followed, rows):
             gone.append(id_)
         if cursor.changed_since and not left and settings.recheck_records:
-            _recheck(feed, moved, rows, settings.recheck_records)
+            _recheck(feed, new_cursor, rows, settings.recheck_records)
     except FeedError as error:
         fault = str(error)
         notes.append(f"It stopped early: {fault}.")
     try:  # a stranger's link must lead to no file of ours, so the photos' root is empty
         reading = feed.read_rows(feed.url, list(rows.values()), DiskRoot(os.devnull), taxonomy)
     except InputError as error:
-        return Pulled(Reading(feed.url, "records that can't be read"), cursor, str(error))
+        return PullResult(Reading(feed.url, "records that can't be read"), cursor, str(error))
     reading.notes += notes
     reading.submissions = [
         *(_as_current(row, feed, known) for row in reading.submissions),
         *(_withdrawn(id_, feed, known, now) for id_ in gone if id_ not in rows),
     ]
-    return Pulled(reading, moved, fault)
+    return PullResult(reading, new_cursor, fault)
 
 
-def _changes(
+def _fetch_changes(
     feed: Feed,
     cursor: Cursor,
     rows: dict[str, Row],
     limit: int,
     on_progress: Callable[[int, int], object],
 ) -> tuple[int, datetime]:
-    """Adds to the rows, and moves the cursor along.
+    """Adds the changed records to `rows`, and moves the cursor along.
 
-    Returns how many records it left, and the time by the server's clock.
+    It stops once it has about `limit` of them. Returns how many records are left, and the time by
+    the server's clock.
     """
     since = cursor.changed_since and cursor.changed_since - feed.overlap
     for page in feed.pages(since, cursor.resume_at):
@@ -167,7 +182,10 @@ def _changes(
 
 
 def _recheck(feed: Feed, cursor: Cursor, rows: dict[str, Row], limit: int) -> None:
-    """Reads on through the whole list, since the platforms don't date every change."""
+    """Adds about `limit` more records of the whole list to `rows`, whether or not they changed.
+
+    Over many nights this finds the changes that the platforms don't date.
+    """
     count = 0
     for page in feed.pages(None, cursor.recheck_from):
         rows |= page.rows
@@ -178,10 +196,14 @@ def _recheck(feed: Feed, cursor: Cursor, rows: dict[str, Row], limit: int) -> No
     cursor.recheck_from = None
 
 
-def _gone(feed: Feed, followed: Collection[str], seen: Collection[str]) -> Iterator[str]:
+def _gone_ids(feed: Feed, followed: Collection[str], seen: Collection[str]) -> Iterator[str]:
+    """Returns the ids that the feed gave earlier and no longer lists.
+
+    Raises `FeedError` if so many are gone that the server must be at fault.
+    """
     unseen = [id_ for id_ in followed if id_ not in seen]
     unlisted = feed.unlisted(unseen) if unseen else set()
-    if len(unlisted) >= _MANY and len(unlisted) > _MOST_GONE * len(followed):
+    if len(unlisted) >= _SUSPECT_GONE_COUNT and len(unlisted) > _SUSPECT_GONE_SHARE * len(followed):
         raise FeedError(
             f"it no longer lists {len(unlisted):,} of the {len(followed):,} records that it gave. "
             "That looks like a fault of the server, so none was withdrawn"
@@ -190,7 +212,11 @@ def _gone(feed: Feed, followed: Collection[str], seen: Collection[str]) -> Itera
 
 
 def _as_current(row: Submission, feed: Feed, known: Known) -> Submission:
-    """What a feed says now replaces what it said before, also under the same time of change."""
+    """Returns a submission with its feed's key, and a revision no lower than the stored one.
+
+    What a feed says now thus replaces what it said before, even with the same time of change. A
+    photo that is a path and no URL is rejected.
+    """
     revision = max(row.revision, known.revisions.get(row.report_id or "", 0))
     if row.source or row.rejection is Reason.OUTSIDE_ROOT:
         why = "it is no valid http or https URL"
@@ -199,7 +225,10 @@ def _as_current(row: Submission, feed: Feed, known: Known) -> Submission:
 
 
 def _withdrawn(id_: str, feed: Feed, known: Known, now: int) -> Submission:
-    """Its revision is the present second, so that no export from before brings it back."""
+    """Returns the submission that withdraws a report which its feed no longer lists.
+
+    Its revision is at least the present second, so that no earlier export brings the report back.
+    """
     why = "its feed no longer lists it: it was deleted or hidden, or has another taxon or place"
     return Submission(
         feed.platform, id_, "", None, Reason.WITHDRAWN, why,
@@ -207,8 +236,11 @@ def _withdrawn(id_: str, feed: Feed, known: Known, now: int) -> Submission:
     )  # fmt: skip
 
 
-def only_id(name: str, ids: Collection[int]) -> int:
-    """Of the taxa that a platform has under a name in the settings."""
+def single_taxon_id(name: str, ids: Collection[int]) -> int:
+    """Returns the id of the one taxon that a platform has under a name in the settings.
+
+    Raises `FeedError` if it has none or several.
+    """
     if not ids:
         raise FeedError(f"it has no taxon with the scientific name {name!r}: check `taxa`")
     if len(ids) > 1:
@@ -218,11 +250,12 @@ def only_id(name: str, ids: Collection[int]) -> int:
 
 
 def in_utc(moment: datetime) -> datetime:
-    """Without a zone, as the record keeps times."""
+    """Returns a time in UTC without a zone, as the record keeps times."""
     return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
 
 
 def instant_of(text: Any) -> datetime | None:
+    """Parses an ISO 8601 time into UTC without a zone. Anything else gives None."""
     try:
         return in_utc(datetime.fromisoformat(text))
     except (TypeError, ValueError, OverflowError):

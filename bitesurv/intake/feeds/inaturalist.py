@@ -1,4 +1,4 @@
-"""iNaturalist's observation search, API v1."""
+"""Pulls observations from the search of iNaturalist's API v1."""
 
 from collections.abc import Collection, Iterator
 from datetime import datetime
@@ -7,17 +7,19 @@ from typing import Any
 
 from bitesurv.executor.pool import batched
 from bitesurv.intake.feeds.client import Client
-from bitesurv.intake.feeds.feed import Feed, FeedError, Page, only_id
+from bitesurv.intake.feeds.feed import Feed, FeedError, Page, single_taxon_id
 from bitesurv.intake.platforms import inaturalist, inaturalist_api
 from bitesurv.intake.platforms.api_records import dig
 from bitesurv.settings.feeds import INaturalistSettings
 
-PAGE_SIZE = 200  # its largest
+PAGE_SIZE = 200  # the most that the API allows
 
 _MAIN_RANKS = ("phylum", "class", "order", "family", "genus", "species")
 
 
 class INaturalistFeed(Feed):
+    """The observations on iNaturalist that match the taxa and place in the settings."""
+
     platform = inaturalist.PLATFORM
     read_rows = staticmethod(inaturalist_api.read_rows)
 
@@ -32,7 +34,11 @@ class INaturalistFeed(Feed):
         super().__init__(settings.url, "observations", query, settings.overlap_days)
 
     def pages(self, changed_since: datetime | None, resume_at: str | None) -> Iterator[Page]:
-        """By `id_above`, since page numbers end at 10,000 results, and shift as records change."""
+        """Yields the pages of matching observations in order of id.
+
+        It asks by `id_above`, since page numbers end at 10,000 results, and shift as records
+        change.
+        """
         query = self._query | {"order_by": "id", "order": "asc", "per_page": PAGE_SIZE}
         if changed_since:
             query["updated_since"] = f"{changed_since:%Y-%m-%dT%H:%M:%SZ}"
@@ -50,6 +56,7 @@ class INaturalistFeed(Feed):
                 return
 
     def unlisted(self, ids: Collection[str]) -> set[str]:
+        """Asks for these observations by id, and returns those that no longer match the query."""
         unlisted = set(ids)
         for batch in batched(ids, PAGE_SIZE):
             query = self._query | {"id": ",".join(batch), "only_id": "true", "per_page": PAGE_SIZE}
@@ -59,25 +66,34 @@ class INaturalistFeed(Feed):
 
     @cached_property
     def _query(self) -> dict[str, Any]:
-        ids = (self._id_of(taxon) if isinstance(taxon, str) else taxon for taxon in self._taxa)
+        """The search parameters for the taxa and the place, with taxon names turned into ids."""
+        ids = (self._taxon_id(taxon) if isinstance(taxon, str) else taxon for taxon in self._taxa)
         return {"taxon_id": ",".join(map(str, ids)), **self._place}
 
-    def _id_of(self, name: str) -> int:
-        """A subgenus or a complex often has the name of its genus or species, and gives way."""
+    def _taxon_id(self, name: str) -> int:
+        """Looks up iNaturalist's id for a taxon's scientific name.
+
+        A subgenus or a complex often shares the name of its genus or species, so the main ranks are
+        preferred.
+        """
         found = self._client.get("taxa", {"q": name, "per_page": PAGE_SIZE}, _is_page).body[
             "results"
         ]
         named = [taxon for taxon in found if str(taxon.get("name")).casefold() == name.casefold()]
         named = [taxon for taxon in named if taxon.get("rank") in _MAIN_RANKS] or named
-        return only_id(name, {taxon["id"] for taxon in named})
+        return single_taxon_id(name, {taxon["id"] for taxon in named})
 
 
 def open_feeds(client: Client, settings: INaturalistSettings) -> list[Feed]:
+    """Returns iNaturalist's only feed, which lists observations."""
     return [INaturalistFeed(client, settings)]
 
 
 def _is_page(body: Any) -> bool:
-    """An empty page that counts results is no end of the list."""
+    """Says whether an answer is a well-formed page of results.
+
+    An empty page whose total is not 0 is a fault, and not the end of the list.
+    """
     results, total = dig(body, "results"), dig(body, "total_results")
     return (
         isinstance(results, list)
@@ -88,4 +104,5 @@ def _is_page(body: Any) -> bool:
 
 
 def _is_only_page(body: Any) -> bool:
+    """Says whether an answer is a well-formed page that holds all the results."""
     return _is_page(body) and body["total_results"] <= len(body["results"])

@@ -1,4 +1,4 @@
-"""The feeds that the settings name."""
+"""Opens the feeds that the settings name."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

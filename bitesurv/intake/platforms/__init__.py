@@ -1,1 +1,1 @@
-"""The readers of each platform's exports and API records."""
+"""Holds the readers of each platform's exports and API records."""

@@ -1,4 +1,4 @@
-"""Darwin Core occurrences: GBIF's simple download, a plain table of terms, or an archive's core."""
+"""Reads Darwin Core occurrences: GBIF's simple download, a plain table, or an archive's core."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -44,7 +44,10 @@ _NAMESPACES = ("dwc:", "http://rs.tdwg.org/dwc/terms/", "dcterms:", "http://purl
 
 
 def _layout(name: str, required: Collection[str], telltale: str) -> Layout:
+    """Returns a layout of Darwin Core terms, which is recognised by its `telltale` column."""
+
     def column(term: str) -> Column:
+        """Returns the column for a term, which may also be written with its namespace."""
         aliases = ("issues",) if term == "issue" else tuple(each + term for each in _NAMESPACES)
         return Column(term, aliases, term in required)
 
@@ -54,8 +57,8 @@ def _layout(name: str, required: Collection[str], telltale: str) -> Layout:
 
 
 LAYOUT = _layout("GBIF", ("gbifID", *_PLACE_AND_TIME), telltale="gbifID")
-# A volunteer's sheet may borrow a few terms, and its names are no expert's. So it takes one of
-# the standard's own keys to make a table a publisher's.
+# A volunteer's sheet may borrow a few terms, but its names are not an expert's. So a table counts
+# as a publisher's only if it has one of the standard's own id columns.
 PLAIN_LAYOUTS = [
     _layout(
         f"Darwin Core by {keys[0]} and {day}", (*keys, day, "scientificName", *_PLACE), keys[-1]
@@ -65,14 +68,14 @@ PLAIN_LAYOUTS = [
 ]
 
 _INATURALIST = re.compile(r"https?://[\w.]*(?:inaturalist|naturalista)\.[a-z.]+/observations/(\d+)")
-_MOSQUITO_ALERT_KEY = "1fef1ead-3d02-495e-8ff1-6aeb01123408"  # of its data set on GBIF
+_MOSQUITO_ALERT_KEY = "1fef1ead-3d02-495e-8ff1-6aeb01123408"  # its data set's key on GBIF
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _UNVERIFIED = re.compile(
     r"^(?:0|no|false)$|\b(?:un|not |non-?)(?:verif|confirm|valid|review|accept)"
     r"|required|pending|needs|casual|doubtful|reject|incorrect"
 )
 _SPECIES_IN_DOUBT = re.compile(r"\?|\b(?:cf|aff|nr|near|poss\w*|prob\w*)\b")
-# What GBIF keeps off its own maps, then the same as rgbif shortens it.
+# GBIF keeps records with these issues off its own maps. The short forms are those of rgbif.
 _WRONG_PLACE = re.compile(
     r"\b(?:COUNTRY_COORDINATE_MISMATCH|ZERO_COORDINATE|COORDINATE_(?:INVALID|OUT_OF_RANGE)"
     r"|PRESUMED_(?:SWAPPED_COORDINATE|NEGATED_L(?:AT|ONG)ITUDE)"
@@ -85,6 +88,8 @@ _NOT_WILD = {"fossilspecimen": "a fossil", "livingspecimen": "kept in a collecti
 
 @dataclass(frozen=True, slots=True)
 class Image:
+    """The link to one photo of an occurrence, with its licence."""
+
     url: str
     licence: str | None = None
 
@@ -96,7 +101,11 @@ def read_occurrences(
     images: Mapping[str, Sequence[Image]] | None = None,
     title: str | None = None,
 ) -> Reading:
-    """`images` are an archive's, by the core table's `id`, and `title` is its data set's."""
+    """Turns a table of Darwin Core occurrences into submissions.
+
+    For an archive, `images` holds its photos by the core table's `id`, and `title` is the title of
+    its data set.
+    """
     kind = "a GBIF download" if table.layout == LAYOUT.name else "a Darwin Core table"
     kind = kind if images is None else "a Darwin Core Archive"
     return export_reading(table, kind, _reports(table, images or {}, title, taxonomy), root)
@@ -105,6 +114,7 @@ def read_occurrences(
 def _reports(
     table: Table, images: Mapping[str, Sequence[Image]], title: str | None, taxonomy: Taxonomy
 ) -> Iterator[ReportRow]:
+    """Yields a report for each occurrence. Absences, fossils and the like are set aside."""
     key = next(term for term in _KEYS if term in table.headers)
     catches = trap_rows.trap_rows(
         (row, "image" in row.lower("mediaType") or bool(_images(row, images)))
@@ -116,7 +126,7 @@ def _reports(
         table.records(),
         table.record_ids(key),
         places(table, "decimalLatitude", "decimalLongitude"),
-        times(table, "eventDate", map(_event, table.records(), table.dates("eventDate"))),
+        times(table, "eventDate", map(_event_date, table.records(), table.dates("eventDate"))),
         table.dates("modified"),
         table.numbers("coordinateUncertaintyInMeters", low=0),
         table.numbers("coordinatePrecision", low=0, high=360),
@@ -141,8 +151,8 @@ def _reports(
         }
         if is_hidden:
             fields |= {"geoprivacy": "obscured"} if place else inaturalist.PRIVATE
-        if kept := _NOT_WILD.get(row.keyword("basisOfRecord")):
-            yield ReportRow((), fields, (Reason.IRRELEVANT, f"the specimen is {kept}"))
+        if not_wild := _NOT_WILD.get(row.keyword("basisOfRecord")):
+            yield ReportRow((), fields, (Reason.IRRELEVANT, f"the specimen is {not_wild}"))
             continue
         status = row.keyword("occurrenceStatus")
         if status in ("doubtful", "excluded"):
@@ -154,28 +164,32 @@ def _reports(
             yield ReportRow((), fields | {"absent": True}, absence)
             continue
         fields["is_trap_catch"] = row.index in catches or None
-        own = () if is_hidden and not place else _images(row, images)
-        if licences := sorted({licence_name(image.licence) or "" for image in own} - {""}):
+        photos = () if is_hidden and not place else _images(row, images)
+        if licences := sorted({licence_name(image.licence) or "" for image in photos} - {""}):
             fields["attribution"] += f"; photos: {', '.join(licences)}"
-        yield ReportRow([image.url for image in own], fields)
+        yield ReportRow([image.url for image in photos], fields)
 
 
 def _geospatial_issue(row: Record) -> tuple[str, str] | None:
-    """The column that flags the place, and the flag."""
+    """Returns the column and the flag by which GBIF doubts a record's place, or None."""
     if flagged := _WRONG_PLACE.search(row["issue"] or ""):
         return "issue", flagged[0]
     return ("hasGeospatialIssues", "true") if row.is_true("hasGeospatialIssues") else None
 
 
 def _images(row: Record, images: Mapping[str, Sequence[Image]]) -> Sequence[Image]:
-    if own := images.get(row["id"] or row["gbifID"] or row["occurrenceID"] or ""):
-        return own
+    """Returns a record's photos: those in the archive, or else the links in `associatedMedia`."""
+    if in_archive := images.get(row["id"] or row["gbifID"] or row["occurrenceID"] or ""):
+        return in_archive
     listed = photo_cells.photos_of(row["associatedMedia"]) if row["associatedMedia"] else ()
     return [Image(url) for part in listed for url in _LINK.findall(part)]
 
 
 def _identity(row: Record, record_id: str, title: str | None) -> Fields:
-    """Credit is by publisher and link: `rightsHolder` would name the reporter."""
+    """Returns the fields that identify and credit a record.
+
+    The credit names the publisher and a link, since `rightsHolder` would name the reporter.
+    """
     if observation := _INATURALIST.fullmatch(row["occurrenceID"] or ""):
         return inaturalist.identity(observation[1])
     link = f"https://www.gbif.org/occurrence/{record_id}" if row["gbifID"] else record_id
@@ -194,13 +208,16 @@ def _identity(row: Record, record_id: str, title: str | None) -> Fields:
 
 
 def _dataset(row: Record, title: str | None) -> str | None:
-    """One archive can hold several collections, each numbered from 1."""
+    """Returns a key for the collection within which a record's id is unique, or None.
+
+    One archive can hold several collections, each numbered from 1.
+    """
     named = title or row["datasetID"] or row["datasetName"]
     return named and "|".join((named, row["institutionCode"] or "", row["collectionCode"] or ""))
 
 
 def _mosquito_alert_version(row: Record, title: str | None) -> str | None:
-    """The record's `version_UUID`, if it is one of Mosquito Alert's."""
+    """Returns the record's `version_UUID` if it is one of Mosquito Alert's, or else None."""
     names = title, row["datasetName"], row["collectionCode"], row["institutionCode"]
     is_named = any(name and plain(name).startswith("mosquitoalert") for name in names)
     if not is_named and row["datasetKey"] != _MOSQUITO_ALERT_KEY:
@@ -210,7 +227,11 @@ def _mosquito_alert_version(row: Record, title: str | None) -> str | None:
 
 
 def _identification(table: Table, row: Record, taxonomy: Taxonomy) -> Fields:
-    """A published occurrence is vouched for by its publisher, unless the record says otherwise."""
+    """Returns the fields that say what a record is of.
+
+    Its name counts as an expert's, since its publisher vouches for it. If the record says that it
+    is doubtful or unverified, the name is only a guess.
+    """
     name, species = row["scientificName"] or row["species"] or row["genus"] or "", row["species"]
     fields = {
         "life_stage": life_stage(row["lifeStage"] or ""),
@@ -231,7 +252,8 @@ def _identification(table: Table, row: Record, taxonomy: Taxonomy) -> Fields:
     return fields | {"guess": species or name or None}
 
 
-def _event(row: Record, when: When | None) -> When | None:
+def _event_date(row: Record, when: When | None) -> When | None:
+    """Returns when a record was observed, from its `eventDate` or else its year, month and day."""
     if when is None:
         parts = "-".join(row[part] or "" for part in ("year", "month", "day")).rstrip("-")
         return None if row["eventDate"] or "--" in parts else parse_when(parts, day_first=False)

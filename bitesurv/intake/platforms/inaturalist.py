@@ -1,4 +1,4 @@
-"""iNaturalist's CSV export."""
+"""Reads iNaturalist's CSV export."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ PRIVATE: Fields = {
     "geoprivacy": "private",
     **dict.fromkeys(("latitude", "longitude", "uncertainty_m")),
 }
-"""For a record whose owner hides its place. Its photos are not taken either."""
+"""These fields are set if a record's owner hides its place. Its photos are not taken either."""
 
 _VOTED_DOWN = "despite a photo, date and place: the community may have voted the place wrong"
 _LINEAGE = ("iconic_taxon_name", "taxon_class_name", "taxon_order_name", "taxon_family_name")
@@ -46,11 +46,12 @@ LAYOUT = Layout(
 
 
 def read_inaturalist(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    """Turns an iNaturalist export into submissions."""
     return export_reading(table, "an iNaturalist export", _reports(table, taxonomy), root)
 
 
 def identity(observation: str) -> Fields:
-    """The same for an observation that comes through GBIF."""
+    """Returns the fields that identify and credit an observation, also if it comes through GBIF."""
     return {
         "platform": PLATFORM,
         "report_id": observation,
@@ -59,6 +60,7 @@ def identity(observation: str) -> Fields:
 
 
 def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
+    """Yields a report for each observation. Only one of research grade gets an expert label."""
     # `observed_on` is already the observer's local date.
     days = zip(table.dates("observed_on"), table.dates("time_observed_at"), strict=True)
     for row, observation, place, time, updated, own_radius, public_radius in zip(
@@ -110,7 +112,11 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
 
 
 def _is_voted_down(row: Record) -> bool:
-    """The export has no votes, but they show: nothing else explains the grade of such a record."""
+    """Says whether the community seems to have voted against a record with a place and a date.
+
+    The export has no votes, but nothing else explains why such a record of a wild animal, with a
+    photo, is graded "casual".
+    """
     is_complete = row["image_url"] is not None and not row.is_true("captive_cultivated")
     return is_complete and row.keyword("quality_grade") == "casual"
 

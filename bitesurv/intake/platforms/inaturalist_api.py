@@ -1,4 +1,7 @@
-"""Observations of iNaturalist's API v1, read as its CSV export is, with what only the API has."""
+"""Reads observations of iNaturalist's API v1.
+
+They are read as its CSV export is, and then get the votes and further photos that only the API has.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -35,7 +38,10 @@ _THUMBNAIL = re.compile(r"/square(?=\.\w*(?:\?|$))")
 
 
 def flattened(observation: Any) -> dict[str, Any]:
-    """With the export's headers."""
+    """Returns an observation as a flat row with the export's headers, its photos and its votes.
+
+    A place or date that the community voted wrong is left out.
+    """
     row = {column: dig(observation, path) for column, path in _PATH_OF_COLUMN.items()}
     row["longitude"], row["latitude"], *_ = (
         *dig_list(observation, "geojson.coordinates"),
@@ -60,7 +66,10 @@ def flattened(observation: Any) -> dict[str, Any]:
 
 
 def _lineage(observation: Any) -> dict[str, Any]:
-    """Only an identification's copy of the taxon names its ancestors."""
+    """Returns the class, order and family of an observation's taxon, under the export's headers.
+
+    They come from the identifications, since only their copy of the taxon names its ancestors.
+    """
     return {
         f"taxon_{rank}_name": dig(ancestor, "name")
         for identification in dig_list(observation, "identifications")
@@ -71,21 +80,23 @@ def _lineage(observation: Any) -> dict[str, Any]:
 
 
 def _is_voted_wrong(observation: Any, metric: str) -> bool:
-    """By iNaturalist's own rule: more votes against than for."""
+    """Says whether a metric has more votes against than for, which is iNaturalist's own rule."""
     votes = dig_list(observation, "quality_metrics")
     agreed = [dig(vote, "agree") for vote in votes if dig(vote, "metric") == metric]
     return agreed.count(False) > agreed.count(True)
 
 
 def read_rows(name: str, rows: Sequence[dict[str, Any]], root: Root, taxonomy: Taxonomy) -> Reading:
-    """Of `flattened` observations."""
+    """Turns `flattened` observations into submissions."""
     reading = Reading(name, "")
     if rows:
         table = table_of(name, rows, inaturalist.LAYOUT)
         reading = inaturalist.read_inaturalist(table, root, taxonomy)
     reading.form, reading.headers = "observations of iNaturalist's API", {}
     reading.submissions = [
-        each for first in reading.submissions for each in _completed(first, rows[first.line - 1])
+        each
+        for first in reading.submissions
+        for each in _with_votes_and_photos(first, rows[first.line - 1])
     ]
     reading.problems += (
         CellProblem(line, vote, "the place or date")
@@ -95,8 +106,13 @@ def read_rows(name: str, rows: Sequence[dict[str, Any]], root: Root, taxonomy: T
     return reading
 
 
-def _completed(first: Submission, row: dict[str, Any]) -> Iterator[Submission]:
-    if votes := row["voted_wrong"]:  # an export of the same day has no votes, and must not win
+def _with_votes_and_photos(first: Submission, row: dict[str, Any]) -> Iterator[Submission]:
+    """Yields a submission for each of an observation's photos, with the community's votes added.
+
+    `first` is what the export's reader made of the row, which has only the first photo.
+    """
+    if votes := row["voted_wrong"]:
+        # A CSV export lacks votes, so it must not replace an API record of the same day.
         first = replace(first, problems=(*first.problems, *votes), revision=first.revision + 1)
         first = replace(first, place_is_wrong=row["place_is_wrong"])
     yield first

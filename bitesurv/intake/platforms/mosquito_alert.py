@@ -1,4 +1,4 @@
-"""Mosquito Alert's yearly `all_reports` files, from before and after the app of 2020."""
+"""Reads Mosquito Alert's yearly `all_reports` files, from before and after the app of 2020."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,7 @@ PLATFORM = "mosquito_alert"
 PHOTO_SITE = "https://webserver.mosquitoalert.com"
 
 UNVALIDATED, VALIDATED, WITHDRAWN = range(LAST_EXPORT_REVISION + 1)
-"""The export has no time of change, so a report's `revision` is how far it has come."""
+"""The export has no time of change, so the stage that a report has reached is its `revision`."""
 
 BITE = {"reported": "bite", "guess": "mosquito bite"}
 SITE = {"reported": "breeding_site"}
@@ -49,10 +49,12 @@ _SPECIES_OF_SCORE = {
 
 
 def read_mosquito_alert(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    """Turns one of Mosquito Alert's `all_reports` files into submissions."""
     return export_reading(table, "a Mosquito Alert export", _reports(table, taxonomy), root)
 
 
 def identity(uuid: str) -> Fields:
+    """Returns the fields that identify and credit a report of Mosquito Alert."""
     return {
         "platform": PLATFORM,
         "report_id": uuid,
@@ -62,25 +64,29 @@ def identity(uuid: str) -> Fields:
 
 
 def version_key(kind: str, created: datetime) -> str:
-    """The export doesn't link a report's versions, but they share its time of creation."""
+    """Returns a key that all versions of a report share.
+
+    The export doesn't link the versions, but they have the same time of creation.
+    """
     return f"{kind}-{round(created.timestamp() * 1000)}"
 
 
 def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
+    """Yields a report for each row. Old versions and hidden reports are withdrawn."""
     created = table.dates("creation_time")
     ids = table.record_ids("version_UUID")
-    originals = list(map(_original, table.records(), created, ids))
-    current = _current_versions(table, originals, ids)
-    for row, version, original, place, time in zip(
+    version_keys = list(map(_shared_version_key, table.records(), created, ids))
+    current = _current_versions(table, version_keys, ids)
+    for row, version, shared_key, place, time in zip(
         table.records(),
         ids,
-        originals,
+        version_keys,
         places(table, "lat", "lon"),
         times(table, "creation_time", created),
         strict=True,
     ):
-        fields = {**identity(version), "version_of": original, **place, **time}
-        if next(iter(current[original]), None) != version:
+        fields = {**identity(version), "version_of": shared_key, **place, **time}
+        if next(iter(current[shared_key]), None) != version:
             withdrawn = "its sender has changed, repeated or deleted the report"
             yield ReportRow((), fields | {"revision": WITHDRAWN}, (Reason.WITHDRAWN, withdrawn))
         elif row["final_expert_status_text"] == _HIDDEN:
@@ -88,41 +94,43 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
                 (), fields | {"revision": WITHDRAWN}, (Reason.WITHDRAWN, "experts have hidden it")
             )
         elif row.keyword("type") == "adult":
-            validated = (r for r in current[original].values() if r.nested("movelab_annotation"))
-            yield _adult(next(validated, row), fields, taxonomy)
+            validated = (r for r in current[shared_key].values() if r.nested("movelab_annotation"))
+            yield _adult_report(next(validated, row), fields, taxonomy)
         elif row.keyword("type") == "bite":  # nobody validates a bite
             yield ReportRow((), fields | BITE)
         elif row.keyword("type") == "site":
-            yield _site(row, fields)
+            yield _site_report(row, fields)
         else:
             yield ReportRow((), fields, (Reason.IRRELEVANT, f"it is a {row['type']} report"))
 
 
-def _original(row: Record, created: When | None, version: str) -> str:
+def _shared_version_key(row: Record, created: When | None, version: str) -> str:
+    """Returns the key that a row shares with its other versions, or without a time its own id."""
     if created is None or created.instant is None:
         return version
     return version_key(row.keyword("type"), created.instant)
 
 
 def _current_versions(
-    table: Table, originals: list[str], ids: list[str]
+    table: Table, version_keys: list[str], ids: list[str]
 ) -> dict[str, dict[str, Record]]:
-    """Each report's standing rows by their ids, the one that counts first.
+    """Returns each report's rows that are not superseded, by id. The first of them counts.
 
-    `latest_version` is false for an old version, and may be null for one that was sent twice.
-    The order ignores validation, which comes later, so that it is the same on every night.
+    `latest_version` is false for an old version, and may be null for one that was sent twice. The
+    order ignores validation, which comes later, so that it is the same on every night.
     """
-    rows = zip(table.records(), originals, ids, strict=True)
+    rows = zip(table.records(), version_keys, ids, strict=True)
     current: dict[str, dict[str, Record]] = defaultdict(dict)
-    for row, original, version in sorted(
+    for row, shared_key, version in sorted(
         rows, key=lambda r: (r[0]["latest_version"] is None, r[2])
     ):
         if row["latest_version"] is None or row.is_true("latest_version"):
-            current[original][version] = row
+            current[shared_key][version] = row
     return current
 
 
-def _adult(row: Record, fields: Fields, taxonomy: Taxonomy) -> ReportRow:
+def _adult_report(row: Record, fields: Fields, taxonomy: Taxonomy) -> ReportRow:
+    """Returns the report of an adult mosquito, with the experts' label and photo if it has them."""
     old, new = row.nested("movelab_annotation"), row.nested("movelab_annotation_euro")
     # Only a validated report has a link, to the one photo that the experts chose.
     links = _PHOTO_LINK.findall(str(new.get("photo_html") or old.get("photo_html")))
@@ -132,21 +140,28 @@ def _adult(row: Record, fields: Fields, taxonomy: Taxonomy) -> ReportRow:
     fields |= {
         "guess": guess,
         "revision": revision,
-        **expert_fields(identify(_named(old, new), taxonomy), taxonomy),
+        **expert_fields(identify(_expert_name(old, new), taxonomy), taxonomy),
     }
     return ReportRow(photos, fields)
 
 
-def _site(row: Record, fields: Fields) -> ReportRow:
-    """Its photo is not fetched, since no model would look at it."""
+def _site_report(row: Record, fields: Fields) -> ReportRow:
+    """Returns the report of a breeding site, which is set aside if experts found it to be none.
+
+    Its photo is not fetched, since no model would look at it.
+    """
     if str(row.nested("movelab_annotation").get("site_certainty_category")) in _NEGATIVE_SCORES:
         denied = (Reason.IRRELEVANT, "experts found that it is no breeding site")
         return ReportRow((), fields | {"revision": VALIDATED}, denied)
     return ReportRow((), fields | SITE)
 
 
-def _named(old: dict[str, Any], new: dict[str, Any]) -> str:
-    """A negative score, like "Other species", says only what it is not, which is no label."""
+def _expert_name(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """Returns the name that the experts gave a mosquito, or "" if they gave none.
+
+    `old` and `new` are the annotations in the two formats. A negative score, like "Other species",
+    says only what the insect is not, so it gives no label.
+    """
     if name := new.get("class_name"):
         return str(name)
     named = [

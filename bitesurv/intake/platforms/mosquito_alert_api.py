@@ -1,4 +1,4 @@
-"""Mosquito Alert's API v1: observations, bites and breeding sites, fetched or saved."""
+"""Reads observations, bites and breeding sites of Mosquito Alert's API v1, fetched or saved."""
 
 import codecs
 import gzip
@@ -47,19 +47,19 @@ OBSERVATIONS = Layout(
 BITES_OR_SITES = Layout("Mosquito Alert's bites or breeding sites", _COLUMNS)
 
 _SNIFFED_BYTES = 65_536
-_OWN_KEYS = (b'"uuid"', b'"created_at"', b'"location"', b'"point"')
+_API_KEYS = (b'"uuid"', b'"created_at"', b'"location"', b'"point"')
 _EMPTY_PAGE = re.compile(rb'\{\s*"count"\s*:\s*0\s*,[^{}]*"results"\s*:\s*\[\s*\]\s*\}\s*')
 _SPACE = re.compile(r"\s*")
 
 
 def flattened(record: Any) -> dict[str, Any]:
-    """With the headers of the API's own CSV."""
+    """Returns a JSON record as a flat row, with the headers of the API's own CSV."""
     row = {column.name: dig(record, column.name) for column in OBSERVATIONS.columns}
     return row | {"photos": {"urls": [dig(photo, "url") for photo in dig_list(record, "photos")]}}
 
 
 def read_rows(name: str, rows: Sequence[dict[str, Any]], root: Root, taxonomy: Taxonomy) -> Reading:
-    """Of `flattened` records."""
+    """Turns `flattened` records into submissions."""
     reading = Reading(name, "")
     if rows:
         reading = read_table(table_of(name, rows, OBSERVATIONS), root, taxonomy)
@@ -70,14 +70,17 @@ def read_rows(name: str, rows: Sequence[dict[str, Any]], root: Root, taxonomy: T
 def read_saved_json(
     document: Document, root: Root, taxonomy: Taxonomy, settings: IntakeSettings
 ) -> Reading | None:
-    """Pages or records, in a list or one after another. None for any other file."""
-    if not _starts_like_ours(document):
+    """Reads a file of saved API answers, or returns None if the file is something else.
+
+    It may hold pages or single records, in a list or one after another.
+    """
+    if not _starts_like_api_json(document):
         return None
     with unpacked(document, settings) as content, content.open() as file:
         whole = file.read()
     rows: list[dict[str, Any]] = []
     stated = 0
-    for value in _values(document.name, whole):
+    for value in _json_values(document.name, whole):
         is_page = isinstance(dig(value, "results"), list)
         rows += map(flattened, value["results"] if is_page else [value])
         stated = max(stated, count if isinstance(count := dig(value, "count"), int) else 0)
@@ -90,17 +93,18 @@ def read_saved_json(
     return reading
 
 
-def _starts_like_ours(document: Document) -> bool:
+def _starts_like_api_json(document: Document) -> bool:
+    """Says whether a file starts like JSON from Mosquito Alert's API. It may be gzipped."""
     is_packed = document.head().startswith(b"\x1f\x8b")
     with document.open() as file:
         start = (gzip.GzipFile(fileobj=file) if is_packed else file).read(_SNIFFED_BYTES)
     start = start.removeprefix(codecs.BOM_UTF8).lstrip()
-    has_our_keys = start.startswith((b"{", b"[")) and all(key in start for key in _OWN_KEYS)
+    has_our_keys = start.startswith((b"{", b"[")) and all(key in start for key in _API_KEYS)
     return has_our_keys or bool(_EMPTY_PAGE.fullmatch(start))
 
 
-def _values(name: str, content: bytes) -> Iterator[Any]:
-    """Each JSON value in turn, or the elements of one that is a list."""
+def _json_values(name: str, content: bytes) -> Iterator[Any]:
+    """Yields each JSON value in a file in turn, or the elements of one that is a list."""
     try:
         text, decoder = content.decode("utf-8-sig").strip(), json.JSONDecoder()
         position = 0
@@ -113,6 +117,7 @@ def _values(name: str, content: bytes) -> Iterator[Any]:
 
 
 def read_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
+    """Turns a table of the API's observations, bites or breeding sites into submissions."""
     if table.headers.keys().isdisjoint((_SOURCE, "site_type", *_BITES)):
         raise InputError(
             f"{table.name} looks like a table of Mosquito Alert, but has none of the columns that "
@@ -123,6 +128,7 @@ def read_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
 
 
 def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
+    """Yields a report for each record. One that is not published is withdrawn."""
     creations = table.dates("created_at")
     for row, uuid, place, time, created, updated, published in zip(
         table.records(),
@@ -142,7 +148,8 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
             "reporter": row["user_uuid"],
             "revision": max(revision_of(updated), WITHDRAWN + 1),  # above any of `all_reports`
         }
-        # `all_reports` may have it under another version's id. Whole seconds are too often shared.
+        # `all_reports` may have the report under another version's id, so the time links them. A
+        # time in whole seconds is not used, since different reports too often share one.
         if created and created.instant and created.instant.microsecond:
             fields["version_of"] = version_key(kind, created.instant)
         if published is False:
@@ -156,6 +163,7 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
 
 
 def _observation(table: Table, row: Record, fields: Fields, taxonomy: Taxonomy) -> ReportRow:
+    """Returns the report of an adult mosquito. A name that no expert gave is only a guess."""
     name = row[_TAXON]
     if row.keyword(_SOURCE) == "expert":
         fields["revision"] += 1  # it replaces the AI's answer, and `updated_at` may not move

@@ -1,4 +1,4 @@
-"""Which Darwin Core occurrences are catches of a trap or a survey, and not citizens' reports."""
+"""Tells the Darwin Core occurrences that a trap or a survey caught from citizens' reports."""
 
 import re
 from collections import Counter
@@ -26,6 +26,8 @@ _METHOD = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class _Occurrence:
+    """What one record shows about whether it is a catch, and its data set and sampling event."""
+
     dataset: tuple[str | None, ...]
     event: tuple[object, ...]
     names_a_trap: bool
@@ -33,6 +35,7 @@ class _Occurrence:
 
     @classmethod
     def of(cls, row: Record) -> Self:
+        """Reads a record. It is plainly a catch if it names a trap, or counts none or many."""
         named = row["datasetKey"] or row["datasetID"] or row["datasetName"]
         dataset = named, row["institutionCode"], row["collectionCode"], row.keyword("basisOfRecord")
         visit = row["decimalLatitude"], row["decimalLongitude"], row["eventDate"]
@@ -45,7 +48,7 @@ class _Occurrence:
 
 
 def trap_rows(rows: Iterable[tuple[Record, bool]]) -> set[int]:
-    """Their positions. Each row comes with whether it has a photo.
+    """Returns the indexes of the rows that are catches. Each row comes with its `has_photo`.
 
     A trap's single mosquito looks like anyone's report, so the rest of its data set decides.
     """
