@@ -1,1 +1,1 @@
-"""What remakes the bundled models. It is not part of the installed package."""
+"""These tools remake the bundled models. They are not part of the installed package."""

@@ -30,16 +30,20 @@ _DETECTOR_EPOCHS = 10
 
 @dataclass(frozen=True)
 class FoldModel:
-    """A model trained without some folds, and their photos. It is kept in the cache."""
+    """A model that was trained without some folds, and the photos of those folds."""
 
     model: Ensemble
     unseen: list[Example]
-    """One photo a group."""
+    """The photos that the model has not seen, one for each group."""
 
 
 def fold_models(
     name: str, plan: Plan, caches: FeatureCaches, *, reuse: bool = True
 ) -> Iterator[FoldModel]:
+    """Yields a model for each of the plan's tests, trained without that test's folds.
+
+    The models are kept in the cache, and are trained again only if `reuse` is off.
+    """
     for folds in plan.test_folds:
         folder = caches.folder / "folds" / str(folds[0]) / name
         if not (reuse and (folder / MODEL_JSON).exists()):
@@ -50,6 +54,7 @@ def fold_models(
 def pooled_results(
     made: list[FoldModel], caches: FeatureCaches, full_ensemble: bool = False
 ) -> ModelResults:
+    """Runs each model on the photos that it has not seen, and joins the results."""
     return sum(
         (predict_examples(t.model, t.unseen, caches, full_ensemble=full_ensemble) for t in made),
         ModelResults([]),
@@ -60,6 +65,7 @@ _FETCHED_WHEN_USED = {"efficientnet_v2_m", "mobilenet_v2", "resnet50", "vgg16"}
 
 
 def bundle_networks() -> None:
+    """Writes any published network's graph that the package lacks, and its weights if they ship."""
     from bitesurv.training.networks.onnx_graph import bundle_network
 
     for name, backbone in BACKBONES.items():
@@ -69,6 +75,7 @@ def bundle_networks() -> None:
 
 
 def bundle_detector(corpus: Corpus, cache: Path) -> None:
+    """Trains the detector without the test fold, and writes it into the package."""
     from tools.detection import train_detector
 
     frames = [
@@ -81,6 +88,7 @@ def bundle_detector(corpus: Corpus, cache: Path) -> None:
 
 
 def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
+    """Trains and measures the named model, and replaces the package's copy of it."""
     if name == DETECTOR:
         bundle_detector(corpus, caches.folder)
         return

@@ -1,4 +1,7 @@
-"""The public photo sets behind the bundled models, in ten fixed folds. Fold 9 is for testing."""
+"""Reads the public photo sets that the bundled models learn from, and splits them into folds.
+
+There are ten fixed folds, and fold 9 is kept for testing.
+"""
 
 import csv
 from collections import defaultdict
@@ -12,7 +15,7 @@ import numpy as np
 
 from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.prediction import InsectBox
-from bitesurv.training.examples import Example, Labelled, load_examples, read_labels
+from bitesurv.training.examples import Example, LabelRow, load_examples, read_labels
 from bitesurv.training.features import FeatureCaches, TokenCache
 from bitesurv.training.heads import balanced, logistic, principal_axes
 from bitesurv.training.recipes import plain_view
@@ -21,30 +24,33 @@ from bitesurv.training.splits import without_copies
 KEPT_OUT = 9
 
 _SETS = ("bites", "insects", "more_insects", "skin_conditions", "everyday")
-_RESERVED = "!"  # it sorts before any fold, so a group that is joined to others keeps it
-_TICK_BOXES = Path(__file__).with_name("tick_boxes.csv")  # model-labelled
-_LAB_PHOTOS_A_KIND = 50  # lab photos are many and alike, and teach little about citizens' photos
+# This marks a test group. It sorts before any fold, so a merged group keeps the mark.
+_RESERVED = "!"
+_TICK_BOXES = Path(__file__).with_name("tick_boxes.csv")  # These boxes are model-labelled.
+_LAB_PHOTOS_A_KIND = 50  # Lab photos are many and alike, and teach little about citizens' photos.
 _MOSQUITOES_AMONG_UNSORTED = 0.2
 _SORTING_PHOTOS_A_CLASS = 400
 
 
 @dataclass(frozen=True)
 class Corpus:
+    """All the public photo sets, without copies. Each group's name starts with its fold."""
+
     bites: list[Example]
     insects: list[Example]
     more_insects: list[Example]
     skin_conditions: list[Example]
     everyday: list[Example]
     tick_boxes: dict[str, InsectBox]
-    """By the photo's SHA-256."""
+    """The box around the tick in a whole photo, by the photo's SHA-256."""
 
     @classmethod
     def read(cls, photos: Path, cache: Path) -> Self:
-        """Copies are looked for across the sets too. Each group's name starts with its fold."""
+        """Reads every photo set, assigns the folds, and removes copies across all the sets."""
         examples, boxes = [], {}
         test_files = _test_files(photos)
         by_name = {
-            row.pop("file"): InsectBox(*map(float, row.values())) for row in _rows(_TICK_BOXES)
+            row.pop("file"): InsectBox(*map(float, row.values())) for row in _csv_rows(_TICK_BOXES)
         }
         for name in _SETS:
             rows = _labels(photos / name)
@@ -64,17 +70,22 @@ class Corpus:
 
     @cached_property
     def arthropods(self) -> list[Example]:
-        """Every photo of an animal. No tick has a species: there are too few to test that on."""
+        """Every photo of an animal.
+
+        Only Aedes keep their species: ticks have too few to test on.
+        """
         everyday = [replace(e, setting="web") for e in self.everyday if e.label != "other"]
         found = self.insects + self.more_insects + everyday
         return [replace(e, species=e.species if e.label == "aedes" else None) for e in found]
 
     @cached_property
     def irrelevant(self) -> list[Example]:
+        """The everyday photos that show neither an animal nor skin."""
         return [example for example in self.everyday if example.label == "other"]
 
     @cached_property
     def tick_close_ups(self) -> list[Example]:
+        """The photos of ticks that have a box, each cut to its close-up."""
         return [
             example.cut_to(self.tick_boxes[example.sha256])
             for example in self.arthropods
@@ -83,7 +94,10 @@ class Corpus:
 
     @cached_property
     def skin(self) -> list[Example]:
-        """The bite model's photos. Only the bites' own set calibrates it, as the harder part."""
+        """The bite model's photos.
+
+        Only the set of bites calibrates it, since that is the harder part.
+        """
         groups = {example.group for example in self.bites}
         return [replace(example, setting="citizen") for example in self.bites] + [
             replace(e, label="no_bite" if e.label == "healthy" else "other_skin")
@@ -92,7 +106,11 @@ class Corpus:
         ]
 
     def animals(self, caches: FeatureCaches) -> list[Example]:
-        """The insect models' photos: some of each kind from a lab, and all others of a genus."""
+        """Returns the photos that the insect models learn from.
+
+        Lab photos are limited to a few of each kind. Larvae and mosquitoes of unknown genus are
+        left out, and the `unsorted` photos are model-labelled.
+        """
         kinds = defaultdict(list)
         for example in self.arthropods:
             is_whole = example.sha256 in self.tick_boxes
@@ -109,7 +127,7 @@ class Corpus:
         labelled = [example for example in chosen if example.label != "unsorted"]
         groups = {example.group for example in labelled}
         unsorted = [e for e in chosen if e.label == "unsorted" and e.group not in groups]
-        return labelled + _sorted(unsorted, outside(labelled, KEPT_OUT), caches)
+        return labelled + _label_unsorted(unsorted, outside(labelled, KEPT_OUT), caches)
 
 
 def fold(example: Example) -> int:
@@ -125,29 +143,33 @@ def outside(examples: Iterable[Example], *folds: int) -> list[Example]:
 
 
 def is_new_tick(example: Example) -> bool:
-    """Whether it is a tick from a source that training leaves out."""
+    """Says whether a photo is of a tick from a source that training leaves out."""
     learnt = example.source == "tickidnet" or example.setting in ("lab", "whole")
     return example.label == "tick" and not learnt
 
 
 def _is_reserved(example: Example) -> bool:
-    """Tested whatever its fold. Citizens' Anopheles are so few that two folds of them are."""
+    """Says whether a photo is moved to the test fold, whichever fold it fell in.
+
+    Ticks from new sources are. So is a second fold of citizens' Anopheles, since they are so few.
+    """
     if example.source == "aicrowd_2023":
         return fold(example) == KEPT_OUT - 1
     return example.setting is not None and is_new_tick(example)
 
 
 def _test_files(photos: Path) -> set[Path]:
-    """The training crops that were cut from the whole frames."""
-    rows = _rows(photos / "whole_frames/labels.csv")
+    """Returns the crops that were cut from the whole test frames, which must not be trained on."""
+    rows = _csv_rows(photos / "whole_frames/labels.csv")
     return {photos / "insects" / row["crop_in_insects"] for row in rows}
 
 
-def _labels(folder: Path) -> list[Labelled]:
+def _labels(folder: Path) -> list[LabelRow]:
+    """Reads a set's labels, and splits the everyday set's arthropods into ticks and others."""
     rows = read_labels(folder)
     if folder.name != "everyday":
         return rows
-    ticks = {row["file"] for row in _rows(folder / "labels.csv") if row["shows"] == "tick"}
+    ticks = {row["file"] for row in _csv_rows(folder / "labels.csv") if row["shows"] == "tick"}
     return [
         replace(row, label="tick" if row.path.name in ticks else "other_insect", setting="web")
         if row.label == "arthropod"
@@ -156,13 +178,17 @@ def _labels(folder: Path) -> list[Labelled]:
     ]
 
 
-def _rows(path: Path) -> list[dict[str, str]]:
+def _csv_rows(path: Path) -> list[dict[str, str]]:
+    """Reads a CSV file into one dict for each row."""
     with path.open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
 def _with_folds(examples: Sequence[Example]) -> list[Example]:
-    """A fold follows from a group's content alone, so it stays put when photos are added."""
+    """Renames each group so that its name starts with its fold.
+
+    A fold follows from a group's content alone, so it stays put when photos are added.
+    """
     firsts: dict[str, str] = {}
     for example in sorted(examples, key=lambda example: example.sha256):
         firsts.setdefault(example.group, example.sha256)
@@ -173,10 +199,14 @@ def _with_folds(examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def _sorted(
+def _label_unsorted(
     unsorted: Sequence[Example], labelled: Sequence[Example], caches: FeatureCaches
 ) -> list[Example]:
-    """Experts found these to be neither invasive Aedes nor Culex. DINOv2 picks the mosquitoes."""
+    """Labels the `unsorted` photos as other mosquitoes or other insects, by their DINOv2 features.
+
+    Experts found these photos to be neither invasive Aedes nor Culex. A fixed share of them, the
+    most mosquito-like, become `other_mosquito`.
+    """
     kinds = defaultdict(list)
     for example in labelled:
         if example.setting == "citizen" and example.label != "tick":

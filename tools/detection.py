@@ -1,4 +1,4 @@
-"""Trains the detector on drawn scenes, since no photos with boxes are at hand."""
+"""Trains the detector mostly on drawn scenes, since few photos with boxes are at hand."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,8 @@ from tools.scenes import Cutout, Grounds, Scene, photographed, pick, random_scen
 _SCENES_AN_EPOCH = 6400
 _RATE = 2e-3
 _REAL_SHARE = 0.2
-_FIRST_OUTPUT = (-4, 0, 0, -1.7, -1.7)  # nearly every cell is empty, and a box is about a fifth
+# The detector starts by assuming that a cell is empty, and that a box is a fifth of the frame.
+_FIRST_OUTPUT = (-4, 0, 0, -1.7, -1.7)
 
 
 def train_detector(
@@ -32,7 +33,10 @@ def train_detector(
     folder: Path,
     cache: Path,
 ) -> Detector:
-    """`crops` are square around an insect. `frames` are the few real photos that have a box."""
+    """Trains the insect detector, and saves it in the folder.
+
+    `crops` are square photos around one insect. `frames` are the few real photos that have a box.
+    """
     seed_everything(0)
     network, side = trainable_network(DETECTOR, with_norms=True), BACKBONES[DETECTOR].side
     output = network.get_layer(f"{NEW}output")
@@ -40,6 +44,7 @@ def train_detector(
     network.compile(adamw(_RATE, epochs * steps_an_epoch(_SCENES_AN_EPOCH)), _loss)
 
     def draw(rng: np.random.Generator) -> Scene:
+        """Returns a random training scene: mostly a drawn one, and sometimes a real photo."""
         if (kind := rng.random()) > _REAL_SHARE:
             return random_scene(crops, grounds, round(0.9 * side), rng)
         if kind < _REAL_SHARE / 4:
@@ -59,14 +64,15 @@ def train_detector(
 
 
 def _varied(real: Scene, rng: np.random.Generator) -> Scene:
-    """Cut at random, flipped and transposed, with its box."""
+    """Returns a real scene cropped and turned at random, with its box moved to match."""
     frame = np.array(real.pixels.shape[1::-1])
     corners = np.reshape(real.boxes[0], (2, 2)) * frame
     start = rng.uniform(0, np.minimum(corners[0] + 0.03 * frame, 0.3 * frame)).astype(int)
     end = rng.uniform(np.maximum(corners[1] - 0.03 * frame, 0.7 * frame), frame).astype(int)
     pixels = real.pixels[start[1] : end[1], start[0] : end[0]]
     corners = ((corners - start) / (end - start)).clip(0, 1)
-    for move in range(rng.integers(8)):  # these two moves in turn reach all eight orientations
+    # Transposing and flipping in turn reach all eight orientations.
+    for move in range(rng.integers(8)):
         pixels, corners = (
             (pixels.swapaxes(0, 1), corners[:, ::-1])
             if move % 2
@@ -77,7 +83,11 @@ def _varied(real: Scene, rng: np.random.Generator) -> Scene:
 
 
 def targets(boxes: Sequence[InsectBox], side: int) -> Floats:
-    """What each cell should hold, then the weights of its heat and of its box."""
+    """Returns the grid that the detector should give for these boxes.
+
+    Each cell has the five values that `detections` reads, with the heat from 0 to 1, and then the
+    weights of its heat and of its box in the loss.
+    """
     cells = np.zeros((side, side, 7), np.float32)
     cells[..., 5] = 1
     for box in boxes:
@@ -96,7 +106,7 @@ def targets(boxes: Sequence[InsectBox], side: int) -> Floats:
 
 
 def _loss(wanted: Tensor, found: Tensor) -> Tensor:
-    """The quality focal loss on the heat, and the absolute error of the boxes."""
+    """Returns the detector's loss: the quality focal loss on the heat, plus the boxes' error."""
     heat, log_odds = wanted[..., 0], found[..., 0]
     entropy = ops.binary_crossentropy(heat, log_odds, from_logits=True)
     focal = wanted[..., 5] * entropy * (heat - ops.sigmoid(log_odds)) ** 2

@@ -1,4 +1,7 @@
-"""Draws whole frames with known boxes: real insects, cut out and set on other grounds."""
+"""Draws training scenes with known boxes, by pasting real insects onto other backgrounds.
+
+A background is called a "ground" here.
+"""
 
 import string
 from collections.abc import Sequence
@@ -13,52 +16,63 @@ from bitesurv.models.arrays import Floats
 from bitesurv.models.network import resized, squared
 from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels
-from bitesurv.training.augmentations import darkened, detail, recompressed, turned
+from bitesurv.training.augmentations import darkened, random_patch, recompressed, turned
 from bitesurv.training.examples import Example
 
 T = TypeVar("T")
 
-_PLAIN_RIM = 0.065  # how far a plain ground strays from its own smoothed colour
+_PLAIN_RIM = 0.065  # A plain ground strays at most this far from its own smoothed colour.
 _TRIES = 4
 _MAX_CLUTTER = 0.2
-_LEAST_CROP, _LARGEST_CROP = 0.06, 0.8  # of the frame's shorter side
+_LEAST_CROP, _LARGEST_CROP = 0.06, 0.8  # These are shares of the frame's shorter side.
 _INSECTS_A_SCENE = (0.2, 0.6, 0.14, 0.06)
 
 
 @dataclass(frozen=True)
 class Cutout:
-    """A square crop around an insect, and the same divided by its ground."""
+    """An insect that is ready to be pasted onto another ground.
+
+    `pixels` is a square crop around it. `shade` is that crop divided by its ground's colour, so it
+    is near 1 wherever there is no insect.
+    """
 
     pixels: Floats
     shade: Floats
 
     @classmethod
     def of(cls, crop: Pixels, side: int) -> Self:
+        """Makes a cutout with this side from a crop, whose ground is estimated by a median blur."""
         ground = cv2.medianBlur(squared(crop, 20), 15)
         pixels = squared(crop, side).astype(np.float32)
         return cls(pixels, (pixels + 8) / (cv2.resize(ground, (side, side)) + np.float32(8)))
 
     @cached_property
     def _darkness(self) -> Floats:
+        """How much darker than its ground each pixel is, as a share."""
         return np.asarray(1 - cv2.cvtColor(self.shade, cv2.COLOR_RGB2GRAY))
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether the shade holds the insect and nothing else."""
+        """Whether the crop's ground is so plain that `shade` holds the insect and nothing else."""
         rim = np.abs(self._darkness[_to_edge(len(self.shade)) < 0.15])
         return bool(np.quantile(rim, 0.85) < _PLAIN_RIM and self._darkness.max() > 0.3)
 
     @property
     def box(self) -> InsectBox:
+        """The box around the insect, as shares of the crop's side."""
         if not self.is_plain:
-            return InsectBox(0.1, 0.1, 0.9, 0.9)  # what is usual
+            return InsectBox(0.1, 0.1, 0.9, 0.9)  # This is the usual box of a crop.
         ink = (self._darkness - 0.15).clip(0, 0.15)
         across, down = (ink.sum(axis).cumsum() / ink.sum() for axis in (0, 1))
         edges = [np.searchsorted(each, end) for end in (0.004, 0.996) for each in (across, down)]
         return InsectBox(*((edges + np.array([0, 0, 1, 1])) / len(ink)).tolist())
 
     def onto(self, ground: Floats, *, with_ground: bool) -> Floats:
-        """Shading the new ground leaves no seam, which a network would learn to find."""
+        """Returns the ground with the insect pasted onto it.
+
+        A plain cutout only shades the new ground. That leaves no seam, which a network would learn
+        to find. Otherwise, or if `with_ground` is set, the whole crop is blended in.
+        """
         to_edge = _to_edge(len(ground))
         if self.is_plain and not with_ground:
             strength = ((np.abs(self._darkness) - 0.03) * 12).clip(0, 1) * (10 * to_edge).clip(0, 1)
@@ -70,41 +84,47 @@ class Cutout:
 
 
 def _to_edge(side: int) -> Floats:
-    """From 0 at a square's edge to 1 at its centre."""
+    """Returns each pixel's distance from a square's edge, from 0 there to 1 at the centre."""
     line = 1 - np.abs(np.linspace(-1, 1, side, dtype=np.float32))
     return np.asarray(np.minimum.outer(line, line))
 
 
 @dataclass(frozen=True)
 class Scene:
+    """A whole picture, and the box around each insect in it."""
+
     pixels: Pixels
     boxes: list[InsectBox]
 
 
 @dataclass(frozen=True)
 class Grounds:
-    """Photos that hold no insect."""
+    """The photos without insects from which backgrounds are made."""
 
     skin: Sequence[Example]
     everyday: Sequence[Example]
 
     def draw(self, height: int, width: int, rng: np.random.Generator) -> Floats:
+        """Returns a random background: skin, an everyday photo or a drawn surface."""
         kind = rng.random()
         if kind > 0.55:
             return self.surface(height, width, rng)
         photo = pick(self.skin if kind < 0.32 else self.everyday, rng).pixels
         if kind < 0.06:
             photo = darkened(photo, rng)
-        photo = turned(detail(photo, rng) if rng.random() < 0.25 else photo, rng)
+        photo = turned(random_patch(photo, rng) if rng.random() < 0.25 else photo, rng)
         return resized(photo, height, width).astype(np.float32)
 
     def surface(self, height: int, width: int, rng: np.random.Generator) -> Floats:
-        """A wall, paper or cloth, sharper than an enlarged photo is, and often with print on it."""
+        """Draws a wall, paper or cloth, often with print on it.
+
+        It is sharper than an enlarged photo.
+        """
         colour = rng.uniform(110, 245) * (1 - rng.random(3) * rng.choice([0.06, 0.15, 0.6]))
         surface = np.full((height, width, 3), colour, np.uint8)
         for _ in range(rng.choice([0, 0, 1, 2, 3])):
-            _mark(surface, rng)
-        if rng.random() < 0.4:  # a hand, or whatever lies beside the sheet
+            _draw_marks(surface, rng)
+        if rng.random() < 0.4:  # This adds a hand, or whatever else lies beside the sheet.
             photo = pick(self.skin if rng.random() < 0.6 else self.everyday, rng).pixels
             mask = np.zeros((height, width), np.uint8)
             place, axes = (
@@ -127,8 +147,8 @@ class Grounds:
         return np.asarray(surface * light[..., None])
 
 
-def _mark(surface: Pixels, rng: np.random.Generator) -> None:
-    """Print, a grid, strokes or specks."""
+def _draw_marks(surface: Pixels, rng: np.random.Generator) -> None:
+    """Draws random print, a grid, strokes or specks on the surface, in place."""
     ink, side = rng.uniform(0, 150, 3).tolist(), max(surface.shape)
     kind, thickness = rng.integers(4), int(rng.integers(1, 3))
     step, places = int(rng.integers(10, 60)), rng.integers(side, size=(rng.integers(1, 9), 4))
@@ -154,13 +174,14 @@ def _mark(surface: Pixels, rng: np.random.Generator) -> None:
 def random_scene(
     crops: Sequence[Example], grounds: Grounds, side: int, rng: np.random.Generator
 ) -> Scene:
+    """Draws a scene with up to three random insects of random sizes."""
     count = rng.choice(len(_INSECTS_A_SCENE), p=_INSECTS_A_SCENE)
     sizes = np.sort(np.exp(rng.uniform(np.log(_LEAST_CROP), np.log(_LARGEST_CROP), count)))[::-1]
-    return scene([(_plainest(crops, rng), size) for size in sizes], grounds, side, rng)
+    return scene([(_pick_plain_crop(crops, rng), size) for size in sizes], grounds, side, rng)
 
 
-def _plainest(crops: Sequence[Example], rng: np.random.Generator) -> Pixels:
-    """Of a few, since an insect on a plain ground blends in best."""
+def _pick_plain_crop(crops: Sequence[Example], rng: np.random.Generator) -> Pixels:
+    """Picks a random crop, and tries a few for one on a plain ground, which blends in best."""
     for _ in range(_TRIES):
         crop = pick(crops, rng).pixels
         if Cutout.of(crop, 96).is_plain:
@@ -169,7 +190,7 @@ def _plainest(crops: Sequence[Example], rng: np.random.Generator) -> Pixels:
 
 
 def _clutter(ground: Floats) -> float:
-    """How badly an insect would show on it."""
+    """Returns how busy or dark a ground is, and so how badly an insect would show on it."""
     levels = ground[::2, ::2, 1]
     return float((levels.std() + 5) / (levels.mean() + 1))
 
@@ -177,14 +198,19 @@ def _clutter(ground: Floats) -> float:
 def scene(
     insects: Sequence[tuple[Pixels, float]], grounds: Grounds, side: int, rng: np.random.Generator
 ) -> Scene:
-    """Each crop comes with its share of the frame's shorter side. One without room is left out."""
+    """Pastes the insects onto a random background, and returns the scene with their boxes.
+
+    Each crop comes with its size, as a share of the frame's shorter side. A crop that finds no room
+    is left out.
+    """
     height, width = rng.permutation([side, round(side * rng.choice([1, 4 / 3, 4 / 3, 16 / 9]))])
     frame, boxes = grounds.draw(height, width, rng), []
     taken = np.full((height, width), False)
     patches = [(crop, size, True) for crop, size in insects]
-    if rng.random() < 0.3:  # a patch without an insect, set in as they are
+    # A patch without an insect is pasted too, so that pasting alone shows no insect.
+    if rng.random() < 0.3:
         other = pick(grounds.skin if rng.random() < 0.6 else grounds.everyday, rng)
-        patches.append((detail(other.pixels, rng), rng.uniform(0.06, 0.4), False))
+        patches.append((random_patch(other.pixels, rng), rng.uniform(0.06, 0.4), False))
     for crop, size, is_insect in patches:
         length = max(8, round(size * side))
         corners = rng.integers((height - length + 1, width - length + 1), size=(_TRIES, 2))
@@ -204,7 +230,7 @@ def scene(
 
 
 def photographed(frame: Floats, rng: np.random.Generator) -> Pixels:
-    """With a camera's colour cast, blur and compression."""
+    """Returns the drawn frame with a camera's random colour cast, blur and compression."""
     cast = np.diag(rng.uniform(0.9, 1.1, 3) * rng.uniform(0.75, 1.15))
     pixels = cv2.convertScaleAbs(cv2.transform(frame.clip(0), cast))
     if rng.random() < 0.3:
@@ -213,18 +239,22 @@ def photographed(frame: Floats, rng: np.random.Generator) -> Pixels:
 
 
 def on_new_ground(crop: Pixels, grounds: Grounds, rng: np.random.Generator) -> Pixels:
-    """So that its ground can't tell a classifier the class. A crop on a busy one stays as it is."""
+    """Moves an insect onto a random ground, so that its own can't tell a classifier the class.
+
+    A crop on a busy ground stays as it is.
+    """
     side = max(len(crop), 64)
     cutout = Cutout.of(crop, side)
     if not cutout.is_plain:
         return crop
     for _ in range(_TRIES):
         drawn = grounds.draw(side, side, rng).clip(0, 255).astype(np.uint8)
-        ground = squared(detail(drawn, rng), side).astype(np.float32)
+        ground = squared(random_patch(drawn, rng), side).astype(np.float32)
         if ground.mean() > 90 and _clutter(ground) < _MAX_CLUTTER:
             return cutout.onto(ground, with_ground=False).clip(0, 255).astype(np.uint8)
     return crop
 
 
 def pick(items: Sequence[T], rng: np.random.Generator) -> T:
+    """Returns one of the items at random."""
     return items[int(rng.integers(len(items)))]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bitesurv.training.evaluation import share
+from bitesurv.training.evaluation import format_share
 from bitesurv.training.metrics import predict_examples
 from bitesurv.training.splits import one_a_group
 from tools.bundling import fold_models, pooled_results
@@ -16,9 +16,10 @@ OTHER_COLLECTIONS = ("khupatel", "roboflow")
 def show(title, results):
     figures = results.measured("")
     print(
-        f"{title}: {len(results)} photos, {share(results.right)} right, F1 {figures.macro_f1:.2f}, "
-        f"certain {figures.coverage:.1%}, of those {share(results.right[results.certain])}, "
-        f"certain and wrong {share(results.certain & ~results.right)}, "
+        f"{title}: {len(results)} photos, {format_share(results.right)} right, "
+        f"F1 {figures.macro_f1:.2f}, "
+        f"certain {figures.coverage:.1%}, of those {format_share(results.right[results.certain])}, "
+        f"certain and wrong {format_share(results.certain & ~results.right)}, "
         f"calibration error {figures.calibration_error:.3f}"
     )
 
@@ -63,7 +64,7 @@ def bites(corpus, caches):
         max((p, label) for label, p in each.probabilities.items() if label != "other_skin")[1]
         for each in results.answers
     ]
-    print("the best of the eight bite classes is right:", share(results.truth == best_bites))
+    print("the best of the eight bite classes is right:", format_share(results.truth == best_bites))
     left_out = predict_examples(second.model, one_a_group(strange), night)
     for title, part in (
         ("all", results),
@@ -71,7 +72,7 @@ def bites(corpus, caches):
         ("darker skin", left_out.where(lambda example: example.darker_skin)),
     ):
         show(title, part)
-        print("  called other_skin:", share(part.guesses == "other_skin"))
+        print("  called other_skin:", format_share(part.guesses == "other_skin"))
 
 
 def deepbitenet(corpus, caches):
@@ -85,7 +86,7 @@ def skin_conditions(corpus, caches):
     show("skin_conditions", results)
     by_source(results)
     ranked = [(a, sorted(a.probabilities, key=a.probabilities.get)[-3:]) for a in results.answers]
-    print("top three:", share(np.array([a.example.label in three for a, three in ranked])))
+    print("top three:", format_share(np.array([a.example.label in three for a, three in ranked])))
 
 
 STUDIES = [insects, bites, deepbitenet, skin_conditions]

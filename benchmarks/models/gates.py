@@ -13,8 +13,8 @@ from bitesurv.photos.decode import decode_photo
 from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
 from bitesurv.settings.night import PhotoSettings
-from bitesurv.training.augmentations import seeded
-from bitesurv.training.evaluation import share
+from bitesurv.training.augmentations import seeded_rng
+from bitesurv.training.evaluation import format_share
 from tools.corpus import KEPT_OUT
 from tools.plans import grounds
 from tools.scenes import scene
@@ -49,9 +49,11 @@ def gate(corpus, caches):
 def blur(corpus, caches):
     """The thresholds were set on the other half of the photos."""
     photos = [e.pixels for e in corpus.bites + citizens(corpus) if e.sha256 >= "8"]
-    print(f"{len(photos)} as they are:", share(np.array([fails_quality(p) for p in photos])))
+    print(f"{len(photos)} as they are:", format_share(np.array([fails_quality(p) for p in photos])))
     darker = [example.pixels for example in corpus.bites if example.darker_skin]
-    print(f"{len(darker)} of darker skin:", share(np.array([fails_quality(p) for p in darker])))
+    print(
+        f"{len(darker)} of darker skin:", format_share(np.array([fails_quality(p) for p in darker]))
+    )
     blurs = {
         f"Gaussian, {size:.1%} of the side": lambda p, size=size: cv2.GaussianBlur(
             p, (0, 0), size * max(p.shape)
@@ -60,7 +62,7 @@ def blur(corpus, caches):
     } | {"shake over 15% of the side": lambda p: cv2.blur(p, (round(0.15 * max(p.shape)), 1))}
     for name, blurred in blurs.items():
         rejected = [fails_quality(as_uploaded(blurred(pixels))) for pixels in photos[::4]]
-        print(f"{name}:", share(np.array(rejected)))
+        print(f"{name}:", format_share(np.array(rejected)))
 
 
 def composites(corpus, caches):
@@ -70,11 +72,11 @@ def composites(corpus, caches):
     for size in (0.06, 0.1, 0.2, 0.4):
 
         def drawn(example, pixels, size=size):
-            return scene([(pixels, size)], ground, 384, seeded(example, 7)).pixels
+            return scene([(pixels, size)], ground, 384, seeded_rng(example, 7)).pixels
 
         judged = Judged.of(crops, caches, edit=drawn)
         judged.show(f"crops of {size:.0%} of the side")
-        print("  found:", share(judged.field("subject") == "insect"))
+        print("  found:", format_share(judged.field("subject") == "insect"))
         print("  counted:", Counter(judged.field("insects").tolist()))
 
 

@@ -16,8 +16,8 @@ from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.decode import decode_photo, working_pixels
 from bitesurv.photos.quality import defect, measurements
 from bitesurv.settings.night import ModelSettings, PhotoSettings
-from bitesurv.training.augmentations import darkened, seeded
-from bitesurv.training.evaluation import share
+from bitesurv.training.augmentations import darkened, seeded_rng
+from bitesurv.training.evaluation import format_share
 from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.splits import one_a_group, was_trained_on
 from tools.corpus import KEPT_OUT, in_folds, is_new_tick
@@ -66,9 +66,9 @@ class Judged:
         certain = self.field("certain").astype(bool)
         deferred = np.mean(["/full@" in model for model in self.field("model")])
         print(
-            f"{title}, {len(self.examples)}: right {share(self.right)}; certain "
-            f"{certain.mean():.1%}, of those right {share(self.right[certain])}; certain and wrong "
-            f"{share(certain & ~self.right)}; DINOv2 asked {deferred:.0%}"
+            f"{title}, {len(self.examples)}: right {format_share(self.right)}; certain "
+            f"{certain.mean():.1%}, of those right {format_share(self.right[certain])}; "
+            f"certain and wrong {format_share(certain & ~self.right)}; DINOv2 asked {deferred:.0%}"
         )
 
 
@@ -108,7 +108,7 @@ def draw_boxes(judged, true_boxes, path):
 def whole_frames(corpus, caches):
     examples, rows = read_set("whole_frames")
     judged = Judged.of(examples, caches)
-    print("insect found:", share(judged.field("subject") == "insect"))
+    print("insect found:", format_share(judged.field("subject") == "insect"))
     judged.where(lambda example: example.label != "unknown_mosquito").show("of a known genus")
     edges = (rows[example]["box"].split() for example in examples)
     truths = [InsectBox(*map(float, each)) if each else None for each in edges]
@@ -147,7 +147,8 @@ def crops(corpus, caches):
             judged.where(lambda e, label=label: e.label == label).show(f"  {label}")
         unsorted = judged.where(lambda example: example.sha256 in sorted_by_model)
         print(
-            "  unsorted, certainly Aedes or Culex:", share(unsorted.certainly(["aedes", "culex"]))
+            "  unsorted, certainly Aedes or Culex:",
+            format_share(unsorted.certainly(["aedes", "culex"])),
         )
         print(
             "  said:", Counter(zip((e.label for e in photos), judged.field("label"), strict=True))
@@ -166,7 +167,10 @@ def other_animals(corpus, caches):
         ("larvae", [example for example in corpus.arthropods if example.label == "larva"]),
     ):
         judged = Judged.of(examples, caches)
-        print(f"{title}, {len(examples)}, certainly a vector:", share(judged.certainly(VECTORS)))
+        print(
+            f"{title}, {len(examples)}, certainly a vector:",
+            format_share(judged.certainly(VECTORS)),
+        )
 
 
 def skin(corpus, caches):
@@ -175,20 +179,21 @@ def skin(corpus, caches):
     for types in ("123456u", "12", "34", "56"):
         part = rashes.where(lambda example, types=types: rows[example]["skin_type"][0] in types)
         print(
-            f"rashes of skin types {types}, {len(part.examples)}: other_skin {share(part.right)}; "
-            f"certainly a bite or healthy {share(part.certainly(wrong))}"
+            f"rashes of skin types {types}, {len(part.examples)}: "
+            f"other_skin {format_share(part.right)}; "
+            f"certainly a bite or healthy {format_share(part.certainly(wrong))}"
         )
     print("  subjects:", Counter(rashes.field("subject")))
     as_animals = rashes.certainly(VECTORS) & (rashes.field("subject") == "insect")
-    print("  certainly a vector:", share(as_animals))
+    print("  certainly a vector:", format_share(as_animals))
     bites = unseen(corpus.bites, "bites")
     for title, edit in (
         ("bites", None),
-        ("the same, darkened", lambda example, pixels: darkened(pixels, seeded(example, 5))),
+        ("the same, darkened", lambda example, pixels: darkened(pixels, seeded_rng(example, 5))),
     ):
         judged = Judged.of(bites, caches, edit=edit)
         judged.show(title)
-        print("  other_skin:", share(judged.field("label") == "other_skin"))
+        print("  other_skin:", format_share(judged.field("label") == "other_skin"))
 
 
 STUDIES = [whole_frames, crops, other_animals, skin]

@@ -1,1 +1,4 @@
-"""Maps of what in a photo speaks for a label: Grad-CAM, saliency, LIME and KernelSHAP."""
+"""This package draws maps of which parts of a photo made a model choose a label.
+
+The methods are Grad-CAM, saliency, LIME and KernelSHAP.
+"""

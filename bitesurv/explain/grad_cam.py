@@ -1,4 +1,7 @@
-"""What a heat map explains, and Grad-CAM, which the server draws without TensorFlow."""
+"""Draws Grad-CAM heat maps, and defines the `Target` that every kind of map explains.
+
+The server uses this module, so it does without TensorFlow.
+"""
 
 import io
 from collections.abc import Iterable
@@ -40,7 +43,10 @@ class Target:
         *,
         full_ensemble: bool = False,
     ) -> Self:
-        """Targets the stage that answers for this crop and, by default, its best guess."""
+        """Classifies a crop, and returns the target that explains the answer.
+
+        The stage is the one that answers for this crop. The label defaults to its best guess.
+        """
         if not isinstance(model, Ensemble):
             raise InputError(
                 f"The model {model.description.name} is a plain ONNX classifier. Heat maps and "
@@ -66,15 +72,19 @@ class Target:
         return np.asarray(np.median(self.crop.pixels, axis=(0, 1)), np.uint8)
 
     def feature_maps(self, crop: Crop) -> list[Floats]:
-        """One for each network of the stage."""
+        """Returns the crop's feature map from each network of the stage."""
         return [self.model.feature_maps(n, [crop], self.device)[0] for n in self.stage.networks]
 
     def score(self, features: list[Floats]) -> Floats:
-        """The label's calibrated logit, less the mean of all. A probability would saturate."""
+        """Returns the label's calibrated logit less the mean logit, for each row of features.
+
+        A probability would not do, since it saturates.
+        """
         logits = class_logits(self.model, self.stage, features, NUMPY_OPS)
         return np.asarray(logits[:, self.class_number] - logits.mean(axis=1))
 
     def score_photos(self, photos: Iterable[Pixels]) -> Floats:
+        """Runs the stage on each photo, and returns the label's `score` for each."""
         features = [list(map(pooled, self.feature_maps(Crop(pixels)))) for pixels in photos]
         return self.score([np.stack(rows) for rows in zip(*features, strict=True)])
 
@@ -83,7 +93,7 @@ _STEP = 1e-6
 
 
 def grad_cam(target: Target) -> Floats:
-    """The heat map at the crop's size, summed over the stage's networks.
+    """Returns the Grad-CAM heat map at the crop's size, summed over the stage's networks.
 
     A head sees only the mean of each feature map, so the gradient is the same in every cell. A
     cell's value is then the head's derivative along its features, which a small step measures.
@@ -96,9 +106,10 @@ def grad_cam(target: Target) -> Floats:
 
 
 def cell_values(target: Target) -> list[Floats]:
-    """For each network, how much more each cell speaks for the label than the mean cell does.
+    """Returns how much more each cell of each feature map speaks for the label than the mean cell.
 
-    What all cells share, such as a transformer's class token, would flood or blank the map.
+    The mean is subtracted because what all cells share, such as a transformer's class token, would
+    flood or blank the map.
     """
     maps = [each.astype(np.float64) for each in target.feature_maps(target.crop)]
     means = [pooled(each)[None] for each in maps]
@@ -116,7 +127,11 @@ _UNSEEN = (0, 0, 0, 200)
 
 
 def overlay_png(heat: Floats, part: Pixels, whole: Pixels) -> bytes:
-    """`heat` is of `part`, a slice of `whole`. What the model did not see is darkened."""
+    """Returns a translucent PNG of the heat map, to lay over the `whole` photo.
+
+    `heat` covers only `part`, which must be a slice of `whole`. The rest, which the model did not
+    see, is darkened.
+    """
     top, left = np.unravel_index(part.ctypes.data - whole.ctypes.data, whole.shape)[:2]
     levels = (255 * heat / max(heat.max(), 1e-9)).astype(np.uint8)
     colours = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1]

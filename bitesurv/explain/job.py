@@ -1,4 +1,4 @@
-"""`bitesurv explain`: from photo files to figures of each photo beside its four maps."""
+"""Runs `bitesurv explain`, which draws each photo beside four maps of what the model saw in it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -22,28 +22,38 @@ from bitesurv.settings import Settings
 
 @dataclass(frozen=True)
 class ExplainJob:
+    """The options of one `bitesurv explain` command, and the steps that carry it out."""
+
     settings: Settings
     samples: int
     model: Classifier | None = None
-    """By default the night's: the classifier that the gate chooses, or the gate if it rejects."""
+    """The model to explain.
+
+    By default it is the night's classifier for the photo's subject, or the gate if that rejects the
+    photo.
+    """
     label: str | None = None
     full_ensemble: bool = False
     plain_gradient: bool = False
 
     def run(self, photos: Sequence[Path], folder: Path) -> Iterator[tuple[str, Path]]:
-        """Each figure's title and path. A photo that can't be read is named before any work."""
+        """Draws a figure for each photo, and yields its title and path.
+
+        All the photos are read first, so that an unreadable one is reported before any slow work.
+        """
         working_copies = [self._working_copy(photo) for photo in photos]
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Can't write to {folder}: {error.strerror}.") from error
-        for photo, copy, name in zip(photos, working_copies, _names(photos), strict=True):
+        for photo, copy, name in zip(photos, working_copies, _figure_names(photos), strict=True):
             target = self.target(working_pixels(copy))
-            title = f"{photo.name}: {_answer(target)}"
+            title = f"{photo.name}: {_describe_answer(target)}"
             draw_figure(target, self.maps(target), title, folder / name)
             yield title, folder / name
 
     def target(self, pixels: Pixels) -> Target:
+        """Chooses the model, the crop and the label to explain for this photo."""
         device = Device(usable_cores())
         if self.model:
             model, crop = self.model, Crop(without_bars(pixels))
@@ -60,7 +70,8 @@ class ExplainJob:
         return Target.about(model, crop, device, self.label, full_ensemble=full)
 
     def maps(self, target: Target) -> dict[str, Floats]:
-        # These two take half a minute to import.
+        """Computes the four maps for a target, by their titles."""
+        # TensorFlow and shap take half a minute to import.
         from bitesurv.explain.attribution import Superpixels, plain_gradient, saliency
 
         superpixels = Superpixels.of(target, self.samples)
@@ -75,6 +86,7 @@ class ExplainJob:
         }
 
     def _working_copy(self, photo: Path) -> bytes:
+        """Reads a photo file into a working copy, or raises an `InputError` that names the file."""
         limit = self.settings.photos.max_bytes
         try:
             if photo.stat().st_size > limit:
@@ -86,14 +98,15 @@ class ExplainJob:
             raise InputError(f"Can't use {photo}: {error.detail}.") from error
 
 
-def _answer(target: Target) -> str:
+def _describe_answer(target: Target) -> str:
+    """Describes the label, its probability and the model, for a figure's title."""
     model = f"{target.model.description.name}@{target.model.version}"
     networks = " + ".join(target.stage.networks)
     return f"{target.label}, {target.probability:.1%}, by {model} ({networks})"
 
 
-def _names(photos: Sequence[Path]) -> Iterator[str]:
-    """Photos of one name in several folders each keep their figure."""
+def _figure_names(photos: Sequence[Path]) -> Iterator[str]:
+    """Yields a file name for each photo's figure, numbering those that would otherwise clash."""
     seen: Counter[str] = Counter()
     for photo in photos:
         key = photo.stem.casefold()
@@ -112,6 +125,7 @@ _CAPTIONS = {
 
 
 def draw_figure(target: Target, maps: dict[str, Floats], title: str, path: Path) -> None:
+    """Saves a figure of the photo and, beside it, each map laid over the photo in grey."""
     pixels = target.crop.pixels
     height = _PANEL_INCHES * np.clip(pixels.shape[0] / pixels.shape[1], 0.4, 1.5)
     figure = Figure(figsize=(_PANEL_INCHES * (1 + len(maps)), height + 1), layout="constrained")

@@ -1,1 +1,4 @@
-"""The detector, the classifiers, their runtime and the decision policy. None needs TensorFlow."""
+"""This package runs the insect detector and the classifiers, and turns their scores into labels.
+
+None of it needs TensorFlow.
+"""

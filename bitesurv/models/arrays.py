@@ -1,4 +1,4 @@
-"""Array types."""
+"""These are short names for the types of NumPy array that the models use."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The networks that a model can be built on, and where their graphs and weights come from.
+"""Lists the networks (backbones) that a model can be built on, and loads their weights.
 
 Published weights are PyTorch checkpoints, fetched by checksum and converted to Keras's layout.
 """
@@ -21,18 +21,20 @@ BUNDLED = Path(__file__).parent / "bundled"
 
 @dataclass(frozen=True)
 class Backbone:
+    """A network that turns a photo into features: its published weights and its input's size."""
+
     repository: str | None
-    """On Hugging Face. None for a network that is trained from nothing."""
+    """The Hugging Face repository of its weights, or None if it is trained from scratch."""
     sha256: str | None
     top: str
     """The first layer that fine-tuning changes."""
     side: int = 224
     splits_at_top: bool = False
-    """Its features follow from the tokens that enter `top`, so those can be cached."""
+    """Whether its features depend only on the tokens that enter `top`, which can then be cached."""
 
     @property
     def bundled_weights(self) -> Path:
-        """The package holds only those that the default models need."""
+        """The path of its weights in the package. Only those that default models need exist."""
         return BUNDLED / "networks" / f"{Path(str(self.repository)).name}.safetensors"
 
 
@@ -85,9 +87,9 @@ BACKBONES = {
         top="features.24",
     ),
 }
-# The same weights on a smaller input: half the cost, where fine detail matters little.
+# This variant has a smaller input, which halves the cost where fine detail matters little.
 BACKBONES["dinov2_small_154"] = replace(BACKBONES["dinov2_small"], side=154)
-# The same weights, read after the fourth block too: skin's texture is gone from the later ones.
+# This variant is also read after its fourth block, since later blocks lose the skin's texture.
 BACKBONES["dinov2_small_texture"] = replace(BACKBONES["dinov2_small"], splits_at_top=False)
 # Students, and the detector, train all but their first blocks, which cost much and change little.
 for _side in (160, 192):
@@ -98,9 +100,9 @@ DETECTOR = "detector"
 BACKBONES[DETECTOR] = replace(BACKBONES["mobilenet_v3_small"], side=320, top="blocks.1.0.conv_pw")
 
 
-# The start of each graph's SHA-256, from when versions did not cover graphs. These graphs add
-# nothing to a version, so models keep theirs and users' audits carry on. Never update this table:
-# a changed graph must give a new version.
+# This table has the start of each graph's SHA-256, from when a model's version did not cover its
+# graphs. These graphs add nothing to a version, so models keep theirs and users' audits carry on.
+# Never update this table: a changed graph must give a new version.
 _RELEASED_GRAPHS = {
     "densenet121": "f2351fde6cd168dd",
     "dinov2_small": "60feb29dce5858bc",
@@ -122,10 +124,13 @@ _STATISTICS = {"running_mean": "moving_mean", "running_var": "moving_variance"}
 
 
 def published_weights(name: str) -> dict[str, Floats]:
-    """The same values whether they come from the package or from Hugging Face."""
+    """Returns a backbone's published weights, from the package or else from Hugging Face.
+
+    Both sources give the same values.
+    """
     backbone = BACKBONES[name]
     bundled = backbone.bundled_weights
-    weights = load_file(bundled) if bundled.exists() else halved(converted_checkpoint(name))
+    weights = load_file(bundled) if bundled.exists() else in_float16(converted_checkpoint(name))
     if _POSITIONS in weights:
         weights[_POSITIONS] = _resized_positions(weights[_POSITIONS], backbone.side // 14)
         # Any block may be read through the last one's normalisation.
@@ -135,27 +140,34 @@ def published_weights(name: str) -> dict[str, Floats]:
 
 
 def converted_checkpoint(name: str) -> dict[str, Floats]:
+    """Fetches a backbone's PyTorch checkpoint, and returns its weights in Keras's layout."""
     tensors = load_file(_fetch(name))
-    return _dinov2(tensors) if name.startswith("dinov2") else _in_keras_layout(tensors)
+    return (
+        _dinov2_in_keras_layout(tensors) if name.startswith("dinov2") else _in_keras_layout(tensors)
+    )
 
 
-def halved(weights: dict[str, Floats]) -> dict[str, Floats]:
-    """In float16, except vectors: they take little room, and some variances would overflow."""
+def in_float16(weights: dict[str, Floats]) -> dict[str, Floats]:
+    """Returns the weights in float16, to halve their size.
+
+    Vectors stay in float32: they take little room, and some variances would overflow.
+    """
     return {key: w.astype(np.float16 if w.ndim > 1 else np.float32) for key, w in weights.items()}
 
 
 def as_changes(published: dict[str, Floats], trained: dict[str, Floats]) -> dict[str, Floats]:
-    """What training changed, with each large kernel's change in whole steps.
+    """Encodes trained weights compactly, as their differences from the published weights.
 
-    A step is a thirtieth of its channel's spread, about as fine as 8-bit weights. Most changes are
-    a few steps, so they compress to well under half of float16.
+    Each large kernel's change is rounded to whole steps. A step is a thirtieth of its channel's
+    spread, about as fine as 8-bit weights. Most changes are a few steps, so they compress to well
+    under half of float16.
     """
     changes: dict[str, Floats] = {}
     for key, weights in trained.items():
         if key in published and np.array_equal(weights, published[key]):
             continue
         if key not in published or weights.size < 2048 or weights.shape[-1] == 1:
-            changes |= halved({key: weights})
+            changes |= in_float16({key: weights})
             continue
         change, others = weights - published[key], tuple(range(weights.ndim - 1))
         step = np.maximum(weights.std(others) / 30, np.abs(change).max(others) / 127) + 1e-12
@@ -165,12 +177,14 @@ def as_changes(published: dict[str, Floats], trained: dict[str, Floats]) -> dict
 
 
 def _with_changes(published: dict[str, Floats], changes: dict[str, Floats]) -> dict[str, Floats]:
+    """Rebuilds trained weights from the published weights and the result of `as_changes`."""
     stepped = [key.removesuffix(_STEPS) for key in changes if key.endswith(_STEPS)]
     moved = {k: published[k] + changes.pop(k + _STEPS) * changes.pop(k + _STEP) for k in stepped}
     return published | changes | moved
 
 
 def _fetch(name: str) -> Path:
+    """Returns the path of a backbone's verified checkpoint, downloading it unless it is cached."""
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -190,6 +204,7 @@ def _fetch(name: str) -> Path:
 
 
 def _in_keras_layout(tensors: dict[str, Floats]) -> dict[str, Floats]:
+    """Renames and transposes a PyTorch checkpoint's tensors to fit the Keras layers."""
     weights = {}
     for key, tensor in tensors.items():
         layer, _, kind = key.rpartition(".")
@@ -207,7 +222,8 @@ def _in_keras_layout(tensors: dict[str, Floats]) -> dict[str, Floats]:
     return weights
 
 
-def _dinov2(tensors: dict[str, Floats]) -> dict[str, Floats]:
+def _dinov2_in_keras_layout(tensors: dict[str, Floats]) -> dict[str, Floats]:
+    """Converts DINOv2's checkpoint to the weights of our simpler Keras definition of it."""
     weights = _in_keras_layout(tensors)
     # Each layer scale is folded into the projection before it.
     for depth in range(12):
@@ -224,6 +240,7 @@ def _dinov2(tensors: dict[str, Floats]) -> dict[str, Floats]:
 
 
 def _resized_positions(positions: Floats, side: int) -> Floats:
+    """Resizes DINOv2's position embeddings from their 37 x 37 patches to `side` x `side`."""
     first, patches = np.split(positions[0].astype(np.float32), [1])
     planes = patches.T.reshape(-1, 37, 37)
     resized = [cv2.resize(plane, (side, side), interpolation=cv2.INTER_CUBIC) for plane in planes]
@@ -236,10 +253,11 @@ class NetworkFiles:
 
     architecture: str
     own_weights: Path | None = None
-    """None for the published ones."""
+    """The file of a model's own trained weights, or None if it uses the published ones."""
 
     @property
     def side(self) -> int:
+        """The side, in pixels, of the square photo that the network takes."""
         return BACKBONES[self.architecture].side
 
     @property
@@ -248,18 +266,23 @@ class NetworkFiles:
 
     @property
     def graph(self) -> Path:
+        """The path of the network's ONNX graph."""
         if self.own_weights:
             return self.own_weights.with_suffix(".onnx")
         return BUNDLED / "networks" / f"{self.architecture}.onnx"
 
     def changes(self) -> bytes:
-        """What sets this network apart from the released one: own weights, and an edited graph."""
+        """Returns the bytes that set this network apart from the released one, for use in a digest.
+
+        They are its own weights, if it has any, and its graph, if that was edited.
+        """
         graph = self.graph.read_bytes()
         released = hashlib.sha256(graph).hexdigest()[:16] == _RELEASED_GRAPHS.get(self.architecture)
         weights = self.own_weights.read_bytes() if self.own_weights else b""
         return weights + (b"" if released else graph)
 
     def weights(self) -> dict[str, Floats]:
+        """Loads all of the network's weights, with any trained changes applied."""
         if not self.own_weights:
             return published_weights(self.architecture)
         own = load_file(self.own_weights)

@@ -1,4 +1,4 @@
-"""What every classifier provides, and the policy that turns its probabilities into an answer."""
+"""Defines what every classifier provides, and the rules that turn probabilities into an answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Scores:
 
 
 class Classifier(Protocol):
-    """Crops in, probabilities out. `Ensemble` and `OnnxClassifier` implement it."""
+    """A model that gives crops' probabilities. `Ensemble` and `OnnxClassifier` implement it."""
 
     @property
     def description(self) -> Description: ...
@@ -42,21 +42,23 @@ class Classifier(Protocol):
     def predict(
         self, crops: Sequence[Crop], device: Device, *, full_ensemble: bool = False
     ) -> list[Scores]:
-        """With `full_ensemble`, a cascade goes straight to its last stage."""
+        """Scores each crop. With `full_ensemble`, a cascade goes straight to its last stage."""
 
 
 @dataclass(frozen=True, slots=True)
 class PolicyAnswer:
-    """A species, a label alone, or an uncertain best guess."""
+    """The answer for one crop: a species, a label alone, or an uncertain best guess."""
 
     label: str
     species: str | None
     confidence: float
     certain: bool
     rule: str
+    """The name of the rule in `decide` that gave this answer."""
 
 
 def decide(model: Description, scores: Scores) -> PolicyAnswer:
+    """Picks the likeliest label, and decides whether it is certain and has a species."""
     best = int(scores.classes.argmax())
     label, confidence = model.classes[best], round(float(scores.classes[best]), 6)
     if not scores.familiar:
@@ -70,7 +72,7 @@ def decide(model: Description, scores: Scores) -> PolicyAnswer:
 
 
 def is_final(model: EnsembleDescription, scores: Scores) -> bool:
-    """Whether a cascade can stop at the stage that gave these scores."""
+    """Says whether a cascade can stop at the stage that gave these scores."""
     stage = model.stage_named(scores.stage)
     if stage == model.stages[-1]:
         return True
@@ -82,6 +84,7 @@ def is_final(model: EnsembleDescription, scores: Scores) -> bool:
 
 
 def species_probabilities(model: Description, scores: Scores, label: str) -> dict[str, float]:
+    """Returns the overall probability of each named species that belongs to this label."""
     of_class = scores.classes[model.classes.index(label)]
     return {
         name: float(of_class * given_class)

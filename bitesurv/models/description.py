@@ -1,4 +1,7 @@
-"""The two forms of `model.json`: an ensemble's, and any ONNX image classifier's."""
+"""Defines and reads `model.json`, the file that describes a model.
+
+It has two forms: one for bitesurv's own ensembles, and one for any ONNX image classifier.
+"""
 
 import json
 from pathlib import Path
@@ -22,11 +25,15 @@ MODEL_JSON = "model.json"
 
 ENSEMBLE_FORMAT = 4
 ONNX_FORMAT: Final = 3
-"""The `format_version` that each form is written with. Ensembles of 1 and 2 load too."""
+"""Each form is written with this `format_version`. Ensembles of versions 1 and 2 load too."""
 
 Task = Literal["gate", "insect", "skin", "skin_condition", "other"]
 Combination = Literal["joint", "average", "stack"]
-"""One head on all networks' features; the mean of one head each; or a meta-classifier on those."""
+"""How a stage combines its networks.
+
+`joint` puts one head on all their features. `average` takes the mean of one head for each network,
+and `stack` puts a further classifier on those heads' probabilities.
+"""
 
 NEVER = 1.01
 """A threshold that no probability reaches."""
@@ -34,11 +41,13 @@ NEVER = 1.01
 GATE_CLASSES = ("insect", "irrelevant", "skin")
 
 
-class Frozen(BaseModel):
+class FrozenFields(BaseModel):
+    """The base of each part of `model.json`. It is immutable, and refuses unknown fields."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class Stage(Frozen):
+class Stage(FrozenFields):
     """One step of a cascade. Stages are tried in order of cost, until one is confident."""
 
     name: str
@@ -49,13 +58,17 @@ class Stage(Frozen):
     max_novelty: float | None = None
     """A photo further than this from the training photos is unfamiliar."""
     final_from: float = 0
-    """The confidence at which later stages are not asked."""
+    """The confidence from which later stages are not asked."""
     may_give_up: bool = Field(default=False, exclude_if=lambda value: not value)
-    """From that confidence, its answer stands even if it is uncertain or lacks a species. An
-    unfamiliar photo counts as a confidence of 0."""
+    """Whether an answer that reaches `final_from` stands even if uncertain or without a species.
+
+    An unfamiliar photo counts as a confidence of 0.
+    """
 
 
-class Thresholds(Frozen):
+class Thresholds(FrozenFields):
+    """The confidences needed for a certain label and for a species, and their precisions."""
+
     precision: float
     """The share of certain answers that was right on photos outside training."""
     certain_from: float
@@ -63,7 +76,7 @@ class Thresholds(Frozen):
     species_from: float
 
 
-class Measured(Frozen):
+class Measured(FrozenFields):
     """A model's results on photos that played no part in training."""
 
     photos: int
@@ -74,11 +87,14 @@ class Measured(Frozen):
     calibration_error: float
     method: str
     confusion: dict[str, dict[str, int]]
-    """True label, then the answer or "uncertain"."""
+    """Counts of photos by their true label, and then by the answer or "uncertain"."""
 
 
-class EnsembleDescription(Frozen):
-    """The fields and their order go into a model's version, so a change restarts audits."""
+class EnsembleDescription(FrozenFields):
+    """The `model.json` of a model that `bitesurv train` made.
+
+    The fields and their order go into a model's version, so changing them restarts audits.
+    """
 
     format_version: int = ENSEMBLE_FORMAT
     name: str
@@ -91,7 +107,7 @@ class EnsembleDescription(Frozen):
     species: tuple[tuple[str, str | None], ...] = ()
     """Each output of the species head: its class, and its name, or None for any other species."""
     own_networks: tuple[str, ...] = ()
-    """Those whose weights are in this folder. The others are as published."""
+    """The networks whose weights are in this folder. The others use their published weights."""
     stages: tuple[Stage, ...]
     thresholds: Thresholds
     seed: int
@@ -100,12 +116,15 @@ class EnsembleDescription(Frozen):
     measured: Measured | None = None
 
     def stage_named(self, name: str) -> Stage:
-        """The last stage, if the name is empty."""
+        """Returns the stage of this name, or the last stage if the name is empty or unknown."""
         return next((stage for stage in self.stages if stage.name == name), self.stages[-1])
 
 
-class Preprocessing(Frozen):
-    """From RGB bytes to a graph's input. A field that is None is inferred from the graph."""
+class Preprocessing(FrozenFields):
+    """How a photo becomes an ONNX graph's input.
+
+    A field that is None is inferred from the graph.
+    """
 
     size: tuple[PositiveInt, PositiveInt] | None = None
     """Height and width. One number means a square."""
@@ -122,12 +141,14 @@ class Preprocessing(Frozen):
     @field_validator("size", "mean", "std", mode="before")
     @classmethod
     def _one_number_for_all(cls, value: object, info: ValidationInfo) -> object:
+        """Accepts a single number in place of one for each side or each channel."""
         count = 2 if info.field_name == "size" else 1
         return (value,) * count if isinstance(value, int | float) else value
 
     @field_validator("scale", mode="before")
     @classmethod
     def _fraction(cls, value: object) -> object:
+        """Accepts a scale that is written as text, such as "1/255"."""
         if not isinstance(value, str):
             return value
         try:
@@ -137,12 +158,14 @@ class Preprocessing(Frozen):
             raise ValueError('write a number, or a fraction such as "1/255"') from None
 
 
-class OnnxDescription(Frozen):
+class OnnxDescription(FrozenFields):
+    """The `model.json` of a plain ONNX image classifier, such as a user's own."""
+
     format_version: Literal[3]
     name: str = Field(min_length=1)
-    """The folder's name, if the file gives none."""
+    """The model's name, which defaults to that of its folder."""
     classes: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
-    """In the order of the graph's output."""
+    """The names of the classes, in the order of the graph's output."""
     graph: str | None = None
     """The ONNX file, if the folder has several."""
     preprocessing: Preprocessing = Preprocessing()
@@ -162,11 +185,12 @@ class OnnxDescription(Frozen):
 
     @property
     def species(self) -> tuple[tuple[str, str | None], ...]:
-        """Only an ensemble has a species head."""
+        """The outputs of the species head. There are none, since only an ensemble has that head."""
         return ()
 
     @property
     def thresholds(self) -> Thresholds:
+        """The model's thresholds in the form that an ensemble has. A species is never named."""
         right = self.measured.accuracy_when_certain if self.measured else None
         return Thresholds(
             precision=right or 0,
@@ -180,7 +204,7 @@ Description = EnsembleDescription | OnnxDescription
 
 
 def read_description(name_or_folder: str | Path) -> tuple[Path, Description]:
-    """The folder and `model.json` of a bundled model by its name, or of any model by its folder."""
+    """Returns a model's folder and `model.json`, given a bundled model's name or any folder."""
     bundled = isinstance(name_or_folder, str) and name_or_folder in bundled_names()
     folder = BUNDLED / name_or_folder if bundled else Path(name_or_folder)
     path = folder / MODEL_JSON

@@ -1,4 +1,4 @@
-"""Finds insects and ticks in a whole frame."""
+"""Finds the insects and ticks in a whole photo, and cuts out close-ups of them."""
 
 import hashlib
 from collections.abc import Sequence
@@ -15,22 +15,24 @@ from bitesurv.models.network import Device, load_network
 from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels
 
-_MARGIN = 1.2  # the training crops leave about this much around an insect
+_MARGIN = 1.2  # The training crops leave about this much room around an insect.
 _MIN_SIDE = 28
 _LEAST_SCORE = 0.2
 _MOST_DETECTIONS = 100
-_MAX_OVERLAP = 0.4  # of the smaller box; more, and both are of one insect
+_MAX_OVERLAP = 0.4  # Two boxes are of one insect if they share more than this of the smaller.
 
 
 @dataclass(frozen=True, slots=True)
 class Detection:
     box: InsectBox
     score: float
-    """From 0 to 1. It is highest for a clear, whole insect."""
+    """The detector's score, from 0 to 1. It is highest for a clear, whole insect."""
 
 
 @dataclass(frozen=True)
 class Detector:
+    """The network that finds insects and ticks in a whole photo."""
+
     folder: Path = BUNDLED / DETECTOR
 
     @property
@@ -39,19 +41,21 @@ class Detector:
 
     @cached_property
     def version(self) -> str:
+        """A short digest of the detector's weights and graph."""
         return hashlib.sha256(self.files.changes()).hexdigest()[:8]
 
     def detect(self, photos: Sequence[Pixels], device: Device) -> list[list[Detection]]:
-        """Each photo's detections, the clearest first."""
+        """Returns each photo's detections, the clearest first."""
         network = load_network(self.files, device, self.version)
         return [detections(cells) for cells in network.feature_maps(photos)] if photos else []
 
 
 def detections(cells: Floats) -> list[Detection]:
-    """One for each peak of the heat map.
+    """Turns the detector's output into one detection for each peak of its heat map.
 
-    A cell holds the log odds that an insect's centre is near, the way to that centre in widths and
-    heights of its box, and the logarithms of those as shares of the frame.
+    The output is a grid. Each cell holds the log odds that an insect's centre is near, the offset
+    to that centre in widths and heights of its box, and the logarithms of that width and height as
+    shares of the frame.
     """
     heat = 1 / (1 + np.exp(-cells[..., 0].clip(-30, 30)))
     peaks = (heat >= _LEAST_SCORE) & (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8)))
@@ -69,7 +73,7 @@ def detections(cells: Floats) -> list[Detection]:
 
 
 def cell_centres(side: int) -> Floats:
-    """Each cell's place across and down, as shares of the frame."""
+    """Returns the centre of each cell of a square grid, as shares of the frame's sides."""
     return np.asarray((np.indices((side, side))[::-1].transpose(1, 2, 0) + 0.5) / side)
 
 
@@ -82,11 +86,12 @@ def intersection(first: InsectBox, second: InsectBox) -> InsectBox:
 
 
 def _overlap(first: InsectBox, second: InsectBox) -> float:
+    """Returns the share of the smaller box that the other box covers."""
     return area(intersection(first, second)) / min(area(first), area(second))
 
 
 def close_up(pixels: Pixels, box: InsectBox) -> Pixels:
-    """A square around the box, as far as the frame allows. It is a slice, and no copy."""
+    """Returns a square around the box, as far as the frame allows. It is a slice, not a copy."""
     frame = np.array(pixels.shape[1::-1])
     start, end = frame * box[:2], frame * box[2:]
     sides = np.minimum(round(max(_MARGIN * (end - start).max(), _MIN_SIDE)), frame)

@@ -1,6 +1,7 @@
-"""bitesurv's own classifiers: small heads on networks' features, in a cascade of stages.
+"""Loads and runs bitesurv's own classifiers, which are small heads on networks' features.
 
-A folder of one holds JSON, safetensors and ONNX graphs. Loading it runs no code from it.
+A classifier is a cascade of one or more stages. Its folder holds JSON, safetensors and ONNX graphs,
+and loading it runs no code from that folder.
 """
 
 import hashlib
@@ -34,7 +35,10 @@ _NEIGHBOURS = 5
 
 @dataclass(frozen=True)
 class NoveltyIndex:
-    """Measures how far a photo lies from the training photos, which it keeps on principal axes."""
+    """Measures how unlike the training photos a photo is.
+
+    `references` holds the training photos' features, projected onto their principal `axes`.
+    """
 
     mean: Floats
     scale: Floats
@@ -42,7 +46,10 @@ class NoveltyIndex:
     references: Floats
 
     def novelty(self, features: Floats) -> Floats:
-        """The distance to the nearest references, counting what lies off the axes too."""
+        """Returns each photo's distance from the training photos that are nearest to it.
+
+        The distance includes the part of its features that lies off the principal axes.
+        """
         standard = (features.astype(np.float64) - self.mean) * self.scale
         along = standard @ self.axes
         off_axes = ((standard**2).sum(axis=1) - (along**2).sum(axis=1)).clip(0)
@@ -56,13 +63,15 @@ class NoveltyIndex:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
+    """A classifier that `bitesurv train` made. `arrays` holds the weights of its heads."""
+
     folder: Path
     description: EnsembleDescription
     arrays: Mapping[str, NDArray[Any]]
 
     @classmethod
     def load(cls, name_or_folder: str | Path) -> Self:
-        """A bundled model by its name, or any ensemble by its folder."""
+        """Loads a bundled model by its name, or any ensemble by its folder."""
         folder, description = read_description(name_or_folder)
         if not isinstance(description, EnsembleDescription):
             raise InputError(f"{folder} holds an ONNX classifier. This needs a trained ensemble.")
@@ -76,6 +85,10 @@ class Ensemble:
         return model
 
     def save(self) -> None:
+        """Writes the heads and `model.json`.
+
+        Training has already written any networks of its own.
+        """
         self.folder.mkdir(parents=True, exist_ok=True)
         arrays = {key: np.ascontiguousarray(array) for key, array in self.arrays.items()}
         (self.folder / HEADS_FILE).write_bytes(save(arrays))
@@ -84,6 +97,7 @@ class Ensemble:
         )
 
     def network(self, architecture: str) -> NetworkFiles:
+        """Returns the named network's files: the model's own, or else the published ones."""
         if architecture in self.description.own_networks:
             return NetworkFiles(architecture, self.folder / f"{architecture}.safetensors")
         return NetworkFiles(architecture)
@@ -95,6 +109,7 @@ class Ensemble:
 
     @cached_property
     def version(self) -> str:
+        """A short digest of everything that decides the model's answers."""
         digest = hashlib.sha256(self.description.model_dump_json(exclude={"measured"}).encode())
         for key in sorted(self.arrays):
             digest.update(self.arrays[key].tobytes())
@@ -104,12 +119,13 @@ class Ensemble:
 
     @property
     def seen_photos(self) -> list[Hashes]:
+        """The perceptual hashes of the photos that the model was trained on."""
         return [self.arrays["trained_on"]] if "trained_on" in self.arrays else []
 
     def predict(
         self, crops: Sequence[Crop], device: Device, *, full_ensemble: bool = False
     ) -> list[Scores]:
-        """Each crop's scores from the first stage that is confident, or else from the last."""
+        """Returns each crop's scores from the first stage that is confident, or else the last."""
         found: dict[int, Scores] = {}
         undecided = list(range(len(crops)))
         for stage in self.description.stages[-1 if full_ensemble else 0 :]:
@@ -122,7 +138,7 @@ class Ensemble:
         return [found[number] for number in range(len(crops))]
 
     def feature_maps(self, name: str, crops: Sequence[Crop], device: Device) -> Floats:
-        """Runs the named network on the crops that it has not yet seen."""
+        """Returns the named network's feature map of each crop, computing only those not cached."""
         files = self.network(name)
         if unseen := [crop for crop in crops if files not in crop.feature_maps]:
             network = load_network(files, device, self.version if files.own_weights else None)
@@ -132,7 +148,10 @@ class Ensemble:
         return np.stack([crop.feature_maps[files] for crop in crops])
 
     def stage_scores(self, stage: Stage, features: list[Floats]) -> list[Scores]:
-        """`features` has an array for each of the stage's networks, with a row for each crop."""
+        """Applies a stage's heads to the crops' features, and returns each crop's scores.
+
+        `features` has an array for each of the stage's networks, with a row for each crop.
+        """
         description, joined = self.description, np.hstack(features)
         classes = softmax(class_logits(self, stage, features, NUMPY_OPS))
         species: Floats = np.empty((len(joined), 0))
@@ -147,6 +166,8 @@ class Ensemble:
 
     @cached_property
     def _novelty_indexes(self) -> dict[Stage, NoveltyIndex]:
+        """The novelty index of each stage that tests whether photos are familiar."""
+
         def array(stage: Stage, name: str) -> Floats:
             return self.arrays[f"{stage.name}.familiar.{name}"].astype(np.float64)
 
@@ -157,13 +178,15 @@ class Ensemble:
         }
 
     def layer(self, name: str) -> tuple[Floats, Floats]:
-        """A dense layer's kernel and bias."""
+        """Returns the kernel and the bias of the named dense layer of a head."""
         return self.arrays[f"{name}.kernel"], self.arrays[f"{name}.bias"]
 
     def dense(self, name: str, inputs: Floats) -> Floats:
+        """Applies the named dense layer of a head to the inputs."""
         return NUMPY_OPS.dense(inputs, *self.layer(name))
 
     def _check_networks(self) -> None:
+        """Raises an error if one of the model's networks is unknown or has unusable files."""
         for network in self.networks:
             if network.architecture not in BACKBONES:
                 raise ValueError(f"it names an unknown network, {network.architecture}")
@@ -188,7 +211,7 @@ class HeadOps(Generic[T]):
 
 
 NUMPY_OPS = HeadOps[Floats](
-    # In float64, so that how photos were batched does not show in the float32 that is stored.
+    # This runs in float64, so that batching does not show in the float32 that is stored.
     dense=lambda x, kernel, bias: x.astype(np.float64) @ kernel + bias,
     concatenate=np.hstack,
     softmax=softmax,
@@ -199,7 +222,7 @@ NUMPY_OPS = HeadOps[Floats](
 
 
 def class_logits(model: Ensemble, stage: Stage, features: list[T], ops: HeadOps[T]) -> T:
-    """The stage's head: from each network's features to calibrated logits.
+    """Applies a stage's head to its networks' features, and returns the calibrated logits.
 
     The night, the explanations and the exports all use this one definition.
     """
@@ -220,7 +243,7 @@ def class_logits(model: Ensemble, stage: Stage, features: list[T], ops: HeadOps[
 
 
 def within_classes(logits: Floats, classes: list[str]) -> Floats:
-    """A softmax over each class's own species."""
+    """Turns species' logits into probabilities that sum to one within each class."""
     probabilities = np.empty_like(logits)
     for label in set(classes):
         columns = np.equal(classes, label)

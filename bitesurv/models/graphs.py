@@ -1,4 +1,7 @@
-"""Reads ONNX graphs and fills in their weights. `onnx` is slow to import, so the driver doesn't."""
+"""Reads ONNX graphs and fills in their weights.
+
+`onnx` is slow to import, so this module is imported only where a graph is needed.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,10 +14,12 @@ from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
 from bitesurv.models.backbones import NetworkFiles
 
-_LARGEST_WEIGHT = 64  # without VNNI, a processor's 16-bit sums of two products would overflow
+# Without VNNI, a processor's 16-bit sums of two larger products would overflow.
+_LARGEST_WEIGHT = 64
 
 
 def load_graph(files: NetworkFiles) -> onnx.ModelProto:
+    """Reads a network's ONNX graph without its weights, and refuses one that names other files."""
     graph = onnx.load(files.graph, load_external_data=False)
     if any(external_tensors(graph)):
         raise InputError(f"{files.graph} refers to other files. It must be self-contained.")
@@ -22,7 +27,7 @@ def load_graph(files: NetworkFiles) -> onnx.ModelProto:
 
 
 def external_tensors(part: Any) -> Iterator[onnx.TensorProto]:
-    """The tensors, at any depth of an ONNX model, whose values are kept in another file."""
+    """Yields the tensors, at any depth of an ONNX model, whose values are kept in another file."""
     if isinstance(part, onnx.TensorProto):
         if part.data_location == onnx.TensorProto.EXTERNAL:
             yield part
@@ -44,6 +49,7 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.
 
 
 def runnable_graph(files: NetworkFiles, *, int8: bool) -> onnx.ModelProto:
+    """Returns a network's graph with its weights filled in, and in 8 bits if `int8` is set."""
     graph, weights = load_graph(files), files.weights()
     return with_weights(with_int8_layers(graph, weights) if int8 else graph, weights)
 

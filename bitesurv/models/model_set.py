@@ -17,10 +17,11 @@ from bitesurv.taxonomy import Subject
 
 
 def load_classifier(name_or_folder: str | Path) -> Classifier:
-    """A bundled model by its name, or an ensemble or ONNX classifier by its folder."""
+    """Loads a bundled model by its name, or an ensemble or ONNX classifier by its folder."""
     folder, description = read_description(name_or_folder)
     if isinstance(description, OnnxDescription):
-        from bitesurv.models.onnx_classifier import OnnxClassifier  # and with it the slow `onnx`
+        # This import is late because it brings in the slow `onnx`.
+        from bitesurv.models.onnx_classifier import OnnxClassifier
 
         return OnnxClassifier.load(folder, description)
     return Ensemble.load(folder)
@@ -28,6 +29,8 @@ def load_classifier(name_or_folder: str | Path) -> Classifier:
 
 @dataclass(frozen=True)
 class ModelSet:
+    """All the models that a night or the server uses, with their settings."""
+
     gate: Classifier
     classifiers: dict[Subject, Classifier]
     skin_conditions: Classifier | None
@@ -38,7 +41,7 @@ class ModelSet:
     def load(
         cls, settings: ModelSettings, labels: Mapping[Subject, Sequence[str]] | None = None
     ) -> Self:
-        """With `labels`, a classifier that has any other class is refused."""
+        """Loads the models. If `labels` is given, a classifier with any other class is refused."""
         gate = load_classifier(settings.gate)
         if gate.description.classes != GATE_CLASSES:
             raise InputError(f"models.gate needs the classes {', '.join(GATE_CLASSES)}, in order.")
@@ -59,13 +62,14 @@ class ModelSet:
 
     @property
     def by_task(self) -> dict[str, Classifier]:
+        """Each model but the detector, by its task, such as "gate" or "insect"."""
         optional = {"skin_condition": self.skin_conditions} if self.skin_conditions else {}
         classifiers = {str(subject): model for subject, model in self.classifiers.items()}
         return {"gate": self.gate, **classifiers, **optional}
 
     @property
     def version(self) -> str:
-        """Changes with any model, and with any setting that changes an answer."""
+        """A short digest that changes with any model, or any setting that changes an answer."""
         policy = self.settings.model_dump(exclude={"gate", "insect", "skin", "skin_conditions"})
         versions = {task: model.version for task, model in self.by_task.items()}
         if self.detector:
@@ -73,6 +77,7 @@ class ModelSet:
         return hashlib.sha256(json.dumps([versions, policy]).encode()).hexdigest()[:8]
 
     def summary(self) -> list[dict[str, object]]:
+        """Returns the task, version, name and measured results of each model in `by_task`."""
         return [
             {"task": task, "version": model.version}
             | model.description.model_dump(include={"name", "measured"})

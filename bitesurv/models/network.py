@@ -28,12 +28,14 @@ _THREAD = ThreadPoolExecutor(1, "inference")
 
 @dataclass(frozen=True)
 class Device:
+    """Where and how networks run: on how many threads, on a GPU or not, and in 8 bits or not."""
+
     threads: int = 1
     gpu: bool = False
     int8: bool = False
 
     def uses_int8(self, files: NetworkFiles) -> bool:
-        """Whether this network's dense layers run on 8-bit integers."""
+        """Says whether this network's dense layers run on 8-bit integers."""
         return self.int8 and not self.gpu and files.is_transformer
 
 
@@ -43,7 +45,10 @@ def gpu_runtime_installed() -> bool:
 
 @cache
 def gpu_fault() -> str | None:
-    """Why CUDA can't be used in this process, if it can't. The runtime would fall back silently."""
+    """Returns why CUDA can't be used in this process, or None if it can.
+
+    Without this check, ONNX Runtime would silently fall back to the CPU.
+    """
     if not gpu_runtime_installed():
         return "onnxruntime-gpu is not installed"
     from onnx.parser import parse_model
@@ -63,19 +68,26 @@ def resized(pixels: Pixels, height: int, width: int) -> Pixels:
 
 
 def squared(pixels: Pixels, side: int) -> Pixels:
-    """The whole photo, stretched. Padding would show a model the aspect ratio of its source."""
+    """Stretches the whole photo to a square.
+
+    Padding would show a model the aspect ratio, from which it could tell the photo's source.
+    """
     return resized(pixels, side, side)
 
 
 class Session:
-    """An ONNX graph from one input to one output. Give `fixed_batch` if it takes no other."""
+    """Runs an ONNX graph that has one input and one output, in batches.
+
+    Give `fixed_batch` if the graph accepts only that size of batch.
+    """
 
     def __init__(self, graph: bytes, device: Device, fixed_batch: int | None = None) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = device.threads
-        options.log_severity_level = 4  # errors are raised, and need not be printed too
+        options.log_severity_level = 4  # Errors are raised, and need not be printed too.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")  # 10x on DenseNet
+        # This makes DenseNet ten times as fast.
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
         providers = [_CUDA] * device.gpu + ["CPUExecutionProvider"]
         self._session = _THREAD.submit(
             onnxruntime.InferenceSession, graph, options, providers
@@ -86,9 +98,11 @@ class Session:
 
     @property
     def providers(self) -> list[str]:
+        """The names of the ONNX Runtime backends that the session really uses."""
         return list(self._session.get_providers())
 
     def __call__(self, photos: Pixels | Floats) -> Floats:
+        """Runs the graph on the photos, and returns one output for each."""
         name = self._session.get_inputs()[0].name
 
         def run(first: int) -> Any:
@@ -103,6 +117,8 @@ class Session:
 
 
 class Network:
+    """A backbone that is loaded and ready to turn photos into features."""
+
     def __init__(self, files: NetworkFiles, device: Device) -> None:
         from bitesurv.models.graphs import runnable_graph
 
@@ -111,19 +127,25 @@ class Network:
         self._side = files.side
 
     def feature_maps(self, photos: Sequence[Pixels]) -> Floats:
+        """Returns a grid of feature vectors for each photo."""
         return self._session(np.stack([squared(pixels, self._side) for pixels in photos]))
 
     def features(self, photos: Sequence[Pixels]) -> Floats:
+        """Returns one feature vector for each photo: the mean of its feature map."""
         return pooled(self.feature_maps(photos))
 
 
 @lru_cache(maxsize=12)
 def load_network(files: NetworkFiles, device: Device, version: str | None) -> Network:
-    """Once a process. The version keeps a retrained folder from getting its old network."""
+    """Returns the loaded network, which is cached for the process.
+
+    `version` is part of the cache's key, so that a retrained model does not get its old network.
+    """
     return Network(files, device)
 
 
 def pooled(feature_maps: Floats) -> Floats:
+    """Averages each feature map over its cells, which leaves one feature vector."""
     return np.asarray(feature_maps.mean(axis=(-3, -2)))
 
 

@@ -1,4 +1,4 @@
-"""Any ONNX image classifier, run as its `model.json` says.
+"""Loads and runs any ONNX image classifier, as its `model.json` describes it.
 
 Loading one runs no code from its folder, and reads no file outside it. It tries the graph on two
 pictures, so that a wrong `model.json` is refused before a night begins.
@@ -28,7 +28,7 @@ from bitesurv.photos.framing import Pixels, grey
 from bitesurv.photos.hashes import Hashes
 
 HASHES_FILE = "seen_photos.safetensors"
-"""Optional: the hashes of the photos that the model was `trained_on` and `calibrated_on`."""
+"""This optional file holds hashes of the photos the model was `trained_on` and `calibrated_on`."""
 
 _INPUT_TYPES: dict[int, type] = {
     onnx.TensorProto.UINT8: np.uint8,
@@ -52,13 +52,14 @@ class GraphInput:
 
     @classmethod
     def of(cls, graph: onnx.GraphProto, given: Preprocessing) -> Self:
+        """Works out what the graph takes, and raises `ValueError` if `given` doesn't fit."""
         constants = {tensor.name for tensor in graph.initializer}
         inputs = [each.type.tensor_type for each in graph.input if each.name not in constants]
         if len(inputs) != 1 or len(inputs[0].shape.dim) != 4:
             raise ValueError("the graph must have one input: a batch of images, in 4 dimensions")
         if not (dtype := _INPUT_TYPES.get(inputs[0].elem_type)):
             raise ValueError("the graph's input must be floats or unsigned bytes")
-        batch, *dims = (max(dim.dim_value, 0) for dim in inputs[0].shape.dim)  # 0 means any
+        batch, *dims = (max(dim.dim_value, 0) for dim in inputs[0].shape.dim)  # 0 means any size.
         shape = f"the graph's input is {' x '.join(str(dim or 'any') for dim in (batch, *dims))}"
 
         fitting = [name for name, n in (("nchw", dims[0]), ("nhwc", dims[2])) if n in (1, 3)]
@@ -83,6 +84,7 @@ class GraphInput:
         return cls(given, (height, width), channels, channels_first, dtype, batch or None)
 
     def tensor(self, pixels: Pixels) -> Floats:
+        """Crops, resizes and scales one photo into the array that the graph takes."""
         given, frame = self.preprocessing, np.array(pixels.shape[:2])
         kept = frame * given.crop_fraction
         if given.resize == "center_crop":
@@ -100,10 +102,12 @@ class GraphInput:
 
 @dataclass(frozen=True, eq=False)
 class OnnxClassifier:
+    """A classifier that is one ONNX graph, such as a user's own or an exported ensemble."""
+
     folder: Path
     description: OnnxDescription
     graph: bytes = field(repr=False)
-    """With all its weights inline, and only the output that holds the classes."""
+    """The serialised graph, with all its weights inline and only the output for the classes."""
     graph_input: GraphInput
     files: tuple[str, ...]
     """The graph's file and its external data, relative to the folder."""
@@ -114,14 +118,15 @@ class OnnxClassifier:
 
     @classmethod
     def load(cls, folder: Path, description: OnnxDescription) -> Self:
+        """Reads the model in a folder and tries it. Any fault raises an `InputError`."""
         try:
-            _inside(folder, MODEL_JSON)
+            _file_inside(folder, MODEL_JSON)
             graph, files = _read_graph(folder, description)
             graph_input = GraphInput.of(graph.graph, description.preprocessing)
             _keep_one_output(graph.graph, description.output_name)
             digest = hashlib.sha256(b"".join((folder / name).read_bytes() for name in files))
             has_hashes = (folder / HASHES_FILE).exists()
-            hashes = load_file(_inside(folder, HASHES_FILE)) if has_hashes else {}
+            hashes = load_file(_file_inside(folder, HASHES_FILE)) if has_hashes else {}
             serialised = graph.SerializeToString()
             model = cls(
                 folder, description, serialised, graph_input, files, digest.digest(), hashes
@@ -132,6 +137,7 @@ class OnnxClassifier:
 
     @cached_property
     def version(self) -> str:
+        """A short digest of everything that decides the model's answers."""
         deciding = self.description.model_dump_json(
             exclude={"name", "measured"}, exclude_defaults=True
         )
@@ -139,47 +145,58 @@ class OnnxClassifier:
 
     @property
     def seen_photos(self) -> list[Hashes]:
+        """The perceptual hashes of the photos that the model was trained or calibrated on."""
         return list(self.hashes.values())
 
     def predict(
         self, crops: Sequence[Crop], device: Device, *, full_ensemble: bool = False
     ) -> list[Scores]:
+        """Returns each crop's calibrated scores. `full_ensemble` is ignored: there is one stage."""
         if not crops:
             return []
         logits = self.logits([crop.pixels for crop in crops], device)
         return [Scores(row) for row in softmax(logits / self.description.temperature)]
 
     def logits(self, photos: Sequence[Pixels], device: Device) -> Floats:
-        """Before the temperature. If the graph overflows on a photo, all its classes are equal."""
+        """Returns each photo's logits, before the temperature calibrates them.
+
+        If the graph overflows on a photo, all of that photo's classes get the same logit.
+        """
         outputs = self._outputs(photos, device)
         logits = outputs if self.gives_logits else np.log(outputs.clip(1e-30))
         return np.where(np.isfinite(logits).all(axis=1, keepdims=True), logits, 0.0)
 
     def _outputs(self, photos: Sequence[Pixels], device: Device) -> Floats:
+        """Runs the graph, and returns its raw numbers for each photo: logits or probabilities."""
         if device not in self._sessions:
             self._sessions[device] = Session(self.graph, device, self.graph_input.fixed_batch)
         batch = np.ascontiguousarray([self.graph_input.tensor(pixels) for pixels in photos])
         return self._sessions[device](batch).reshape(len(photos), -1).astype(np.float64)
 
     def _trial_outputs(self) -> Floats:
+        """Runs the graph on a noisy and a plain picture, to see that it works and what it gives."""
         noise = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
         try:
             return self._outputs([noise, np.full_like(noise, (200, 140, 90))], Device())
-        except Exception as error:  # ONNX Runtime's errors have no other base class
+        except Exception as error:  # ONNX Runtime's errors have no other base class.
             raise ValueError(f"ONNX Runtime can't run {self.files[0]}: {error}") from error
 
 
 def write_description(
     folder: Path, description: OnnxDescription, hashes: Mapping[str, Hashes]
 ) -> None:
-    """Writes all of a model folder but its graph. `model.json` is replaced in one step."""
+    """Writes a model's `model.json` and its photos' hashes.
+
+    `model.json` is replaced in one step.
+    """
     (folder / HASHES_FILE).write_bytes(save(dict(hashes)))
     aside = folder / f"{MODEL_JSON}.part"
     aside.write_text(description.model_dump_json(indent=1, exclude_unset=True) + "\n", "utf-8")
     aside.replace(folder / MODEL_JSON)
 
 
-def _inside(folder: Path, name: str) -> Path:
+def _file_inside(folder: Path, name: str) -> Path:
+    """Returns the path of a model's file, and refuses one that is missing or outside the folder."""
     path = (folder / name).resolve()
     if ".." in Path(name).parts or Path(name).anchor or not path.is_relative_to(folder.resolve()):
         raise ValueError(f"{name} leads outside the folder. Copy the file in, and name it there")
@@ -191,18 +208,18 @@ def _inside(folder: Path, name: str) -> Path:
 def _read_graph(
     folder: Path, description: OnnxDescription
 ) -> tuple[onnx.ModelProto, tuple[str, ...]]:
-    """The graph with its external data inline, and the names of the files that it came from."""
+    """Returns the graph with its external data inline, and the names of the files it came from."""
     found = sorted(path.name for path in folder.glob("[!.]*.onnx"))
     if not description.graph and len(found) != 1:
         raise ValueError(f"it has {len(found)} .onnx files. Keep one, or name one as graph")
     name = description.graph or found[0]
-    content, files = _inside(folder, name).read_bytes(), [name]
+    content, files = _file_inside(folder, name).read_bytes(), [name]
     try:
         graph = onnx.load_model_from_string(content)
         for tensor in list(external_tensors(graph)):
             location = {entry.key: entry.value for entry in tensor.external_data}.get("location")
             files.append(str(Path(name).parent / (location or "")))
-            _inside(folder, files[-1])
+            _file_inside(folder, files[-1])
             load_external_data_for_tensor(tensor, str((folder / name).parent))
             tensor.ClearField("external_data")
             tensor.ClearField("data_location")
@@ -212,6 +229,7 @@ def _read_graph(
 
 
 def _keep_one_output(graph: onnx.GraphProto, name: str | None) -> None:
+    """Removes all of the graph's outputs but the named one. With no name, it must have only one."""
     chosen = [output for output in graph.output if name in (None, output.name)]
     if len(chosen) != 1:
         names = ", ".join(output.name for output in graph.output)
@@ -221,6 +239,7 @@ def _keep_one_output(graph: onnx.GraphProto, name: str | None) -> None:
 
 
 def _check_scaling(given: Preprocessing, dtype: type, channels: int) -> None:
+    """Raises `ValueError` if the `scale`, `mean` or `std` doesn't suit the graph's input."""
     for name, values in (("mean", given.mean), ("std", given.std)):
         if len(values) not in (1, channels):
             raise ValueError(f"preprocessing.{name} needs one number, or one for each channel")
@@ -228,7 +247,7 @@ def _check_scaling(given: Preprocessing, dtype: type, channels: int) -> None:
         if (given.scale or 1) != 1 or any(given.mean) or set(given.std) != {1}:
             raise ValueError("the graph takes bytes, so drop preprocessing.scale, mean and std")
     elif given.scale is None or given.scale > 1:
-        # It has no default, since a wrong scale gives wrong answers and no error.
+        # The scale has no default, since a wrong one gives wrong answers and no error.
         raise ValueError(
             'preprocessing.scale must say what pixels are multiplied by: "1/255" if the model '
             "was trained on values from 0 to 1, or 1 if on values from 0 to 255"
@@ -236,7 +255,10 @@ def _check_scaling(given: Preprocessing, dtype: type, channels: int) -> None:
 
 
 def _gives_logits(outputs: Floats, description: OnnxDescription) -> bool:
-    """Checks a graph's trial outputs against its description, and infers what they are."""
+    """Says whether a graph gives logits rather than probabilities, judging by its trial outputs.
+
+    It raises `ValueError` if those outputs contradict the description.
+    """
     if (count := outputs.shape[1]) != len(description.classes):
         raise ValueError(
             f"classes has {len(description.classes)} names, but the graph gives {count} numbers"

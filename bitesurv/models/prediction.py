@@ -1,4 +1,4 @@
-"""What the models make of a photo."""
+"""These types hold the models' answer for one photo."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,7 +7,10 @@ from bitesurv.taxonomy import Subject
 
 
 class InsectBox(NamedTuple):
-    """Edges as shares of the upright photo's width and height, from its top left corner."""
+    """A box around an insect.
+
+    Its edges are shares of the upright photo's width and height, from the top left corner.
+    """
 
     left: float
     top: float
@@ -25,19 +28,21 @@ class Probabilities:
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
+    """The models' answer for one photo, with the probabilities that led to it."""
+
     subject: Subject | None
-    """None for an irrelevant photo."""
+    """What the photo shows, or None for an irrelevant photo."""
     label: str | None
     """The best guess, also where it is not `certain`."""
     species: str | None
     confidence: float | None
     certain: bool
     rule: str
-    """Which rule of the policy decided."""
+    """The name of the rule that gave the answer, such as `confident` or `low_confidence`."""
     model: str
     """Which model decided, as `name@version`."""
     predictions: tuple[Probabilities, ...]
     box: InsectBox | None = None
-    """Around the insect that was judged, if the detector found it."""
+    """The box around the insect that was classified, if the detector found it."""
     insects: int | None = None
     """How many insects the photo shows. None unless its subject is an insect."""

@@ -1,4 +1,7 @@
-"""The gate, then the classifier of the photo's subject. The night and the API both use this."""
+"""Classifies photos: first with the gate, and then with the classifier for each one's subject.
+
+The night and the API both use this module.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,15 +16,20 @@ from bitesurv.models.prediction import Prediction, Probabilities
 from bitesurv.photos.framing import Pixels
 from bitesurv.settings.night import ModelSettings
 
-_LEAST_CLOSE_UP = 40  # pixels; the models saw few smaller close-ups, and are often wrong on them
+# A close-up with fewer pixels a side is never certain: the models saw few such, and are often wrong
+# on them.
+_LEAST_CLOSE_UP = 40
 
 
 @dataclass(frozen=True)
 class Predictor:
+    """Runs a set of models on photos, on one device."""
+
     models: ModelSet
     device: Device
 
     def predict(self, photos: Sequence[Pixels]) -> list[Prediction]:
+        """Returns the models' answer for each photo."""
         gated = self.gate(photos)
         results = [self._from_gate(photo) for photo in gated]
         full = self.models.settings.full_ensemble
@@ -40,10 +48,12 @@ class Predictor:
         return results
 
     def gate(self, photos: Sequence[Pixels]) -> list[GateResult]:
+        """Returns each photo's subject and the crop to classify, without classifying it."""
         models = self.models
         return Gate(models.gate, models.detector, models.settings, self.device)(photos)
 
     def _from_gate(self, photo: GateResult) -> Prediction:
+        """Returns a prediction that holds only the gate's result, and no label yet."""
         gate = self.models.gate
         prediction = _probabilities(gate.description.name, gate, photo.scores)
         return Prediction(
@@ -64,14 +74,20 @@ class Predictor:
 def load_predictor(
     settings: ModelSettings, device: Device, version: str | None = None
 ) -> Predictor:
-    """Loads the models once a process. A worker's must have the driver's `version`."""
+    """Returns a predictor for these settings, which is cached for the process.
+
+    A worker passes the driver's `version`, and gets an error if its own models differ.
+    """
     models = ModelSet.load(settings)
     if version not in (None, models.version):
-        raise IncompleteError("A worker has other models than the driver. Give all the same.")
+        raise IncompleteError(
+            "A worker's models differ from the driver's. Give every worker the same models."
+        )
     return Predictor(models, replace(device, int8=settings.int8))
 
 
 def _classified(gated: Prediction, model: Classifier, scores: Scores) -> Prediction:
+    """Adds a classifier's label, species and probabilities to the gate's prediction."""
     description = model.description
     decision = decide(description, scores)
     name = description.name + (f"/{scores.stage}" if scores.stage else "")
@@ -92,10 +108,12 @@ def _classified(gated: Prediction, model: Classifier, scores: Scores) -> Predict
 
 
 def _with_conditions(result: Prediction, model: Classifier, scores: Scores) -> Prediction:
+    """Adds the probabilities of skin conditions to a prediction, without changing its label."""
     conditions = _probabilities("skin_conditions", model, scores)
     return replace(result, predictions=(*result.predictions, conditions))
 
 
 def _probabilities(name: str, model: Classifier, scores: Scores) -> Probabilities:
+    """Pairs a model's class names with its scores, under the model's name and version."""
     probabilities = zip(model.description.classes, scores.classes.tolist(), strict=True)
     return Probabilities(f"{name}@{model.version}", dict(probabilities))

@@ -1,4 +1,4 @@
-"""The task that a night's workers run: classify a batch of working copies."""
+"""This is the task that a night's workers run to classify a batch of working copies."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -19,9 +19,10 @@ def classify_working_copies(
     *,
     gpu: bool,
 ) -> tuple[list[dict[str, object]], str | None]:
-    """Rows of `pending_predictions`, and why a GPU that was asked for could not be used.
+    """Classifies photos' working copies, and returns their rows of `pending_predictions`.
 
-    A photo whose working copy is lost gets no row.
+    It also returns why a GPU that was asked for could not be used, if so. A photo whose working
+    copy is lost gets no row.
     """
     fault = gpu_fault() if gpu else None
     predictor = load_predictor(settings, Device(gpu=gpu and not fault), version)

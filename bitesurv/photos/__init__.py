@@ -1,1 +1,1 @@
-"""Decoding, EXIF, quality, fingerprints and duplicates."""
+"""This package decodes photos, reads their EXIF, measures their quality and finds copies."""

@@ -1,4 +1,4 @@
-"""One strict decode of a photo, at reduced scale, upright and in sRGB."""
+"""Decodes a photo file into a small, upright sRGB working copy, and refuses a damaged file."""
 
 import faulthandler
 import io
@@ -24,9 +24,11 @@ from bitesurv.photos.tags import Metadata, exif_tags, read_metadata
 from bitesurv.settings.night import PhotoSettings
 
 WORKING_SIDE = 512
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")  # Pillow's JPEG reader opens MPO too
+# Pillow's JPEG reader opens MPO files too.
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF")
 
-# An eighth of a 12-megapixel photo is 504 pixels long. For 512, a quarter would be decoded.
+# A JPEG can be decoded at a half, a quarter or an eighth of its size. An eighth of a 12-megapixel
+# photo is 504 pixels long, so asking for 512 would decode a quarter, which is slower.
 _LEAST_DECODED_SIDE = 480
 _SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
 _JPEG = ("JPEG", "MPO")
@@ -39,31 +41,34 @@ _TO_UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-Image.MAX_IMAGE_PIXELS = None  # the settings' limits apply instead, before any pixel is decoded
+Image.MAX_IMAGE_PIXELS = None  # The settings' limits apply instead, before any pixel is decoded.
 
 pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 @dataclass(frozen=True, slots=True)
 class Photo:
+    """A decoded photo: the facts of the original file, and its working copy."""
+
     format: str
     width: int
-    """Of the upright original."""
+    """The width and height are those of the original, once it is upright."""
     height: int
     capture: Capture
     working_copy: bytes
     """A JPEG of at most `WORKING_SIDE` pixels a side, without EXIF."""
     pixels: Pixels
-    """The working copy decoded, so that tonight's models see what a later night's would."""
+    """The decoded working copy, so that tonight's models see what a later night's would."""
 
 
 class UndecodableError(UnusableError):
-    """The pixels can't be had, though the header may have told the place and time."""
+    """A photo's pixels can't be decoded. `capture` holds any place and time from its header."""
 
     capture = Capture()
 
 
 def decode_photo(content: bytes, settings: PhotoSettings) -> Photo:
+    """Decodes a photo file's bytes, or raises `UndecodableError` with the reason why it can't."""
     capture = Capture()
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -76,23 +81,25 @@ def decode_photo(content: bytes, settings: PhotoSettings) -> Photo:
                 _check_size(image, settings)
                 size = image.size
                 decoded = _loaded_jpeg(image, content) if image.format in _JPEG else _loaded(image)
-                if image.format == "PNG":  # its tags may follow its pixels
+                if image.format == "PNG":  # A PNG's tags may follow its pixels.
                     capture = read_capture(read_metadata(image))
-                return _reduce(decoded, size, capture)
+                return _as_photo(decoded, size, capture)
     except UnusableError as error:
         failure = UndecodableError(error.reason, error.detail)
-    except Exception as error:  # decoders raise all kinds on damaged data
+    except Exception as error:  # Decoders raise all kinds of error on damaged data.
         failure = UndecodableError(Reason.CORRUPT, f"decoding failed: {error}".strip())
     failure.capture = capture
     raise failure
 
 
 def working_pixels(working_copy: bytes) -> Pixels:
+    """Decodes a working copy's JPEG bytes into pixels."""
     with Image.open(io.BytesIO(working_copy), formats=["JPEG"]) as image:
         return np.asarray(image)
 
 
 def _open(content: bytes) -> Image.Image:
+    """Reads an image's header without decoding its pixels, and refuses an unknown format."""
     if not content:
         raise UnusableError(Reason.CORRUPT, "the file is empty")
     try:
@@ -105,6 +112,7 @@ def _open(content: bytes) -> Image.Image:
 
 
 def _check_size(image: Image.Image, settings: PhotoSettings) -> None:
+    """Refuses an image with too many pixels. A JPEG that decodes at reduced scale may have more."""
     scalable = image.format in _JPEG and not image.info.get("progressive")
     limit = settings.max_pixels if scalable else settings.max_full_decode_pixels
     if image.width * image.height > limit:
@@ -113,12 +121,14 @@ def _check_size(image: Image.Image, settings: PhotoSettings) -> None:
 
 
 def _loaded(image: Image.Image) -> Image.Image:
-    image.draft(None, _fitted(image.size, _LEAST_DECODED_SIDE))
+    """Decodes the image's pixels, at a reduced scale if its format allows that."""
+    image.draft(None, _fitted_size(image.size, _LEAST_DECODED_SIDE))
     image.load()
     return image
 
 
 def _loaded_jpeg(image: Image.Image, content: bytes) -> Image.Image:
+    """Decodes a JPEG whose pixels are all there, even if the end of the file is damaged."""
     with suppress(OSError):
         if not may_be_padded(_loaded(image), content):
             return image
@@ -128,13 +138,17 @@ def _loaded_jpeg(image: Image.Image, content: bytes) -> Image.Image:
 
 
 def _orientation(image: Image.Image) -> Any:
-    """The HEIF and TIFF readers turn the pixels themselves, and clear this tag as they do."""
-    with suppress(Exception):  # damaged EXIF leaves the photo as stored
+    """Returns the image's EXIF orientation, or None if it has none.
+
+    The HEIF and TIFF readers turn the pixels themselves, and clear this tag as they do.
+    """
+    with suppress(Exception):  # If the EXIF is damaged, the photo is not turned.
         return image.getexif().get(ExifTags.Base.Orientation)
     return None
 
 
-def _reduce(image: Image.Image, size: tuple[int, int], capture: Capture) -> Photo:
+def _as_photo(image: Image.Image, size: tuple[int, int], capture: Capture) -> Photo:
+    """Makes a decoded image's working copy. `size` is the original's size before any turning."""
     width, height = size
     small = _to_srgb(_shrunk(image), image.info.get("icc_profile"))
     orientation = _orientation(image)
@@ -142,7 +156,7 @@ def _reduce(image: Image.Image, size: tuple[int, int], capture: Capture) -> Phot
         small = small.transpose(_TO_UPRIGHT[orientation])
         width, height = (height, width) if orientation >= 5 else (width, height)
     buffer = io.BytesIO()
-    small.info = {}  # pixels, and no metadata
+    small.info = {}  # The working copy must hold no metadata.
     small.save(buffer, "JPEG", quality=92)
     working_copy = buffer.getvalue()
     return Photo(
@@ -150,14 +164,15 @@ def _reduce(image: Image.Image, size: tuple[int, int], capture: Capture) -> Phot
     )
 
 
-def _fitted(size: tuple[int, int], side: int) -> tuple[int, int]:
+def _fitted_size(size: tuple[int, int], side: int) -> tuple[int, int]:
+    """Returns the size, scaled down if necessary so that its longer side is at most `side`."""
     scale = min(1.0, side / max(size))
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
 def _shrunk(image: Image.Image) -> Image.Image:
-    """At working size, as 8-bit grey, RGB or CMYK, with any transparency on white."""
-    size = _fitted(image.size, WORKING_SIDE)
+    """Returns the image at working size, in 8-bit grey, RGB or CMYK. Transparency becomes white."""
+    size = _fitted_size(image.size, WORKING_SIDE)
     if image.mode.startswith("I"):
         levels = cv2.resize(np.asarray(image, np.uint16), size, interpolation=cv2.INTER_AREA)
         return Image.fromarray((levels // 256).astype(np.uint8))
@@ -177,7 +192,7 @@ def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
 
 @lru_cache(maxsize=16)
 def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
-    with suppress(ImageCms.PyCMSError):  # a damaged profile leaves the colours as stored
+    with suppress(ImageCms.PyCMSError):  # If the profile is damaged, the colours stay as they are.
         return ImageCms.buildTransform(
             io.BytesIO(profile), ImageCms.createProfile("sRGB"), mode, "RGB"
         )
@@ -186,6 +201,7 @@ def _srgb_transform(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | N
 
 @contextmanager
 def dying_after(seconds: float) -> Iterator[None]:
+    """Ends this whole process if the block takes too long. That stops even a stuck decoder."""
     with open(os.devnull, "w") as nowhere:
         faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
         try:

@@ -1,7 +1,8 @@
-"""Which photos are copies, and of which kept photo. Hashes nominate, and pixels decide.
+"""Finds which photos are copies, and which photo is kept in place of each copy.
 
-Photos are numbered by rank: of two that are the same, the lower number is kept. The result
-depends on that order alone, and never on the order in which checks finish.
+Hashes nominate pairs that may be the same, and a comparison of their pixels decides. Photos are
+numbered by rank: of two that are the same, the lower number is kept. The result depends on that
+order alone, and never on the order in which checks finish.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -14,63 +15,67 @@ from bitesurv.photos.crowds import Thumbnails, likeliest_originals
 from bitesurv.photos.hashes import ORIENTATIONS, ZOOMS, Hashes, HashIndex
 from bitesurv.photos.pixel_check import LOOKALIKE, Match
 
-MAX_DISTANCE = 12  # of 64 bits; reaches 19 in 20 crops
+# Hashes may differ in this many of their 64 bits, which finds 19 in 20 cropped copies.
+MAX_DISTANCE = 12
 _MAX_NOMINEES = 3
 _LOOKUP_BATCH = 256
 
 
 class Pair(NamedTuple):
+    """The numbers of a photo and of an earlier photo that may be its original."""
+
     photo: int
     earlier: int
     orientation: int | None
-    """What turns `photo` to lie like `earlier`. None if no hash has said."""
+    """The orientation that lines `photo` up with `earlier`, or None if no hash suggested one."""
 
 
 CheckPairs = Callable[[list[Pair]], Iterable[tuple[Pair, Match]]]
 
 
 def find_copies(
-    settled: Hashes,
-    settled_copies: Mapping[int, int],
+    stored: Hashes,
+    stored_copies: Mapping[int, int],
     new: Hashes,
     check: CheckPairs,
     thumbnails: Thumbnails | None = None,
 ) -> dict[int, int]:
-    """Each new copy's kept photo.
+    """Returns a map from the number of each new copy to the number of the photo that is kept.
 
-    `settled` has earlier nights' upright hashes, and `settled_copies` their copies' kept photos.
-    `new` has whole fingerprints, of the photos that rank after them. With `thumbnails`, a photo
-    that met only lookalikes is sought among the others on its background.
+    `stored` has the upright hashes of earlier nights' photos, and `stored_copies` is the same map
+    for those photos. `new` has the whole fingerprints of the photos that rank after them. If
+    `thumbnails` is given, a photo that matched only lookalikes is also compared with other photos
+    on the same background.
     """
-    index = HashIndex(np.concatenate([settled.ravel(), new[:, : len(ZOOMS)].ravel()]))
-    nominees = nominate(index, len(settled), new)
-    same: dict[tuple[int, int], Match] = {}
+    index = HashIndex(np.concatenate([stored.ravel(), new[:, : len(ZOOMS)].ravel()]))
+    nominees = nominate(index, len(stored), new)
+    results: dict[tuple[int, int], Match] = {}
 
-    def settle(pairs: list[Pair]) -> None:
-        same.update(((pair.photo, pair.earlier), result) for pair, result in check(pairs))
+    def run_checks(pairs: list[Pair]) -> None:
+        results.update(((pair.photo, pair.earlier), result) for pair, result in check(pairs))
 
-    settle([pair for pairs in nominees.values() for pair in pairs])
-    if thumbnails and (crowded := _among_lookalikes(same)):
-        fingerprints = {photo: new[photo - len(settled)] for photo in crowded}
+    run_checks([pair for pairs in nominees.values() for pair in pairs])
+    if thumbnails and (crowded := _among_lookalikes(results)):
+        fingerprints = {photo: new[photo - len(stored)] for photo in crowded}
         likeliest = (Pair(*found) for found in likeliest_originals(index, fingerprints, thumbnails))
-        settle(further := [pair for pair in likeliest if pair not in nominees[pair.photo]])
+        run_checks(further := [pair for pair in likeliest if pair not in nominees[pair.photo]])
         for pair in further:
             nominees[pair.photo].append(pair)
     while True:
-        copies, unchecked = _resolve(len(settled), nominees, settled_copies, same)
+        copies, unchecked = _assign_copies(len(stored), nominees, stored_copies, results)
         if not unchecked:
             return copies
-        settle(unchecked)
+        run_checks(unchecked)
 
 
-def _among_lookalikes(same: Mapping[tuple[int, int], Match]) -> list[int]:
-    """The photos that met a lookalike, and no original."""
-    met = {photo for (photo, _), result in same.items() if result is LOOKALIKE}
-    return sorted(met - {photo for (photo, _), result in same.items() if result})
+def _among_lookalikes(results: Mapping[tuple[int, int], Match]) -> list[int]:
+    """Returns the photos for which the checks found a lookalike but no original."""
+    met = {photo for (photo, _), result in results.items() if result is LOOKALIKE}
+    return sorted(met - {photo for (photo, _), result in results.items() if result})
 
 
 def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[Pair]]:
-    """For each new photo in order, the few photos of earlier rank with the nearest hashes."""
+    """Pairs each new photo with the few earlier photos whose hashes are nearest to its own."""
     zooms = len(ZOOMS)
     nominees = {}
     for first in range(0, len(new), _LOOKUP_BATCH):
@@ -79,7 +84,7 @@ def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[Pa
         offset, earlier = query // (ORIENTATIONS * zooms), position // zooms
         columns = np.stack([offset, distance, earlier, query // zooms % ORIENTATIONS])
         limits = (_LOOKUP_BATCH, MAX_DISTANCE + 1, first_new + len(new), ORIENTATIONS)
-        # As one number a pair sorts fast: by photo, and then nearest first.
+        # Each pair is packed into one number, which sorts fast: by photo, and then by distance.
         pairs = np.ravel_multi_index(columns[:, earlier < first_new + first + offset], limits)
         offset, _, earlier, orientation = np.unravel_index(np.sort(pairs), limits)
         for number, (start, end) in enumerate(pairwise(offset.searchsorted(range(limits[0] + 1)))):
@@ -93,37 +98,44 @@ def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[Pa
     return nominees
 
 
-def _resolve(
+def _assign_copies(
     first_new: int,
     nominees: Mapping[int, list[Pair]],
-    settled_copies: Mapping[int, int],
-    same: Mapping[tuple[int, int], Match],
+    stored_copies: Mapping[int, int],
+    results: Mapping[tuple[int, int], Match],
 ) -> tuple[dict[int, int], list[Pair]]:
-    """The copies, taking each pair not yet checked as the same, and those pairs."""
+    """Assigns each copy to a kept photo, assuming that any pair that is not yet checked matches.
+
+    Returns those assignments, and the assumed pairs, which must still be checked.
+    """
     copies: dict[int, int] = {}
     unchecked = []
-    for photo, leader in _leaders(pair for pair, matched in same.items() if matched):
+    for photo, leader in _group_leaders(pair for pair, matched in results.items() if matched):
         if photo < first_new or photo == leader:
             continue
-        # In a crowd a photo may never have been nominated with the first of its kind.
-        matches = [leader, *(p.earlier for p in nominees.get(photo, ()) if same[photo, p.earlier])]
+        # Among many lookalikes, a photo may never have been paired with the first of its group.
+        matches = [
+            leader,
+            *(p.earlier for p in nominees.get(photo, ()) if results[photo, p.earlier]),
+        ]
         # A copy of a copy must itself match the kept photo, so that no chain can drift.
-        for kept in sorted({copies.get(m, settled_copies.get(m, m)) for m in matches}):
-            if same.get((photo, kept), True):
+        for kept in sorted({copies.get(m, stored_copies.get(m, m)) for m in matches}):
+            if results.get((photo, kept), True):
                 copies[photo] = kept
-                if (photo, kept) not in same:
+                if (photo, kept) not in results:
                     unchecked.append(Pair(photo, kept, None))
                 break
     return copies, unchecked
 
 
-def _leaders(links: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Each linked photo in order, with the first of all that it is linked to, however far."""
-    earlier: dict[int, int] = {}  # not SciPy's DisjointSet, which takes half a second to import
+def _group_leaders(links: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Groups the photos that matches link, and returns each photo with the first of its group."""
+    # SciPy's DisjointSet would do this, but takes half a second to import.
+    earlier: dict[int, int] = {}
 
     def first(photo: int) -> int:
         while (step := earlier.setdefault(photo, photo)) != photo:
-            earlier[photo] = earlier[step]  # shortens the way for the next
+            earlier[photo] = earlier[step]  # This shortens the path for the next lookup.
             photo = step
         return photo
 

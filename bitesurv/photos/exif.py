@@ -1,4 +1,7 @@
-"""Place and time from a photo's tags. What is there and can't be used is named."""
+"""Works out where and when a photo was taken from its tags.
+
+If a tag is filled in but can't be used, the result says why.
+"""
 
 import math
 import re
@@ -9,7 +12,7 @@ from typing import Any
 
 from bitesurv.photos.tags import Metadata, Tags
 
-# The tags that say when a photo was taken, the best first, each with the tag of its UTC offset.
+# These tags say when a photo was taken, the best first. Each maps to its UTC offset's tag.
 _TAKEN = {
     "datetimeoriginal": "offsettimeoriginal",
     "datecreated": "",
@@ -17,7 +20,8 @@ _TAKEN = {
     "createdate": "",
     "creation time": "",
 }
-# A receiver repeats its last fix for days, and an editor writes the time of saving.
+# These dates are not trusted: a GPS receiver repeats its last fix for days, and an editor writes
+# the time of saving.
 _NOT_TAKEN = {
     "gpsdatestamp": "the last GPS fix",
     "gpsdatetime": "the last GPS fix",
@@ -43,6 +47,7 @@ class Capture:
     place_problem: str | None = None
     """Why a place that the file holds is not used."""
     date_problem: str | None = None
+    """Why a date that the file holds is not used."""
 
 
 class _UnclearError(Exception):
@@ -50,6 +55,7 @@ class _UnclearError(Exception):
 
 
 def read_capture(metadata: Metadata) -> Capture:
+    """Returns the place and time that a photo's tags give, or the reasons why they give none."""
     place, place_problem = _place(metadata.blocks)
     taken_at, date_problem = _taken_at(metadata.blocks)
     if metadata.damaged:
@@ -61,11 +67,12 @@ def read_capture(metadata: Metadata) -> Capture:
 
 
 def is_null_island(latitude: float | None, longitude: float | None) -> bool:
-    """(0, 0) is what cameras and apps write when they have no fix."""
+    """Says whether a position is (0, 0), which cameras and apps write when they have no fix."""
     return latitude == longitude == 0
 
 
 def _place(blocks: list[Tags]) -> tuple[tuple[float, float, float | None] | None, str | None]:
+    """Returns the first usable position with its error in metres, or else what is wrong with it."""
     problem = None
     for tags in blocks:
         try:
@@ -77,10 +84,12 @@ def _place(blocks: list[Tags]) -> tuple[tuple[float, float, float | None] | None
 
 
 def _position(tags: Tags) -> tuple[float, float] | None:
+    """Returns the latitude and longitude in one block of tags, or None if it has no GPS fix."""
     written = {axis: _coordinate(tags, axis) for axis in _AXES}
-    if not any(any(parts) for parts, _ in written.values()):  # no fix
+    if not any(any(parts) for parts, _ in written.values()):  # The camera had no fix.
         return None
-    # Signed degrees need no hemisphere: one minus shows that both are, and so does a decimal text.
+    # Signed degrees need no hemisphere. Both coordinates count as signed if either has a minus, or
+    # if both are written as decimal text.
     is_signed = any(part < 0 for parts, _ in written.values() for part in parts) or all(
         re.fullmatch(r"\+?\d+\.\d+", _text(tags.get(f"gps{axis}"))) for axis in _AXES
     )
@@ -89,10 +98,10 @@ def _position(tags: Tags) -> tuple[float, float] | None:
 
 
 def _coordinate(tags: Tags, axis: str) -> tuple[list[float], str]:
-    """Its degrees, minutes and seconds, as far as they are given, and its hemisphere."""
+    """Returns a coordinate's degrees, minutes and seconds (as far as given) and its hemisphere."""
     value, hemisphere = tags.get(f"gps{axis}", ()), _text(tags.get(f"gps{axis}ref"))
     try:
-        if isinstance(value, str | bytes):  # XMP writes 41,30.12N
+        if isinstance(value, str | bytes):  # XMP writes text such as 41,30.12N.
             if not (text := _text(value)):
                 return [], hemisphere
             if not (match := _COORDINATE.fullmatch(text)):
@@ -108,7 +117,7 @@ def _coordinate(tags: Tags, axis: str) -> tuple[list[float], str]:
 
 
 def _number(value: Any) -> float:
-    """NaN for 0/0, which stands for a part that is not used."""
+    """Converts an EXIF number or fraction to a float. 0/0 marks an unused part, and gives NaN."""
     if isinstance(value, str):
         above, _, below = value.partition("/")
     else:
@@ -118,6 +127,7 @@ def _number(value: Any) -> float:
 
 
 def _degrees(axis: str, parts: list[float], hemisphere: str, is_signed: bool) -> float:
+    """Converts degrees, minutes and seconds to signed degrees, and refuses an unclear value."""
     limit, positive, negative = _AXES[axis]
     if not parts:
         raise _UnclearError(f"position has no {axis}")
@@ -136,6 +146,7 @@ def _degrees(axis: str, parts: list[float], hemisphere: str, is_signed: bool) ->
 
 
 def _stated_error(tags: Tags) -> float | None:
+    """Returns the GPS error in metres, if the camera recorded a usable one."""
     with suppress(TypeError, ValueError, ZeroDivisionError):
         if 0 < (metres := _number(tags.get("gpshpositioningerror"))) < math.inf:
             return metres
@@ -143,15 +154,17 @@ def _stated_error(tags: Tags) -> float | None:
 
 
 def _taken_at(blocks: list[Tags]) -> tuple[datetime | None, str | None]:
+    """Returns the time from the best tag that has one, or else why the photo's dates are no use."""
     problem = None
     for name, offset in _TAKEN.items():
         for tags in blocks:
-            # An editor, which `metadatadate` shows, gives a new file the time of its making.
+            # `metadatadate` shows that an editor wrote the file, and an editor sets `createdate` to
+            # when it made the file.
             if name == "createdate" and "metadatadate" in tags:
                 continue
             if text := _date_text(tags, name):
                 try:
-                    return _with_offset(_moment(text), _text(tags.get(offset))), None
+                    return _with_offset(_parse_moment(text), _text(tags.get(offset))), None
                 except _UnclearError as error:
                     problem = problem or f"the photo's date {text[:40]!r} {error}"
     others = (
@@ -164,17 +177,18 @@ def _taken_at(blocks: list[Tags]) -> tuple[datetime | None, str | None]:
 
 
 def _date_text(tags: Tags, name: str) -> str:
-    """Empty also for the zeros and blanks of a camera that has no clock."""
+    """Returns a date tag's text, or "" if it is missing or holds only zeros and blanks."""
     text = _text(tags.get(name))
     return text if text.strip("0:-/ TZ+") else ""
 
 
-def _moment(text: str) -> datetime:
+def _parse_moment(text: str) -> datetime:
+    """Parses a date tag's text, and refuses one that does not name exactly one day."""
     text, is_year_first = _YEAR_FIRST.subn(r"\1-\2-\3", text[:100])
     with suppress(ValueError):
         if is_year_first:
             return datetime.fromisoformat(text)
-    from bitesurv.tabular.dates import parse_when  # which few workers ever need
+    from bitesurv.tabular.dates import parse_when  # Few workers ever need this import.
 
     # The day is enough where the time is odd, such as Android's 24:05:00.
     for spelling in (text, text[:10] if is_year_first else _CLOCK.sub("", text)):
@@ -189,6 +203,7 @@ def _moment(text: str) -> datetime:
 
 
 def _with_offset(moment: datetime, offset: str) -> datetime:
+    """Adds the camera's UTC offset to a time that has none, if the offset can be read."""
     # Midnight stands for a day without a time, which no change of zone may move.
     with suppress(ValueError):
         if moment.tzinfo is None and moment.time() != time():
@@ -197,6 +212,7 @@ def _with_offset(moment: datetime, offset: str) -> datetime:
 
 
 def _text(value: object) -> str:
+    """Returns a tag's value as text, without the padding that cameras add."""
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     return "" if value is None else str(value).strip("\0 \n\t").partition("\0")[0]

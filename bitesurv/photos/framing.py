@@ -1,4 +1,4 @@
-"""The picture inside a screenshot's or an editor's flat bars."""
+"""Cuts off the plain black or white bars that a screenshot or an editor puts around a picture."""
 
 import cv2
 import numpy as np
@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 Pixels = NDArray[np.uint8]
 """An upright sRGB image: height x width x 3."""
 
-_BLACK, _WHITE = 14, 241  # a bar's mean grey level is beyond one of these
-_RIPPLE = 7  # the deviation that JPEG leaves in a bar beside an edge
-_LEAST_SHARE = 0.2  # what is smaller is a subject on a plain ground, and not a picture in bars
+_BLACK, _WHITE = 14, 241  # A bar's mean grey level is below the first or above the second.
+_RIPPLE = 7  # JPEG compression makes a bar's grey level deviate this much beside an edge.
+_LEAST_SHARE = 0.2  # Anything smaller is a subject on a plain background, not a picture in bars.
 
 
 def grey(pixels: Pixels) -> Pixels:
@@ -17,34 +17,37 @@ def grey(pixels: Pixels) -> Pixels:
 
 
 def without_bars(pixels: Pixels, *, straight_only: bool = False) -> Pixels:
-    """Also cuts the plain margin around a subject, unless `straight_only`.
+    """Returns the picture between the bars, as a slice of the photo.
 
-    Where such a margin ends shifts with every edit, so copies are compared with it left on.
+    Unless `straight_only` is set, the plain margin around a subject is cut off too. Where such a
+    margin ends shifts with every edit, so copies are compared with it left on.
     """
     return pixels[picture_window(pixels, straight_only=straight_only)]
 
 
 def picture_window(pixels: Pixels, *, straight_only: bool = False) -> tuple[slice, slice]:
-    """The rows and columns between the bars."""
+    """Returns the rows and the columns that lie between the bars."""
     levels = grey(pixels)
     rows = _between_bars(levels, straight_only)
     return rows, _between_bars(levels[rows].T, straight_only)
 
 
 def _between_bars(lines: Pixels, straight_only: bool) -> slice:
+    """Returns the range of lines (rows or columns) between the bars, or all if there are none."""
     whole = slice(0, len(lines))
-    if not _flat(lines[[0, -1]]).all():
+    if not _are_bar_lines(lines[[0, -1]]).all():
         return whole
-    picture = np.flatnonzero(~_flat(lines))
+    picture = np.flatnonzero(~_are_bar_lines(lines))
     if len(picture) < max(_LEAST_SHARE * len(lines), 8):
         return whole
     steps = np.abs(lines[picture[[4, -5]]].astype(int) - lines[[0, -1]])
     if straight_only and (steps > _RIPPLE).mean(axis=1).max() < 0.5:
         return whole
-    return slice(picture[0] + 1, picture[-1])  # the outermost lines are blends with the bar
+    return slice(picture[0] + 1, picture[-1])  # The outermost lines blend with the bar.
 
 
-def _flat(lines: Pixels) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+def _are_bar_lines(lines: Pixels) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    """Says of each line of pixels whether it is plain black or plain white, as in a bar."""
     mean = lines.mean(axis=1, dtype=np.float32)
     extreme = (mean < _BLACK) | (mean > _WHITE)
     return np.asarray(extreme & (lines.std(axis=1, dtype=np.float32) < _RIPPLE))

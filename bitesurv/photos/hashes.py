@@ -1,4 +1,7 @@
-"""Perceptual hashes of a photo's turns, mirrors and crops, and an index of near ones."""
+"""Computes a photo's perceptual hashes (pHashes), and looks up the hashes that are near them.
+
+A photo is hashed turned, mirrored and cropped too, so that edited copies of it can be found.
+"""
 
 import cv2
 import numpy as np
@@ -20,10 +23,12 @@ _SIDE = 32  # ImageHash shrinks pictures to this size, so it leaves our thumbnai
 _BLOCKS, _BITS = 4, 16
 _REST = np.uint64(64 - _BITS)
 _FLIPS = np.array([0, *(1 << bit for bit in range(_BITS))], np.uint64) << _REST
-_OWN_WINDOW, _NEAR_WINDOW = 48, 6  # the most that is read of its own bucket, and of each other
+# A lookup reads at most this many hashes from its own bucket, and from each neighbouring one.
+_OWN_WINDOW, _NEAR_WINDOW = 48, 6
 
 
 def oriented(image: Pixels, orientation: int) -> Pixels:
+    """Turns the image by 0 to 3 quarter turns. Orientations 4 to 7 also mirror it."""
     turned = np.rot90(image, orientation % 4)
     return np.ascontiguousarray(turned[:, ::-1] if orientation >= 4 else turned)
 
@@ -40,19 +45,28 @@ def fingerprint(pixels: Pixels) -> Hashes:
 
 
 def thumbnail(levels: Pixels, zoom: float = 1.0) -> Pixels:
+    """Shrinks a grey picture to a small square, keeping the middle `zoom` of each side."""
     top, left = (round(side * (1 - zoom) / 2) for side in levels.shape)
     middle = levels[top : levels.shape[0] - top, left : levels.shape[1] - left]
     return np.asarray(cv2.resize(middle, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.uint8)
 
 
 class HashIndex:
+    """An index that finds the hashes that differ from a query in only a few bits.
+
+    Each hash is filed in four buckets, one for each 16-bit block of it. A lookup reads the query's
+    own buckets and those whose block differs in one bit.
+    """
+
     def __init__(self, hashes: Hashes) -> None:
         self._hashes, self._tables = hashes, []
-        # Each key ends in its position: numbers sort many times faster than they can be ranked.
+        # Each key's last bits hold its position, since a plain sort is many times faster than an
+        # argsort.
         self._position_mask = np.uint64((1 << len(hashes).bit_length()) - 1)
         positions = np.arange(len(hashes), dtype=np.uint64)
         for block in range(_BLOCKS):
-            # Sorted with the block first, a bucket is a range, and its likeliest hashes adjoin.
+            # With the block first, a bucket is a range of keys, in which similar hashes lie
+            # together.
             keys = np.sort(_rotated(hashes, block) & ~self._position_mask | positions)
             starts = keys.searchsorted(np.arange(1 << _BITS, dtype=np.uint64) << _REST)
             self._tables.append((keys, np.append(starts, len(keys))))
@@ -60,14 +74,14 @@ class HashIndex:
     def near(
         self, queries: Hashes, max_distance: int, reach: int = 1
     ) -> tuple[Positions, Positions, Positions]:
-        """The query, the indexed hash and the distance of each pair found. Pairs may repeat.
+        """Returns the query's number, the hash's position and their distance, for each near pair.
 
-        `reach` times as much as usual is read of each full bucket.
+        Pairs may repeat. A crowded bucket is read only in part, and `reach` multiplies that part.
         """
         found = []
         for block, (keys, starts) in enumerate(self._tables):
             rotated = _rotated(queries, block) & ~self._position_mask
-            query, slot = _bucket_mates(keys, starts, rotated, reach)
+            query, slot = _candidate_slots(keys, starts, rotated, reach)
             position = (keys[slot] & self._position_mask).astype(np.int64)
             distance = np.bitwise_count(self._hashes[position] ^ queries[query])
             close = distance <= max_distance
@@ -77,13 +91,18 @@ class HashIndex:
 
 
 def _rotated(hashes: Hashes, block: int) -> Hashes:
+    """Rotates each hash's bits so that the given 16-bit block comes first."""
     shift = np.uint64(block * _BITS)
     return np.asarray(hashes << shift | hashes >> (np.uint64(64) - shift)) if block else hashes
 
 
-def _bucket_mates(
+def _candidate_slots(
     keys: Hashes, starts: Positions, queries: Hashes, reach: int
 ) -> tuple[Positions, Positions]:
+    """Returns the pairs to compare: a query's number, and the slot of a key in a nearby bucket.
+
+    Of a crowded bucket, only the keys that sort closest to the query are taken.
+    """
     probes = (queries[:, None] ^ _FLIPS).ravel()
     window = reach * np.tile([_OWN_WINDOW] + [_NEAR_WINDOW] * _BITS, len(queries))
     bucket = (probes >> _REST).astype(np.int64)

@@ -1,7 +1,7 @@
-"""Whether a JPEG holds all its pixels, however the file ends.
+"""Checks whether a JPEG holds all its pixels, however the file ends.
 
-The decoder is no judge of that. It refuses a whole photo that lacks its end marker, and makes up
-the rest of a truncated one that has a marker or zeros after the cut.
+The decoder can't be relied on for that. It refuses a whole photo that lacks its end marker, and
+makes up the rest of a truncated one that has a marker or zeros after the cut.
 """
 
 import hashlib
@@ -16,23 +16,23 @@ _FRAMES = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _PROGRESSIVE = (0xC2, 0xCA)
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _REAL_ZEROS = 16
-_GREY = (128, (128, 128, 128))  # what a decoder puts where it has no data
-_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # restart markers are part of a scan
+_GREY = (128, (128, 128, 128))  # A decoder fills in this colour where it has no data.
+_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # Restart markers are part of a scan.
 _NOISE = hashlib.shake_128().digest(256).replace(b"\xff", b"")
 
 
 def may_be_padded(image: Image.Image, content: bytes) -> bool:
-    """A quick look at a JPEG that has decoded without an error."""
+    """Says whether a JPEG that decoded without an error shows signs of having been cut short."""
     corner = image.getpixel((image.width - 1, image.height - 1))
     return corner in _GREY or content.endswith(bytes(_REAL_ZEROS))
 
 
 def with_clean_end(content: bytes) -> bytes | None:
-    """The photo up to its last scan, and an end marker. None if pixels are missing."""
+    """Returns the JPEG up to its last scan, with an end marker, or None if pixels are missing."""
     if (scans := _through_last_scan(content)) is None:
         return None
-    # A decoder that has all its pixels never looks at what follows them.
-    # One that waits for its next restart marker skips all else, so that is offered too.
+    # The pixels are all there if noise after them changes nothing, since the decoder stops early.
+    # A decoder that waits for its next restart marker skips all else, so the noise has one too.
     restarts = len(_RESTART.findall(scans, scans.rindex(bytes([0xFF, _SCAN]))))
     filler = _NOISE + bytes([0xFF, 0xD0 + restarts % 8]) + _NOISE
     is_whole = _pixel_digest(scans + _END) == _pixel_digest(scans + filler + _END)
@@ -40,7 +40,10 @@ def with_clean_end(content: bytes) -> bytes | None:
 
 
 def _through_last_scan(content: bytes) -> bytes | None:
-    """None unless each coefficient of each colour has the scan with its last bit."""
+    """Returns the JPEG's bytes up to the end of its last scan, or None if a scan is missing.
+
+    The last scan is the one that completes every coefficient of every colour.
+    """
     awaited: set[tuple[int, int]] = set()
     position, is_progressive = 2, False
     while (marker := _MARKER.search(content, position)) and marker[0] != _END:
@@ -65,12 +68,17 @@ def _through_last_scan(content: bytes) -> bytes | None:
 
 
 def _without_padding(content: bytes) -> bytes:
-    """A download that stopped leaves zeros, which would decode as pixels. A few may be real."""
+    """Cuts off the zeros that a stopped download leaves, which would decode as pixels.
+
+    A few are kept, since they may be real data.
+    """
     return content[: len(content.rstrip(b"\0")) + _REAL_ZEROS]
 
 
 def _pixel_digest(content: bytes) -> bytes:
+    """Decodes a JPEG and returns a checksum of its pixels."""
     with Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
-        if not image.info.get("progressive"):  # whose last scans show only at full size
+        # A progressive JPEG's last scans show only at full size.
+        if not image.info.get("progressive"):
             image.draft(None, (1, 1))
         return hashlib.sha256(image.tobytes()).digest()

@@ -1,4 +1,7 @@
-"""Blur and exposure, measured at one scale whatever the photo's size."""
+"""Measures a photo's blur and exposure, and rejects a photo that is too poor to classify.
+
+All photos are measured at one scale, whatever their size.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
@@ -13,8 +16,9 @@ from bitesurv.photos.decode import Photo
 from bitesurv.photos.framing import Pixels, grey, without_bars
 from bitesurv.settings.night import PhotoSettings
 
-_SCALE = 160  # the square root of the area at which blur is measured
-_STRONGEST = 40  # pixels; a small sharp insect on a blurred ground is enough
+_SCALE = 160  # Blur is measured with the photo scaled to an area of this many pixels squared.
+# Only this many pixels count, so a small sharp insect on a blurred ground is enough.
+_STRONGEST = 40
 _FULL_BRIGHTNESS = 200
 
 
@@ -47,6 +51,7 @@ def measure_quality(pixels: Pixels) -> Quality:
 
 
 def check_quality(width: int, height: int, quality: Quality, settings: PhotoSettings) -> None:
+    """Raises `UnusableError` if a photo is too small, too dark, washed out or blurred."""
     if min(width, height) < settings.min_side:
         detail = f"{width} x {height} pixels; each side needs {settings.min_side}"
         raise UnusableError(Reason.TOO_SMALL, detail)
@@ -59,7 +64,7 @@ def check_quality(width: int, height: int, quality: Quality, settings: PhotoSett
 
 
 def _curvatures(image: NDArray[np.float32], sigma: float) -> NDArray[np.float64]:
-    """The strongest second derivatives along the rows, the columns and both diagonals."""
+    """Returns the strongest second derivatives along the rows, the columns and both diagonals."""
     smooth = cv2.GaussianBlur(image, (0, 0), sigma)
     strengths = []
     for step in ((0, 1), (1, 0), (1, 1), (1, -1)):
@@ -71,7 +76,7 @@ def _curvatures(image: NDArray[np.float32], sigma: float) -> NDArray[np.float64]
 
 
 def defect(inspection: Mapping[str, Any], settings: PhotoSettings) -> UnusableError | None:
-    """Why a photo is not shown to the models, given its row of `inspections`."""
+    """Returns why a photo is not shown to the models, or None, given its row of `inspections`."""
     if inspection.get("rejection"):
         return UnusableError(Reason(inspection["rejection"]), inspection["rejection_detail"])
     quality = Quality(*(inspection[field.name] for field in fields(Quality)))
@@ -83,10 +88,10 @@ def defect(inspection: Mapping[str, Any], settings: PhotoSettings) -> UnusableEr
 
 
 def measurements(photo: Photo) -> dict[str, Any]:
-    """The columns of `inspections` that `defect` reads."""
+    """Returns the columns of `inspections` that hold a photo's format, size and quality."""
     quality = asdict(measure_quality(without_bars(photo.pixels)))
     return {"format": photo.format, "width": photo.width, "height": photo.height, **quality}
 
 
 IRRELEVANT = UnusableError(Reason.IRRELEVANT, "it shows neither an insect nor skin")
-"""The last gate's rejection. That gate is a model."""
+"""The rejection of a photo in which the `gate` model sees neither an insect nor skin."""

@@ -1,4 +1,4 @@
-"""Whether two aligned photos differ in one spot, as other insects on one background do."""
+"""Checks whether two aligned photos differ in one spot, as two insects on one background do."""
 
 import cv2
 import numpy as np
@@ -7,31 +7,34 @@ from numpy.typing import NDArray
 Plane = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-# In grey levels. A spot must stand out more where the rest of the pair differs too.
+# These are grey levels. A spot must stand out more where the rest of the pair differs too.
 _LEAST_SPOT, _CERTAIN_SPOT, _TIMES_THE_REST = 10, 18, 3
 _FAINT_LETTER = 5
-_EDGE_ERROR = 0.25  # the share of an edge's contrast that resampling and retouching may change
-_RIM = 3  # pixels, which a crop or a screenshot's bars disturb
+_EDGE_ERROR = 0.25  # Resampling and retouching may change this share of an edge's contrast.
+_RIM = 3  # A crop or a screenshot's bars disturb this many pixels at the edge.
 _BLACK, _WHITE = 8, 245
-# Text, in shares of the frame's side.
+# These sizes of a line of text are shares of the frame's side.
 _LETTER_GAP, _LINE_LENGTH, _LINE_HEIGHTS, _ALL_LINES = 0.07, 0.2, (0.015, 0.14), 0.25
 _LINE_ASPECT, _LINE_FILL = 4, 0.4
 
 
 def differ_in_a_spot(first: Plane, second: Plane) -> bool:
-    """A caption in one of them is no such spot."""
+    """Says whether two aligned grey photos differ in some spot, not counting a caption."""
     difference = _difference(first, second)[_RIM:-_RIM, _RIM:-_RIM]
     # The caption may have been turned with its photo.
-    return all(_has_spot(rows[~_text(rows > _FAINT_LETTER)]) for rows in (difference, difference.T))
+    return all(
+        _has_spot(rows[~_caption_rows(rows > _FAINT_LETTER)]) for rows in (difference, difference.T)
+    )
 
 
 def _has_spot(difference: Plane) -> bool:
+    """Says whether the largest difference between two photos stands out from all the others."""
     rest = max(0, float(np.percentile(difference[::2, ::2], 99.7)))
     return bool(difference.max() > min(_LEAST_SPOT + _TIMES_THE_REST * rest, _CERTAIN_SPOT))
 
 
 def _difference(first: Plane, second: Plane) -> Plane:
-    """In grey levels, beyond what the light, or a shift by one pixel, explains."""
+    """Returns how far each pixel differs, beyond what lighting or a one-pixel shift explains."""
     a, b = (
         np.asarray(cv2.GaussianBlur(plane, (0, 0), 0.8), np.float32) for plane in (first, second)
     )
@@ -43,6 +46,7 @@ def _difference(first: Plane, second: Plane) -> Plane:
 
 
 def _lit_alike(a: Plane, b: Plane) -> tuple[Plane, Plane]:
+    """Returns both photos, with the second's brightness and contrast matched to the first's."""
     # Retouching flattens shadows and highlights, so they say nothing of the light or the subject.
     fitted = ((np.minimum(a, b) > _BLACK) & (np.maximum(a, b) < _WHITE))[::2, ::2]
     if fitted.mean() < 0.05:
@@ -57,8 +61,11 @@ def _lit_alike(a: Plane, b: Plane) -> tuple[Plane, Plane]:
     return a, np.asarray(b + cv2.resize(coarse, a.shape[::-1]), np.float32)
 
 
-def _text(marks: Mask) -> Mask:
-    """Which rows hold it. Whole ones, since some letters may hardly show against their ground."""
+def _caption_rows(marks: Mask) -> Mask:
+    """Says which rows hold a line of text, given the pixels in which two photos differ.
+
+    Whole rows are marked, since some letters may hardly show against their background.
+    """
     height = len(marks)
     gap = np.ones((3, round(_LETTER_GAP * height) | 1), np.uint8)
     joined = cv2.morphologyEx(marks.astype(np.uint8, order="C"), cv2.MORPH_CLOSE, gap)

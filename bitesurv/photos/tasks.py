@@ -1,4 +1,7 @@
-"""A worker's part of inspection, with one read and one decode a file, and of dedup."""
+"""These are the tasks that a night's workers run to inspect photos and to compare possible copies.
+
+An inspection reads and decodes each file only once.
+"""
 
 import hashlib
 from collections.abc import Sequence
@@ -23,7 +26,7 @@ from bitesurv.store.working_copies import read_working_copy, write_working_copy
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    """Which bytes a file held, or why they could not be had."""
+    """The SHA-256 of a file's bytes, or the reason why they could not be read."""
 
     sha256: str | None
     rejection: Reason | None = None
@@ -32,14 +35,17 @@ class Content:
 
 @dataclass(frozen=True, slots=True)
 class Inspected:
+    """What the inspection of one photo file found."""
+
     content: Content
     inspection: dict[str, object] | None = None
     """A row of the `inspections` table."""
     is_new: bool = False
-    """The store had no working copy of it. Asking that costs the same in a store of any size."""
+    """Whether the store had no working copy of the photo, which is quick to ask in any store."""
 
 
 def content_of(source: PhotoSource, max_bytes: int) -> Content:
+    """Reads a photo file, and returns its SHA-256 or the reason why it can't be read."""
     try:
         return Content(hashlib.sha256(source.read(max_bytes)).hexdigest())
     except UnusableError as error:
@@ -47,9 +53,12 @@ def content_of(source: PhotoSource, max_bytes: int) -> Content:
 
 
 def load_working_copy(files: Files, sha256: str) -> Pixels | None:
-    """None if it is lost. A damaged one is deleted, so that the next night makes it again."""
+    """Returns the pixels of a photo's working copy, or None if that is lost or damaged.
+
+    A damaged working copy is deleted, so that the next night makes it again.
+    """
     if jpeg := read_working_copy(files, sha256):
-        with suppress(OSError, ValueError):  # it was damaged before it got its checksum
+        with suppress(OSError, ValueError):  # The copy was damaged before it got its checksum.
             return working_pixels(jpeg)
     files.delete([working_copy_path(sha256)])
     return None
@@ -58,9 +67,9 @@ def load_working_copy(files: Files, sha256: str) -> Pixels | None:
 def inspect_files(
     files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
 ) -> list[Inspected]:
-    """Also writes each photo's working copy."""
+    """Reads, decodes, measures and hashes each photo, and writes its working copy to the store."""
 
-    def keep(inspected: Inspected, working_copy: bytes | None) -> Inspected:
+    def store_copy(inspected: Inspected, working_copy: bytes | None) -> Inspected:
         if working_copy is None:
             return inspected
         sha256 = str(inspected.content.sha256)
@@ -70,14 +79,16 @@ def inspect_files(
 
     # Writing waits on a disk or a server, so it overlaps the next decode.
     with ThreadPoolExecutor(4) as writers:
-        kept = [writers.submit(keep, *_inspect(source, settings, timeout_s)) for source in sources]
+        kept = [
+            writers.submit(store_copy, *_inspect(source, settings, timeout_s)) for source in sources
+        ]
     return [each.result() for each in kept]
 
 
 def _inspect(
     source: PhotoSource, settings: PhotoSettings, timeout_s: float
 ) -> tuple[Inspected, bytes | None]:
-    """With the working copy, if the photo decodes."""
+    """Inspects one photo file, and also returns its working copy if the photo decodes."""
     try:
         data = source.read(settings.max_bytes)
     except UnusableError as error:
@@ -100,6 +111,7 @@ def _inspect(
 
 
 def _capture_columns(capture: Capture) -> dict[str, object]:
+    """Returns the columns of `inspections` that hold a photo's place and time."""
     taken_at = capture.taken_at.isoformat() if capture.taken_at else None
     return asdict(capture) | {"taken_at": taken_at}
 
@@ -107,22 +119,26 @@ def _capture_columns(capture: Capture) -> dict[str, object]:
 def compare_working_copies(
     files: Files, pairs: Sequence[tuple[str, str, int | None]]
 ) -> list[Match]:
-    """Whether each pair of photos, the first turned as given, is one exposure."""
+    """Says of each pair of photos whether they are copies, lookalikes or unrelated.
+
+    A pair holds two SHA-256s, and the orientation that lines the first photo up with the second.
+    """
     picture = lru_cache(maxsize=8)(partial(_picture, files))
 
-    def same(photo: str, earlier: str, turn: int | None) -> Match:
+    def compare(photo: str, earlier: str, turn: int | None) -> Match:
         copy, kept = picture(photo), picture(earlier)
         return copy is not None and kept is not None and match(copy, kept, turn)
 
-    return [same(*pair) for pair in pairs]
+    return [compare(*pair) for pair in pairs]
 
 
 def thumbnails_of(files: Files, shas: Sequence[str]) -> list[Pixels | None]:
-    """None where the working copy is lost."""
+    """Returns each photo's grey thumbnail, or None where its working copy is lost."""
     pictures = (_picture(files, sha256) for sha256 in shas)
     return [None if picture is None else thumbnail(picture) for picture in pictures]
 
 
 def _picture(files: Files, sha256: str) -> Pixels | None:
+    """Loads a working copy as it is compared with others: in grey and without its bars."""
     pixels = load_working_copy(files, sha256)
     return None if pixels is None else grey(without_bars(pixels, straight_only=True))

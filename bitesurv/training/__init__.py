@@ -1,1 +1,1 @@
-"""Keras architectures, fitting, calibration, evaluation and export."""
+"""This package trains, calibrates, evaluates and exports classifiers."""

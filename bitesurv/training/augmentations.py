@@ -1,4 +1,8 @@
-"""Random changes to training photos, against overfitting and against the sources' shortcuts."""
+"""Makes random changes to training photos.
+
+They keep a model from memorising its photos, and from learning the look of each photo source in
+place of the class.
+"""
 
 import io
 
@@ -11,14 +15,15 @@ from bitesurv.photos.framing import Pixels
 from bitesurv.training.examples import Example
 
 _CLOSE_UP_SIDES = (36, 150)
-_MELANIN = np.array([0.5, 0.39, 0.34])  # about what dark skin reflects, as a share of light skin's
+# Dark skin reflects about these shares of the red, green and blue that light skin does.
+_MELANIN = np.array([0.5, 0.39, 0.34])
 
 
 def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """DeepBiteNet's flips, turns, zoom, crops, light, noise and blur.
+    """Returns the photo with DeepBiteNet's random flips, turns, zoom, crops, light, noise and blur.
 
-    The changes of aspect, resolution and compression are ours: each source has its own, and a
-    model would otherwise learn the source in place of the class.
+    The changes of aspect, resolution and compression are ours: each source has its own, and a model
+    would otherwise learn the source in place of the class.
     """
     image = Image.fromarray(_reframed(pixels, rng))
     for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
@@ -36,12 +41,14 @@ def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def recompressed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Returns the photo as it looks once it is saved as a JPEG of a random quality."""
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "JPEG", quality=int(rng.integers(60, 96)))
     return np.asarray(Image.open(buffer))
 
 
 def _reframed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Returns the photo turned, zoomed and shifted at random, in a frame of a random aspect."""
     height, width = pixels.shape[:2]
     # The frame keeps the photo's area, in an aspect that says nothing of the photo's own.
     aspect = np.exp(rng.uniform(-0.36, 0.36))
@@ -61,18 +68,20 @@ def _reframed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def turned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Returns the photo in a random one of its eight orientations."""
     quarter = np.rot90(pixels, int(rng.integers(4)))
     return np.ascontiguousarray(quarter[:, ::-1] if rng.random() < 0.5 else quarter)
 
 
-def detail(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+def random_patch(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Returns a random square part of the photo, up to 60% of its shorter side."""
     side = max(16, int(min(pixels.shape[:2]) * rng.uniform(0.25, 0.6)))
     top, left = (rng.integers(length - side + 1) for length in pixels.shape[:2])
     return pixels[top : top + side, left : left + side]
 
 
 def from_afar(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """As the close-up of a small part of a working copy: few pixels, loosely framed."""
+    """Makes the photo look like the close-up of a distant subject: small and loosely framed."""
     side = round(np.exp(rng.uniform(*np.log(_CLOSE_UP_SIDES))))
     margins = np.append(rng.integers(side // 6, size=(2, 2)), [[0, 0]], axis=0)
     framed = np.pad(squared(pixels, side), margins, mode="edge") * rng.uniform(0.8, 1.2, 3)
@@ -80,7 +89,7 @@ def from_afar(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def recut(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """An oblong photo cut square, and a square one cut oblong: sources differ in how they crop."""
+    """Cuts an oblong photo square and a square one oblong, since sources crop differently."""
     shape = np.array(pixels.shape[:2])
     if shape.max() > 1.15 * shape.min():
         size = np.full(2, shape.min())
@@ -91,14 +100,14 @@ def recut(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def darkened(pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """As on darker skin, where redness shows less too."""
+    """Makes the photo look as if it were of darker skin, on which redness shows less too."""
     depth = rng.uniform(0.3, 1.0)
     paler = pixels + 0.3 * depth * (pixels.mean(axis=(0, 1)) - pixels) * (0, 1, 1)
     return np.asarray((paler * _MELANIN**depth).clip(0, 255), np.uint8)
 
 
 def watermarked(pixels: Pixels) -> Pixels:
-    """With pale, embossed text across the middle, as one source has on all its photos."""
+    """Adds pale, embossed text across the middle, as one source has on all its photos."""
     image = Image.fromarray(pixels).convert("RGBA")
     mark = Image.new("RGBA", image.size)
     size = max(image.size) / 17
@@ -109,10 +118,11 @@ def watermarked(pixels: Pixels) -> Pixels:
 
 
 def without_middle_band(pixels: Pixels) -> Pixels:
-    """The photo with the rows of such a watermark cut out."""
+    """Returns the photo without the middle rows, where a watermark would be."""
     middle, half = len(pixels) // 2, max(pixels.shape) // 26
     return np.concatenate([pixels[: middle - half], pixels[middle + half :]])
 
 
-def seeded(example: Example, purpose: int) -> np.random.Generator:
+def seeded_rng(example: Example, purpose: int) -> np.random.Generator:
+    """Returns a random generator that is always the same for this photo and this `purpose`."""
     return np.random.default_rng([int(example.sha256[:15], 16), purpose])

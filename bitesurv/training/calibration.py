@@ -24,32 +24,41 @@ _MOST_TIMES_THE_ERROR = 5
 def temperature(
     logits: Floats, targets: Integers, weights: Floats, normalise: Callable[[Floats], Floats]
 ) -> float:
+    """Returns the temperature: the divisor of the logits that makes the true labels likeliest."""
+
     def loss(log_temperature: float) -> float:
         probabilities = normalise(logits / np.exp(log_temperature))
         return float(-weights @ np.log(probabilities[np.arange(len(targets)), targets] + 1e-6))
 
-    # Bounded below, or a few photos that are all right would drive every answer to certainty.
+    # Without a lower bound, a few photos that are all right would drive every answer to certainty.
     return float(np.exp(minimize_scalar(loss, bounds=(-1.2, 2.5)).x))
 
 
 def threshold(
     confidences: Floats, right: Flags, weights: Floats, precision: float, margin: float = 1
 ) -> float:
-    """The lowest confidence above which answers reach the precision, by some standard errors."""
+    """Returns the lowest confidence from which answers reach the precision, or else `NEVER`.
+
+    The precision must be reached with `margin` standard errors to spare.
+    """
     order = np.argsort(-confidences, kind="stable")
     count = np.cumsum(weights[order])
     share = np.cumsum((weights * right)[order]) / count
     prior = margin**2 / count
     spread = np.sqrt(prior * (share * (1 - share)).clip(0) + prior**2 / 4)
-    reached = np.flatnonzero((share + prior / 2 - spread) / (1 + prior) >= precision)  # Wilson's
-    # Sure answers must not carry doubtful ones: none may be far likelier wrong than is promised,
+    # This is the lower end of Wilson's interval.
+    reached = np.flatnonzero((share + prior / 2 - spread) / (1 + prior) >= precision)
+    # Sure answers must not make up for doubtful ones: none may be far likelier wrong than promised,
     # or likelier wrong than right. This also bounds what a lucky sample can do.
     least = max(0.5, 1 - _MOST_TIMES_THE_ERROR * (1 - precision))
     return max(least, float(confidences[order[reached[-1]]])) if len(reached) else NEVER
 
 
 def exit_threshold(confidences: Floats, regrets: Floats, budget: float) -> float:
-    """The lowest confidence from which stopping early costs no more accuracy than the budget."""
+    """Returns the lowest confidence from which a cascade can stop early within the budget.
+
+    `regrets` holds the accuracy that is lost on each photo by stopping early.
+    """
     order = np.argsort(-confidences, kind="stable")
     affordable = np.flatnonzero(np.cumsum(regrets[order]) <= budget)
     return float(confidences[order[affordable[-1]]]) if len(affordable) else NEVER
@@ -58,9 +67,10 @@ def exit_threshold(confidences: Floats, regrets: Floats, budget: float) -> float
 def calibrate(
     model: OnnxClassifier, examples: Sequence[Example], precision: float, device: Device
 ) -> tuple[OnnxClassifier, ModelResults]:
-    """The model with a temperature, threshold and measured errors from these photos, one a group.
+    """Fits a model's temperature and threshold on these photos, of which each group has one.
 
-    The results are cross-validated: each photo is answered with a calibration on the other folds.
+    Returns the calibrated model and its results. Those are cross-validated: each photo is answered
+    with a calibration on the other folds.
     """
     classes = model.description.classes
     truth = np.array([classes.index(example.label) for example in examples])
@@ -69,11 +79,13 @@ def calibrate(
     logits = np.concatenate([model.logits([example.pixels], device) for example in examples])
 
     def fitted(rows: Flags) -> OnnxDescription:
+        """Returns the model's description, calibrated on these rows alone."""
         weights = np.ones(rows.sum())
         found = temperature(logits[rows], truth[rows], weights, softmax)
         probabilities = softmax(logits[rows] / found)
         right = probabilities.argmax(axis=1) == truth[rows]
-        # Rounded down, so that the photo which sets the threshold still passes it in `decide`.
+        # Confidences are rounded down, so that the photo that sets the threshold passes it in
+        # `decide`.
         least = threshold(
             np.floor(probabilities.max(axis=1) * 1e6) / 1e6, right, weights, precision
         )
@@ -85,7 +97,7 @@ def calibrate(
             f"On these {len(truth)} photos, no confidence makes {precision:.0%} of answers right. "
             "Check the order of classes and the preprocessing, add photos, or lower --precision."
         )
-    folds = np.argsort(np.argsort(truth, kind="stable")) % FOLDS  # each class is spread evenly
+    folds = np.argsort(np.argsort(truth, kind="stable")) % FOLDS  # Each class is spread evenly.
     results = ModelResults([])
     for fold in np.unique(folds):
         other, rows = fitted(folds != fold), np.flatnonzero(folds == fold)
@@ -98,7 +110,7 @@ def calibrate(
 
 
 def uncalibrated(model: Classifier) -> OnnxClassifier:
-    """The model without its record of earlier calibration photos, so that they can serve again."""
+    """Returns the model without its record of calibration photos, so they can be used again."""
     if not isinstance(model, OnnxClassifier):
         raise InputError(
             f"{model.description.name} was calibrated when it was trained. --calibrate is for an "
@@ -108,7 +120,7 @@ def uncalibrated(model: Classifier) -> OnnxClassifier:
 
 
 def save_calibrated(model: OnnxClassifier, folder: Path) -> None:
-    """Into the model's own folder, or into a new one with a copy of its graph."""
+    """Saves a calibrated model in its own folder, or in a new one with a copy of its graph."""
     if folder.resolve() != model.folder.resolve():
         for name in model.files:
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -31,9 +31,10 @@ from bitesurv.training.splits import group_weights
 
 _BATCH = 32
 _RATE, _SCRATCH_RATE = 9e-4, 4e-3
-_TEACHERS_SHARE = 0.5  # of each target; the rest is the label, which may be wrong
+# The teacher gives this share of each target. The rest is the label, which may be wrong.
+_TEACHERS_SHARE = 0.5
 _SPECIES_WEIGHT = 0.5
-_HEADROOM = 1.25  # photos are augmented at this size, so that zooming in loses no detail
+_HEADROOM = 1.25  # Photos are augmented this much larger, so that zooming in loses no detail.
 
 
 def distil(
@@ -44,14 +45,18 @@ def distil(
     folder: Path,
     cache: Path,
 ) -> NetworkFiles:
-    """From a fresh augmentation, the student learns what the teacher makes of the plain photo.
+    """Trains the named student network to imitate a teacher, and saves it in the folder.
 
-    An epoch shows a photo once for each of its views, so a photo with more views weighs more.
+    From a fresh augmentation, the student learns what the teacher makes of the plain photo. An
+    epoch shows a photo once for each of its views, so a photo with more views weighs more.
     """
     features = teacher([plain_view(example) for example in examples])
     reduced = principal_axes(features, emphasis({str(recipe.teacher): features}))(features)
     labels, weights = targets_of(examples), group_weights(examples)
-    targets = [reduced / reduced.std(), *(_softened(reduced, t, weights, recipe) for t in labels)]
+    targets = [
+        reduced / reduced.std(),
+        *(_soft_targets(reduced, t, weights, recipe) for t in labels),
+    ]
     counts = [weights, *(weights * (each != UNKNOWN) for each in labels)]
     photo = np.repeat(np.arange(len(examples)), [len(recipe.views(e)) for e in examples])
     side = BACKBONES[name].side
@@ -65,15 +70,15 @@ def distil(
     seed_everything(recipe.seed)
     network = trainable_network(name, with_norms=True)
     student = _student(network, targets, recipe, steps_an_epoch(len(photo), _BATCH))
-    lesson = hashlib.sha256(b"".join(a.tobytes() for a in (features, photo, weights, *labels)))
-    identity = lesson.hexdigest(), recipe.imitation
+    digest = hashlib.sha256(b"".join(a.tobytes() for a in (features, photo, weights, *labels)))
+    identity = digest.hexdigest(), recipe.imitation
     run = TrainingRun(student, len(photo), batch, recipe.epochs, recipe.seed, identity, _BATCH)
     train_loop(run, cache)
     return save_network(network, folder)
 
 
-def _softened(inputs: Floats, labels: Integers, weights: Floats, recipe: Recipe) -> Floats:
-    """Each label, mixed with the answer of a head on the teacher's features."""
+def _soft_targets(inputs: Floats, labels: Integers, weights: Floats, recipe: Recipe) -> Floats:
+    """Returns each photo's label, mixed with the answer of a head on the teacher's features."""
     known, outputs = labels != UNKNOWN, labels.max() + 1
     evened = balanced(weights[known], labels[known], recipe.balance)
     head = logistic(inputs[known], labels[known], evened, outputs, recipe.penalty)
@@ -83,7 +88,10 @@ def _softened(inputs: Floats, labels: Integers, weights: Floats, recipe: Recipe)
 def _student(
     network: keras.Model, targets: Sequence[Floats], recipe: Recipe, steps: int
 ) -> keras.Model:
-    """A head for the teacher's features, one for the class, and one for any species."""
+    """Adds heads to the student network and compiles it for training.
+
+    One head predicts the teacher's features, one the class, and one the species, if there are any.
+    """
     features = layers.GlobalAveragePooling2D()(network.output)
     heads = [layers.Dense(each.shape[1], kernel_initializer="zeros") for each in targets]
     student = keras.Model(network.input, [head(features) for head in heads], name=network.name)

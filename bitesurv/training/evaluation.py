@@ -1,4 +1,4 @@
-"""`bitesurv evaluate`'s page: tables and plots of models' results, as one HTML file."""
+"""Writes the page of `bitesurv evaluate`: one HTML file with tables and plots of the results."""
 
 import base64
 import io
@@ -19,6 +19,7 @@ from bitesurv.training.splits import FairTest
 
 
 def render(results: Mapping[str, ModelResults], test: FairTest) -> str:
+    """Returns the HTML of the evaluation page, given each model's results by its name."""
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -30,7 +31,11 @@ def render(results: Mapping[str, ModelResults], test: FairTest) -> str:
 
 
 def comparisons(results: Mapping[str, ModelResults]) -> list[tuple[str, str, int, int, float]]:
-    """McNemar's test of each pair, with Bonferroni's correction for the number of pairs."""
+    """Compares each pair of models by McNemar's test, with Bonferroni's correction.
+
+    Each row holds the two names, the photos that only the first and only the second got right, and
+    the corrected p.
+    """
     pairs = list(combinations(results, 2))
     tests = (mcnemar(results[first], results[second]) for first, second in pairs)
     return [
@@ -39,8 +44,11 @@ def comparisons(results: Mapping[str, ModelResults]) -> list[tuple[str, str, int
     ]
 
 
-def share(flags: Flags) -> str:
-    """With Wilson's 95% interval, which stays honest for a handful of photos."""
+def format_share(flags: Flags) -> str:
+    """Formats the share of the flags that are true, with its 95% interval.
+
+    The interval is Wilson's, which stays honest for a handful of photos.
+    """
     if not len(flags):
         return "no photos"
     low, high = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
@@ -48,10 +56,12 @@ def share(flags: Flags) -> str:
 
 
 def _interval(resampled: Floats) -> Floats:
+    """Returns the 95% interval of a figure, given its values on bootstrap resamples."""
     return np.asarray(np.percentile(resampled, [2.5, 97.5], axis=0))
 
 
 def _section(results: ModelResults) -> dict[str, object]:
+    """Returns the figures and plots that the page's template shows for one model."""
     resampled = results.bootstrap(results.per_class)
     lows, highs = _interval(resampled)
     sources = sorted({each.example.source or "" for each in results.answers} - {""})
@@ -73,7 +83,12 @@ def _section(results: ModelResults) -> dict[str, object]:
         "answers": list(confusion[results.classes[0]]),
         "confusion": {label: list(row.values()) for label, row in confusion.items()},
         "parts": {
-            name: (len(p), share(p.right), share(p.certain), share(p.certain & ~p.right))
+            name: (
+                len(p),
+                format_share(p.right),
+                format_share(p.certain),
+                format_share(p.certain & ~p.right),
+            )
             for name, p in parts.items()
             if len(p)
         },
@@ -82,11 +97,13 @@ def _section(results: ModelResults) -> dict[str, object]:
 
 
 def plots(results: ModelResults) -> str:
-    """The three plots side by side, as an SVG in a `data:` URL."""
+    """Returns the ROC, calibration and coverage plots side by side, as an SVG in a `data:` URL."""
     style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with rc_context(style):  # type: ignore[arg-type]
         figure = Figure(figsize=(12.5, 4), layout="constrained")
-        for draw, axes in zip((_roc, _calibration, _coverage), figure.subplots(1, 3), strict=True):
+        for draw, axes in zip(
+            (_plot_roc, _plot_calibration, _plot_coverage), figure.subplots(1, 3), strict=True
+        ):
             axes.set(xlim=(-0.01, 1.01), ylim=(0, 1.02))
             draw(axes, results)
         buffer = io.BytesIO()
@@ -94,7 +111,7 @@ def plots(results: ModelResults) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
-def _roc(axes: Axes, results: ModelResults) -> None:
+def _plot_roc(axes: Axes, results: ModelResults) -> None:
     axes.set(title="ROC, each class against the rest", xlabel="False positive rate")
     axes.set_ylabel("True positive rate")
     if len(results.classes) > 1:
@@ -105,7 +122,7 @@ def _roc(axes: Axes, results: ModelResults) -> None:
         axes.legend(frameon=False, fontsize=8, loc="lower right")
 
 
-def _calibration(axes: Axes, results: ModelResults) -> None:
+def _plot_calibration(axes: Axes, results: ModelResults) -> None:
     axes.set(title="Calibration (a dot's area is its photos)", xlabel="Confidence")
     axes.set_ylabel("Accuracy")
     confidence, accuracy, count = np.array(results.reliability()).T
@@ -113,7 +130,7 @@ def _calibration(axes: Axes, results: ModelResults) -> None:
     axes.scatter(confidence, accuracy, 8 + 400 * count / count.sum(), clip_on=False)
 
 
-def _coverage(axes: Axes, results: ModelResults) -> None:
+def _plot_coverage(axes: Axes, results: ModelResults) -> None:
     axes.set(title="Accuracy against coverage", xlabel="Share of photos, most confident first")
     axes.set_ylabel("Accuracy")
     counts = np.arange(1, len(results) + 1)

@@ -1,4 +1,4 @@
-"""Labelled photos, from class folders, a labels table, or a store's reviews."""
+"""Reads labelled photos from class folders, from a table of labels, or from a store's reviews."""
 
 import hashlib
 import io
@@ -26,7 +26,7 @@ from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
 from bitesurv.store.working_copies import read_working_copy
 from bitesurv.tabular import Column, read_table
 
-MIN_GROUPS_A_CLASS = 10  # two for each fold
+MIN_GROUPS_A_CLASS = 10  # This gives each fold two groups.
 
 _COLUMNS = [
     Column("file", ("photo", "path", "image", "filename")),
@@ -39,7 +39,7 @@ _COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelRow:
     """A row of the labels, before its photo is read."""
 
     path: Path
@@ -49,12 +49,17 @@ class Labelled:
     """Photos of one specimen or person share a group, and are never split."""
     source: str | None = None
     setting: str | None = None
-    """If any photo's is `citizen`, only those calibrate and measure the model."""
+    """How the photo was taken, such as `lab`.
+
+    If any photos are marked `citizen`, only those calibrate and measure the model.
+    """
     darker_skin: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """A labelled photo that has been decoded, and is ready for training or testing."""
+
     sha256: str
     working_copy: bytes
     label: str
@@ -66,10 +71,11 @@ class Example:
 
     @property
     def pixels(self) -> Pixels:
+        """The photo's pixels, without any bars around it. They are decoded on each use."""
         return without_bars(working_pixels(self.working_copy))
 
     def cut_to(self, box: InsectBox) -> Self:
-        """The close-up that the night would classify."""
+        """Returns this example cut to the close-up of the box, as the night would classify it."""
         buffer = io.BytesIO()
         pixels = close_up(working_pixels(self.working_copy), box)
         Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
@@ -77,8 +83,11 @@ class Example:
         return replace(self, sha256=hashlib.sha256(jpeg).hexdigest(), working_copy=jpeg)
 
 
-def read_labels(data: Path, settings: IntakeSettings | None = None) -> list[Labelled]:
-    """A folder with a `labels.csv` is read through it, since that may name groups."""
+def read_labels(data: Path, settings: IntakeSettings | None = None) -> list[LabelRow]:
+    """Lists the labelled photos of a table, or of a folder that has a subfolder for each class.
+
+    A folder with a `labels.csv` is read through that table, since it may name groups.
+    """
     if (data / "labels.csv").is_file():
         data /= "labels.csv"
     if not data.exists():
@@ -89,8 +98,8 @@ def read_labels(data: Path, settings: IntakeSettings | None = None) -> list[Labe
     return rows
 
 
-def load_examples(rows: Iterable[Labelled]) -> tuple[list[Example], list[str]]:
-    """The photos that decode, and what is wrong with each other one."""
+def load_examples(rows: Iterable[LabelRow]) -> tuple[list[Example], list[str]]:
+    """Decodes the photos, and returns the examples and a message for each photo that failed."""
     examples, problems = [], []
     for row in rows:
         try:
@@ -106,7 +115,8 @@ def load_examples(rows: Iterable[Labelled]) -> tuple[list[Example], list[str]]:
     return examples, problems
 
 
-def check_classes(photos: Sequence[Labelled] | Sequence[Example]) -> None:
+def check_classes(photos: Sequence[LabelRow] | Sequence[Example]) -> None:
+    """Raises `InputError` unless there are at least two classes, each with enough photos."""
     groups = Counter(label for label, _ in {(p.label, p.group or id(p)) for p in photos})
     if len(groups) < 2:
         raise InputError(f"Training needs two classes or more, and found only {list(groups)}.")
@@ -118,19 +128,20 @@ def check_classes(photos: Sequence[Labelled] | Sequence[Example]) -> None:
 
 
 def like_users_photos(examples: Sequence[Example]) -> list[Example]:
-    """The citizens' photos, or all of them if none is marked as a citizen's."""
+    """Returns the photos that are marked as citizens', or all the photos if none is."""
     return [example for example in examples if example.setting == "citizen"] or list(examples)
 
 
 def _class_name(text: str) -> str:
-    """So that "Bed bug" and "bed-bug" are both `bed_bug`."""
+    """Normalises a class's name, so that "Bed bug" and "bed-bug" are both `bed_bug`."""
     return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).lower()))
 
 
-def _from_folders(root: Path) -> list[Labelled]:
+def _from_folders(root: Path) -> list[LabelRow]:
+    """Lists the photos under a folder, each labelled with the name of its top subfolder."""
     files = [path.relative_to(root) for path in sorted(root.rglob("*")) if path.is_file()]
     return [
-        Labelled(root / file, _class_name(file.parts[0]))
+        LabelRow(root / file, _class_name(file.parts[0]))
         for file in files
         if len(file.parts) > 1
         and is_photo(file.name)
@@ -138,7 +149,8 @@ def _from_folders(root: Path) -> list[Labelled]:
     ]
 
 
-def _from_table(path: Path, settings: IntakeSettings) -> list[Labelled]:
+def _from_table(path: Path, settings: IntakeSettings) -> list[LabelRow]:
+    """Lists the photos and labels in a table. Its paths are relative to the table's folder."""
     table = read_table(str(path), _COLUMNS, settings)
     optional = [table.words(column.name) for column in _COLUMNS[2:]]
     rows = []
@@ -151,7 +163,7 @@ def _from_table(path: Path, settings: IntakeSettings) -> list[Labelled]:
         is_darker = str(darker).lower() in ("1", "1.0", "true", "yes")
         photo = path.parent / file.replace("\\", "/")
         setting = setting and _class_name(setting)
-        rows.append(Labelled(photo, _class_name(label), species, group, source, setting, is_darker))
+        rows.append(LabelRow(photo, _class_name(label), species, group, source, setting, is_darker))
     table.raise_problems()
     return rows
 
@@ -170,6 +182,10 @@ def is_store(location: str) -> bool:
 
 
 def reviewed_examples(location: str, subject: str) -> list[Example]:
+    """Returns a store's photos of this subject that people have reviewed, with their labels.
+
+    An insect that has a box is cut to its close-up.
+    """
     store = read_store(location)
     with Relations() as relations:
         store.load(relations, [SUBMISSIONS, VERDICTS, REVIEWS])

@@ -1,4 +1,7 @@
-"""`bitesurv export`: an ensemble as ONNX and as quantised TFLite, each checked against Keras."""
+"""Runs `bitesurv export`, which writes an ensemble as ONNX and as quantised TFLite.
+
+Each file is then checked against the same model in Keras.
+"""
 
 import tempfile
 from collections.abc import Sequence
@@ -24,28 +27,34 @@ from bitesurv.training.networks.keras_models import keras_model
 from bitesurv.training.networks.onnx_graph import IR_VERSION, OPSET, GraphWriter, batch_of
 
 MIN_AGREEMENT = 0.98
-_LEAST_ROUNDED = 9000  # smaller kernels take little room, and suffer most from rounding
+_LEAST_ROUNDED = 9000  # Smaller kernels take little room, and suffer most from rounding.
 
 
 @dataclass(frozen=True)
-class Exported:
+class ExportedFile:
+    """An exported file, and how well its answers agree with those of Keras."""
+
     path: Path
     share_of_float_size: float
     agreement: float
     """The share of photos on which its best guess is Keras's."""
     largest_difference: float
-    """In any probability."""
+    """The largest difference from Keras in any probability."""
 
 
-def export(model: Ensemble, stage: Stage, photos: Sequence[Pixels], folder: Path) -> list[Exported]:
+def export(
+    model: Ensemble, stage: Stage, photos: Sequence[Pixels], folder: Path
+) -> list[ExportedFile]:
+    """Writes a stage as `model.onnx` and `model.tflite`, and checks both on these photos."""
     ensemble = keras_model(model, stage)
     batch = np.array([squared(pixels, ensemble.input_shape[1]) for pixels in photos])
     expected = ensemble.predict(batch.astype(np.float32), batch_size=4, verbose=0)
 
-    def checked(path: Path, found: Floats) -> Exported:
+    def checked(path: Path, found: Floats) -> ExportedFile:
+        """Compares the probabilities that an exported file gave with those of Keras."""
         size = path.stat().st_size / (4 * ensemble.count_params())
         agreement = (found.argmax(axis=1) == expected.argmax(axis=1)).mean()
-        return Exported(path, size, float(agreement), float(np.abs(found - expected).max()))
+        return ExportedFile(path, size, float(agreement), float(np.abs(found - expected).max()))
 
     folder.mkdir(parents=True, exist_ok=True)
     onnx_file, lite_file = folder / "model.onnx", folder / "model.tflite"
@@ -58,7 +67,7 @@ def export(model: Ensemble, stage: Stage, photos: Sequence[Pixels], folder: Path
 
 
 def save_as_onnx_classifier(model: Ensemble, stage: Stage, path: Path) -> None:
-    """Writes the stage's graph, and beside it what makes the folder a model of its own.
+    """Writes a stage's ONNX graph, and the files that make its folder a model of its own.
 
     `measured` is not copied: it describes the whole cascade with its test of novelty.
     """
@@ -81,13 +90,17 @@ def save_as_onnx_classifier(model: Ensemble, stage: Stage, path: Path) -> None:
 
 
 def _tflite(ensemble: keras.Model) -> bytes:
+    """Converts a Keras model to a TFLite model in floats, which takes one photo at a time."""
     one_photo = tf.TensorSpec((1, *ensemble.input_shape[1:]), name="pixels")
     traced = tf.function(ensemble).get_concrete_function(one_photo)
     return bytes(tf.lite.TFLiteConverter.from_concrete_functions([traced]).convert())
 
 
 def _quantised(in_float: bytes) -> bytes:
-    """Weights alone go to 8 bits: rounding these networks' activations changes their answers."""
+    """Rounds a TFLite model's large weights to 8 bits.
+
+    The activations stay in floats, since rounding them changes these networks' answers.
+    """
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "float.tflite")
         source.write_bytes(in_float)
@@ -98,6 +111,7 @@ def _quantised(in_float: bytes) -> bytes:
 
 
 def _run_tflite(path: Path, batch: Pixels) -> Floats:
+    """Runs a TFLite file on each photo, and returns the probabilities."""
     interpreter = Interpreter(str(path))
     interpreter.allocate_tensors()
     (pixels,), (probabilities,) = interpreter.get_input_details(), interpreter.get_output_details()
@@ -110,7 +124,7 @@ def _run_tflite(path: Path, batch: Pixels) -> Floats:
 
 
 def onnx_ensemble(model: Ensemble, stage: Stage) -> onnx.ModelProto:
-    """From `pixels`, bytes of RGB, to `probabilities`."""
+    """Builds one ONNX graph of a whole stage, from `pixels` (RGB bytes) to `probabilities`."""
     writer, side, features = GraphWriter(), model.network(stage.networks[0]).side, []
     for name in stage.networks:
         files = model.network(name)

@@ -27,11 +27,11 @@ from bitesurv.settings.night import ModelSettings
 from bitesurv.training.augmentations import augmented
 
 _AUGMENTATION_VERSION = 1
-"""Part of the key of cached features: raise it with any change to the augmentations."""
+"""This is part of the key of cached features. Raise it with any change to the augmentations."""
 
 
 def _augmented_view(pixels: Pixels, sha256: str, view: int) -> Pixels:
-    """View 0 is the photo itself."""
+    """Returns a photo's repeatable augmentation of this number. View 0 is the photo itself."""
     if view == 0:
         return pixels
     return augmented(pixels, np.random.default_rng([int(sha256[:15], 16), view]))
@@ -42,13 +42,14 @@ _CHUNK = 64
 
 @dataclass(frozen=True)
 class View:
-    """A picture that is drawn only if its features are not cached."""
+    """A photo or an augmentation of it. It is drawn only if its features are not cached."""
 
     key: str
     draw: Callable[[], Pixels]
 
 
 def numbered_view(sha256: str, working_copy: bytes, number: int) -> View:
+    """Returns the view of a photo's augmentation of this number. View 0 is the photo itself."""
     return View(
         f"{sha256[:24]}-{number}-{_AUGMENTATION_VERSION}",
         lambda: _augmented_view(without_bars(working_pixels(working_copy)), sha256, number),
@@ -56,6 +57,8 @@ def numbered_view(sha256: str, working_copy: bytes, number: int) -> View:
 
 
 class FeatureCache:
+    """One network's features of the views that it has seen, in memory and on disk."""
+
     def __init__(
         self,
         folder: Path,
@@ -79,6 +82,7 @@ class FeatureCache:
         return Network(self._files, self._device)
 
     def features(self, views: Sequence[View]) -> Floats:
+        """Returns a row of features for each view, and computes only those that are not cached."""
         new = list({view.key: view for view in views if view.key not in self._known}.values())
         starts, console = range(0, len(new), _CHUNK), Console(stderr=True)
         for first in track(starts, self._files.architecture, console=console, disable=not new):
@@ -86,6 +90,7 @@ class FeatureCache:
         return np.array([self._known[view.key] for view in views], np.float32)
 
     def _add(self, views: Sequence[View]) -> None:
+        """Computes the features of these views, and writes them to a new file of the cache."""
         keys = [view.key for view in views]
         features = self._compute(views)
         aside = self._folder / f"{uuid.uuid4().hex}.part"
@@ -104,10 +109,14 @@ class FeatureCaches(dict[NetworkFiles, FeatureCache]):
 
     @cached_property
     def as_in_the_night(self) -> "FeatureCaches":
-        """Caches of the 8-bit features that the night computes. Models are measured on these."""
+        """The caches of the 8-bit features that the night computes.
+
+        Models are measured on these.
+        """
         return FeatureCaches(self.folder, replace(self.device, int8=ModelSettings().int8))
 
     def __missing__(self, files: NetworkFiles) -> FeatureCache:
+        """Opens the cache of a network that has not been asked for before."""
         self[files] = FeatureCache(self.folder / "features", files, self.device)
         return self[files]
 
@@ -125,6 +134,7 @@ class TokenCache:
         self._folder.mkdir(parents=True, exist_ok=True)
 
     def tokens(self, view: View) -> Floats:
+        """Returns the frozen blocks' output for a view, and computes it unless it is cached."""
         path = self._folder / f"{view.key}.npy"
         if not path.exists():
             [tokens] = self._trunk(squared(view.draw(), self._published.side)[None])
@@ -134,7 +144,10 @@ class TokenCache:
         return np.asarray(np.load(path), np.float32)
 
     def features(self, files: NetworkFiles, views: Sequence[View]) -> Floats:
-        """Features from the published network, or one that differs only in its top blocks."""
+        """Returns the views' features, by running a network's top blocks on the cached tokens.
+
+        The network must be the published one, or differ from it only in its top blocks.
+        """
         graph, cut = self._cut(files)
         top = self._session(graph, cut, "feature_map")
 
@@ -145,11 +158,12 @@ class TokenCache:
 
     @cached_property
     def _trunk(self) -> Session:
+        """The session that runs the frozen blocks, from pixels to tokens."""
         graph, cut = self._cut(self._published)
         return self._session(graph, "pixels", cut)
 
     def _cut(self, files: NetworkFiles) -> tuple[onnx.ModelProto, str]:
-        """The graph, and the name of the tokens that enter the first trained layer."""
+        """Returns a network's graph, and the name of the input to its first trained layer."""
         model = runnable_graph(files, int8=self._device.uses_int8(files))
         first_weight = f"{BACKBONES[files.architecture].top}/gamma"
         cut = next(node.input[0] for node in model.graph.node if first_weight in node.input)
@@ -157,5 +171,6 @@ class TokenCache:
         return model, cut
 
     def _session(self, graph: onnx.ModelProto, start: str, end: str) -> Session:
+        """Returns a session that runs only the part of the graph between two named tensors."""
         part = Extractor(graph).extract_model([start], [end])
         return Session(part.SerializeToString(), self._device)

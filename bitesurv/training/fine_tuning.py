@@ -1,4 +1,4 @@
-"""Fine-tunes a network's top blocks on labels: a convolutional one's, or DINOv2's."""
+"""Fine-tunes the top blocks of a convolutional network, or of DINOv2, on labelled photos."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,7 +54,9 @@ def fine_tune(
     classes = sorted({example.label for example in examples})
     labels = np.array([classes.index(example.label) for example in examples])
     weights, side = group_weights(examples), BACKBONES[name].side
-    network, classifier = _prepared(name, recipe, examples, labels, len(classes), caches)
+    network, classifier = _network_and_classifier(
+        name, recipe, examples, labels, len(classes), caches
+    )
 
     def batch(rows: Integers, rng: np.random.Generator) -> tuple[Floats, Integers, Floats]:
         pixels = [squared(augmented(examples[row].pixels, rng), side) for row in rows]
@@ -66,7 +68,7 @@ def fine_tune(
     return save_network(network, folder)
 
 
-def _prepared(
+def _network_and_classifier(
     name: str,
     recipe: Recipe,
     examples: Sequence[Example],
@@ -74,6 +76,7 @@ def _prepared(
     classes: int,
     caches: FeatureCaches,
 ) -> tuple[keras.Model, keras.Model]:
+    """Returns the network to fine-tune, and a compiled classifier that adds a head to it."""
     seed_everything(recipe.seed)
     backbone, published = BACKBONES[name], NetworkFiles(name)
     network = trainable_network(name, with_norms=False)
@@ -97,7 +100,7 @@ def _prepared(
 _RATE = 5e-5
 _SHARE_OF_PATCHES = 0.44
 _SMOOTHING = 0.05
-_SPECIES_WEIGHT = 0.5  # without this loss, the features that tell species apart are lost
+_SPECIES_WEIGHT = 0.5  # Without this loss, the features that tell species apart are lost.
 
 
 def tune_top_blocks(
@@ -140,12 +143,14 @@ def tune_top_blocks(
 
 
 def _first_head(features: Floats, targets: Integers, weights: Floats, recipe: Recipe) -> Dense:
+    """Fits the head that fine-tuning starts from, on the published network's features."""
     known, axes = targets != UNKNOWN, principal_axes(features, np.repeat([1, 0.5], WIDTH))
     inputs, outputs = axes(features[known]), targets.max() + 1
     return axes.then(logistic(inputs, targets[known], weights[known], outputs, 4 * recipe.penalty))
 
 
 def _top_blocks(published: NetworkFiles, tokens: int) -> keras.Model:
+    """Builds DINOv2's top blocks in Keras for this many tokens, with their published weights."""
     inputs = keras.Input((tokens, WIDTH))
     top, weights = keras.Model(inputs, top_blocks(inputs)), published.weights()
     for key, variable in named_variables(top).items():
@@ -154,6 +159,7 @@ def _top_blocks(published: NetworkFiles, tokens: int) -> keras.Model:
 
 
 def _classifier(top: keras.Model, heads: Sequence[Dense], steps: int) -> keras.Model:
+    """Adds the heads to DINOv2's top blocks, and compiles the result for training."""
     features = ops.concatenate([top.output[:, 0], ops.mean(top.output[:, 1:], axis=1)], axis=1)
     outputs = [dense_with_weights(features, head.kernel, head.bias) for head in heads]
     classifier = keras.Model(top.input, outputs, name="dinov2")

@@ -1,4 +1,7 @@
-"""Fits one stage of an ensemble on cached features: its heads, temperatures and novelty limit."""
+"""Fits one stage of an ensemble on cached features: its heads, temperatures and novelty limit.
+
+A head is a small classifier that turns a network's features into the classes' logits.
+"""
 
 import warnings
 from collections import Counter
@@ -25,11 +28,13 @@ _DIMENSIONS = 384
 _LESSER = 0.5
 # An early class token varies so little that rounding shows in it, so the later ones count more.
 _EMPHASES = {"dinov2_small_texture": [_LESSER, _LESSER, 0.7, _LESSER, 1, _LESSER]}
-_ABSENT = -30.0  # the logit of a class that the rows lack
+_ABSENT = -30.0  # This is the logit of a class that no training row has.
 
 
 @dataclass(frozen=True)
 class Dense:
+    """A linear layer in NumPy: it multiplies its inputs by `kernel` and adds `bias`."""
+
     kernel: Floats
     bias: Floats
 
@@ -37,9 +42,11 @@ class Dense:
         return np.asarray(inputs @ self.kernel + self.bias)
 
     def then(self, following: Self) -> Self:
+        """Returns the one layer that does what this layer and then the following one do."""
         return type(self)(self.kernel @ following.kernel, following(self.bias))
 
     def arrays(self, name: str) -> dict[str, Floats]:
+        """Returns the kernel and the bias under the keys that a model's file stores them by."""
         return {
             f"{name}.kernel": self.kernel.astype(np.float32),
             f"{name}.bias": self.bias.astype(np.float32),
@@ -47,7 +54,7 @@ class Dense:
 
 
 def emphasis(by_network: Mapping[str, Floats]) -> Floats:
-    """Each feature's weight. The first network counts most, and of DINOv2 its class tokens."""
+    """Returns each feature's weight. The first network counts most, as do DINOv2's class tokens."""
     parts = []
     for position, (name, features) in enumerate(by_network.items()):
         width = features.shape[1]
@@ -58,7 +65,10 @@ def emphasis(by_network: Mapping[str, Floats]) -> Floats:
 
 
 def standard_axes(features: Floats, weights: Floats, count: int) -> tuple[Floats, Floats, Floats]:
-    """The mean, the scale that gives a total variance of one, and the main axes after both."""
+    """Standardises the features, and returns their mean, their scale and their principal axes.
+
+    The scale applies the weights, and gives a total variance of one.
+    """
     mean, spread = features.mean(axis=0), features.std(axis=0)
     spread = np.maximum(spread, 0.1 * spread.mean() + 1e-6)
     scale = (weights / np.linalg.norm(weights) / spread).astype(np.float32)
@@ -68,7 +78,7 @@ def standard_axes(features: Floats, weights: Floats, count: int) -> tuple[Floats
 
 
 def principal_axes(features: Floats, weights: Floats | None = None) -> Dense:
-    """A projection onto the principal axes, on which fits are much quicker and no worse."""
+    """Returns a projection onto the principal axes, on which fits are much quicker and no worse."""
     weights = np.ones(features.shape[1]) if weights is None else weights
     mean, scale, axes = standard_axes(features, weights, _DIMENSIONS)
     kernel = scale[:, None] * axes
@@ -78,25 +88,26 @@ def principal_axes(features: Floats, weights: Floats | None = None) -> Dense:
 def logistic(
     inputs: Floats, targets: Integers, weights: Floats, classes: int, penalty: float
 ) -> Dense:
+    """Fits a weighted logistic regression, and returns it as a layer that gives logits."""
     kernel, bias = np.zeros((inputs.shape[1], classes)), np.full(classes, _ABSENT)
     present = np.unique(targets)
     bias[present] = 0
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore"):  # the last digits need not converge
+        with warnings.catch_warnings(action="ignore"):  # The last digits need not converge.
             fitted = LogisticRegression(C=1 / penalty, max_iter=150).fit(inputs, targets, weights)
         columns = present[1:] if len(present) == 2 else present
         kernel[:, columns], bias[columns] = fitted.coef_.T, fitted.intercept_
     return Dense(kernel, bias)
 
 
-_STACK_STEPS, _STACK_BATCH = 2000, 16  # about the paper's 30 epochs
+_STACK_STEPS, _STACK_BATCH = 2000, 16  # This is about the paper's 30 epochs.
 
 
 def fit_stack(
     out_of_fold: Floats, targets: Integers, weights: Floats, classes: int, seed: int
 ) -> tuple[Dense, Dense]:
     """Fits DeepBiteNet's meta-classifier, two layers, on its members' out-of-fold probabilities."""
-    import keras  # here, since no other head needs TensorFlow
+    import keras  # This import is late, since no other head needs TensorFlow.
 
     keras.utils.set_random_seed(seed)
     hidden, output = keras.layers.Dense(128, "relu"), keras.layers.Dense(classes)
@@ -148,6 +159,7 @@ class TrainingSet:
         folds: Integers,
         features: Mapping[str, Features],
     ) -> Self:
+        """Computes the features of every view, weighs the rows, and picks those that calibrate."""
         views = [(recipe.head_views or recipe.views)(example) for example in examples]
         counts = np.array([len(each) for each in views])
         photo = np.repeat(np.arange(len(examples)), counts)
@@ -178,10 +190,11 @@ class TrainingSet:
 
     @property
     def species_validation_weights(self) -> Floats:
-        return _by_species(self.validation_weights, self.species_labels[self.validation])
+        """The weights of the validation rows, with the rare species raised."""
+        return _balanced_by_species(self.validation_weights, self.species_labels[self.validation])
 
     def for_stage(self, stage: Stage, recipe: Recipe) -> Self:
-        """A stage whose networks are all frozen can learn from every fold."""
+        """Returns the set that a stage learns from: every fold, if its networks are frozen."""
         if set(stage.networks) & set(recipe.trained):
             return self
         return replace(self, learnt=np.full(len(self.learnt), True))
@@ -200,9 +213,10 @@ class TrainingSet:
 
 
 def species_of(examples: Sequence[Example]) -> Species:
-    """The species head's outputs: each species with enough photos, and one a class for the rest.
+    """Returns the species head's outputs, each as its class and its species.
 
-    A species is named only if users' photos have a relative to tell it from.
+    Each species with enough photos gets an output, and the other species of its class share one,
+    whose species is None. A species is named only if users' photos have a relative to tell it from.
     """
     typical = Counter((e.label, e.species) for e in like_users_photos(examples) if e.species)
     named = {pair for pair, count in typical.items() if count >= _MIN_PHOTOS_A_SPECIES}
@@ -214,6 +228,7 @@ def species_of(examples: Sequence[Example]) -> Species:
 
 
 def species_label(example: Example, species: Species) -> int:
+    """Returns the number of the species head's output that is right for a photo, or `UNKNOWN`."""
     for candidate in ((example.label, example.species), (example.label, None)):
         if example.species and candidate in species:
             return species.index(candidate)
@@ -221,7 +236,7 @@ def species_label(example: Example, species: Species) -> int:
 
 
 def targets_of(examples: Sequence[Example]) -> list[Integers]:
-    """Each photo's class and, if the photos name any, its species."""
+    """Returns the photos' class numbers and, if species can be learnt, their species numbers."""
     classes = np.unique([example.label for example in examples], return_inverse=True)[1]
     if not (species := species_of(examples)):
         return [classes]
@@ -229,14 +244,20 @@ def targets_of(examples: Sequence[Example]) -> list[Integers]:
 
 
 def balanced(weights: Floats, targets: Integers, balance: float) -> Floats:
-    """From 0, where each row keeps its weight, to 1, where each target weighs the same."""
+    """Raises the weights of the rows of rare targets, and keeps the total weight as it is.
+
+    With a `balance` of 0 each row keeps its weight, and with 1 each target weighs the same.
+    """
     kinds = np.unique(targets, return_inverse=True)[1]
     raised = weights * np.bincount(kinds, weights)[kinds] ** -balance
     return np.asarray(raised * weights.sum() / raised.sum())
 
 
-def _by_species(weights: Floats, species: Integers) -> Floats:
-    """Raises the rare species, or always naming the commonest would look right."""
+def _balanced_by_species(weights: Floats, species: Integers) -> Floats:
+    """Raises the weights of rare species.
+
+    Otherwise always naming the commonest would look right.
+    """
     known, raised = species != UNKNOWN, weights.copy()
     if known.any():
         raised[known] = balanced(weights[known], species[known], _SPECIES_BALANCE)
@@ -246,19 +267,21 @@ def _by_species(weights: Floats, species: Integers) -> Floats:
 Arrays = dict[str, Floats]
 
 _FAMILIAR_AXES = 48
-_REFERENCES_A_CLASS = 500  # more would only make the model larger
+_REFERENCES_A_CLASS = 500  # More would only make the model larger.
 
 
 @dataclass(frozen=True)
 class FittedStage:
+    """A stage with its fitted weights, and its scores on photos that it was not fitted on."""
+
     stage: Stage
     arrays: Arrays
     out_of_fold: list[Scores]
-    """For the validation rows."""
+    """The scores of the validation rows, each from heads that were fitted without its fold."""
 
 
 @dataclass(frozen=True)
-class Reduced:
+class ReducedFeatures:
     """Some networks' features on their principal axes."""
 
     networks: Sequence[str]
@@ -266,7 +289,8 @@ class Reduced:
     inputs: Floats
 
     @classmethod
-    def of(cls, rows: TrainingSet, networks: Sequence[str]) -> "Reduced":
+    def of(cls, rows: TrainingSet, networks: Sequence[str]) -> "ReducedFeatures":
+        """Joins these networks' features, and projects them onto their principal axes."""
         by_network = {name: rows.features[name] for name in networks}
         joined = np.hstack(list(by_network.values()))
         axes = principal_axes(joined[rows.learnt], emphasis(by_network))
@@ -274,16 +298,17 @@ class Reduced:
 
 
 def fit_stage(stage: Stage, rows: TrainingSet, recipe: Recipe) -> FittedStage:
-    joined = Reduced.of(rows, stage.networks)
+    """Fits a stage's class head, species head, temperatures and limit of novelty."""
+    joined = ReducedFeatures.of(rows, stage.networks)
     truth = rows.labels[rows.validation]
     if stage.combination == "joint":
-        head, logits = _head(rows, joined, rows.labels, len(rows.classes), recipe)
+        head, logits = _fit_head(rows, joined, rows.labels, len(rows.classes), recipe)
         arrays = head.arrays("joint")
     else:
-        arrays, logits = _combined_members(stage, rows, recipe)
+        arrays, logits = _fit_and_combine_heads(stage, rows, recipe)
     fitted_temperature = temperature(logits, truth, rows.validation_weights, softmax)
-    species_arrays, species, species_temperature = _species(rows, joined, recipe)
-    novelty_arrays, distances = _novelty(rows, stage.networks)
+    species_arrays, species, species_temperature = _fit_species_head(rows, joined, recipe)
+    novelty_arrays, distances = _fit_novelty(rows, stage.networks)
     max_novelty = float(np.quantile(distances, recipe.familiar_share))
     stage = stage.model_copy(
         update={
@@ -302,10 +327,13 @@ def fit_stage(stage: Stage, rows: TrainingSet, recipe: Recipe) -> FittedStage:
     )
 
 
-def _head(
-    rows: TrainingSet, reduced: Reduced, targets: Integers, outputs: int, recipe: Recipe
+def _fit_head(
+    rows: TrainingSet, reduced: ReducedFeatures, targets: Integers, outputs: int, recipe: Recipe
 ) -> tuple[Dense, Floats]:
-    """A head on the raw features, and its out-of-fold logits."""
+    """Fits a head for these targets, and returns it with its out-of-fold logits.
+
+    The head includes the projection onto the principal axes, so it takes raw features.
+    """
 
     def fit(chosen: Flags) -> Dense:
         known = chosen & (targets != UNKNOWN)
@@ -317,11 +345,19 @@ def _head(
     return reduced.axes.then(fit(rows.learnt)), rows.out_of_fold(reduced.inputs, fit)
 
 
-def _combined_members(stage: Stage, rows: TrainingSet, recipe: Recipe) -> tuple[Arrays, Floats]:
+def _fit_and_combine_heads(
+    stage: Stage, rows: TrainingSet, recipe: Recipe
+) -> tuple[Arrays, Floats]:
+    """Fits a head for each network, and combines the heads by averaging or by stacking.
+
+    Returns the weights to store, and the combination's out-of-fold logits.
+    """
     arrays: Arrays = {}
     members = []
     for name in stage.networks:
-        head, logits = _head(rows, Reduced.of(rows, [name]), rows.labels, len(rows.classes), recipe)
+        head, logits = _fit_head(
+            rows, ReducedFeatures.of(rows, [name]), rows.labels, len(rows.classes), recipe
+        )
         arrays |= head.arrays(name)
         members.append(softmax(logits))
     if stage.combination == "average":
@@ -333,7 +369,7 @@ def _combined_members(stage: Stage, rows: TrainingSet, recipe: Recipe) -> tuple[
         weights = rows.validation_weights[chosen]
         return fit_stack(inputs[chosen], truth[chosen], weights, len(rows.classes), recipe.seed)
 
-    # Its own calibration needs answers on rows that it has not seen either.
+    # The stack's own calibration needs answers on rows that it has not seen either.
     folds = rows.folds[rows.validation]
     halves = (folds if folds.any() else np.arange(len(folds))) % 2 == 0
     logits = np.empty_like(members[0])
@@ -344,11 +380,14 @@ def _combined_members(stage: Stage, rows: TrainingSet, recipe: Recipe) -> tuple[
     return arrays | hidden.arrays("hidden") | output.arrays("output"), logits
 
 
-def _species(rows: TrainingSet, joined: Reduced, recipe: Recipe) -> tuple[Arrays, Floats, float]:
+def _fit_species_head(
+    rows: TrainingSet, joined: ReducedFeatures, recipe: Recipe
+) -> tuple[Arrays, Floats, float]:
+    """Fits the species head. Returns its weights, out-of-fold probabilities and temperature."""
     if not rows.species:
         return {}, np.empty((len(rows.validation), 0)), 1
-    evened = replace(rows, weights=_by_species(rows.weights, rows.species_labels))
-    head, logits = _head(evened, joined, rows.species_labels, len(rows.species), recipe)
+    evened = replace(rows, weights=_balanced_by_species(rows.weights, rows.species_labels))
+    head, logits = _fit_head(evened, joined, rows.species_labels, len(rows.species), recipe)
     normalise = partial(within_classes, classes=[label for label, _ in rows.species])
     truth = rows.species_labels[rows.validation]
     known = truth != UNKNOWN
@@ -358,7 +397,11 @@ def _species(rows: TrainingSet, joined: Reduced, recipe: Recipe) -> tuple[Arrays
     return head.arrays("species"), normalise(logits / fitted_temperature), fitted_temperature
 
 
-def _novelty(rows: TrainingSet, networks: Sequence[str]) -> tuple[Arrays, Floats]:
+def _fit_novelty(rows: TrainingSet, networks: Sequence[str]) -> tuple[Arrays, Floats]:
+    """Fits the novelty index.
+
+    Returns its arrays, and the validation rows' out-of-fold distances.
+    """
     by_network = {name: rows.features[name] for name in networks}
     features, weights = np.hstack(list(by_network.values())), emphasis(by_network)
 

@@ -1,4 +1,4 @@
-"""The Keras train loop, which resumes from its last epoch."""
+"""Runs the Keras training loop, which resumes after its last finished epoch if it was stopped."""
 
 import hashlib
 from collections.abc import Callable
@@ -20,11 +20,13 @@ _WARM_UP = 0.1
 
 @dataclass(frozen=True)
 class TrainingRun:
+    """A model to train, with the source of its batches and the length of its training."""
+
     classifier: keras.Model
-    """Already compiled."""
+    """The model, which must already be compiled."""
     rows: int
     batch: Callable[[Integers, np.random.Generator], tuple[Any, Any, Any]]
-    """The inputs, targets and weights of these rows."""
+    """A function that returns the inputs, targets and weights of the given rows."""
     epochs: int
     seed: int
     identity: object
@@ -33,6 +35,7 @@ class TrainingRun:
 
 
 def seed_everything(seed: int) -> None:
+    """Seeds the random generators and makes TensorFlow deterministic, so training repeats."""
     keras.utils.set_random_seed(seed)
     tf.config.experimental.enable_op_determinism()
 
@@ -42,6 +45,7 @@ def steps_an_epoch(rows: int, batch_size: int = BATCH) -> int:
 
 
 def one_cycle(peak: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
+    """Returns a learning rate that rises to `peak` in the first steps, and then falls to zero."""
     warm_up = round(_WARM_UP * steps)
     return keras.optimizers.schedules.CosineDecay(
         0.0, steps - warm_up, warmup_target=peak, warmup_steps=warm_up
@@ -49,6 +53,7 @@ def one_cycle(peak: float, steps: int) -> keras.optimizers.schedules.LearningRat
 
 
 def adamw(peak: float, steps: int) -> keras.Optimizer:
+    """Returns an AdamW optimiser with the `one_cycle` rate. Biases and norms are not decayed."""
     optimizer = keras.optimizers.AdamW(one_cycle(peak, steps), weight_decay=0.05)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     return optimizer
@@ -60,7 +65,8 @@ def train_loop(run: TrainingRun, cache: Path) -> None:
     key = repr([classifier.name, run.epochs, run.seed, run.identity])
     checkpoints = cache / "checkpoints" / hashlib.sha256(key.encode()).hexdigest()[:16]
     checkpoints.mkdir(parents=True, exist_ok=True)
-    classifier.optimizer.build(classifier.trainable_variables)  # so that a checkpoint restores it
+    # The optimiser is built first, so that a checkpoint restores its state too.
+    classifier.optimizer.build(classifier.trainable_variables)
     finished = sorted(checkpoints.glob("epoch-*.weights.h5"))
     if finished:
         classifier.load_weights(finished[-1])

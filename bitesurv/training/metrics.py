@@ -1,4 +1,4 @@
-"""A model's answers on test photos, and the figures that come from them."""
+"""Collects a model's answers on test photos, and computes accuracy and other figures from them."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -25,6 +25,8 @@ _BINS = 10
 
 @dataclass(frozen=True)
 class ExampleResult:
+    """A model's answer for one labelled photo."""
+
     example: Example
     decision: PolicyAnswer
     probabilities: dict[str, float]
@@ -39,7 +41,7 @@ def predict_examples(
     full_ensemble: bool = False,
     view_of: Callable[[Example], View] = plain_view,
 ) -> "ModelResults":
-    """Predicts as the night does. An ensemble's features come from the cache."""
+    """Classifies labelled photos as the night does. An ensemble's features come from the cache."""
     shown = [view_of(example) for example in examples]
     if isinstance(model, Ensemble):
         features = {files: caches[files].features(shown) for files in model.networks}
@@ -56,10 +58,13 @@ def predict_examples(
 
 @dataclass(frozen=True)
 class ModelResults:
+    """A model's answers for many labelled photos, and the figures that follow from them."""
+
     answers: list[ExampleResult]
 
     @classmethod
     def of(cls, model: Description, examples: Sequence[Example], scores: Sequence[Scores]) -> Self:
+        """Turns each photo's scores into an answer, by the model's thresholds."""
         return cls(
             [
                 ExampleResult(
@@ -79,22 +84,27 @@ class ModelResults:
         return type(self)(self.answers + other.answers)
 
     def where(self, test: Callable[[Example], object]) -> Self:
+        """Returns the results of only the photos that pass the test."""
         return type(self)([each for each in self.answers if test(each.example)])
 
     @cached_property
     def truth(self) -> np.ndarray[tuple[int], np.dtype[np.str_]]:
+        """Each photo's true label."""
         return np.array([each.example.label for each in self.answers], str)
 
     @cached_property
     def guesses(self) -> np.ndarray[tuple[int], np.dtype[np.str_]]:
+        """The model's best guess for each photo, whether or not it is certain."""
         return np.array([each.decision.label for each in self.answers], str)
 
     @cached_property
     def right(self) -> Flags:
+        """Whether each photo's best guess is its true label."""
         return np.asarray(self.truth == self.guesses)
 
     @cached_property
     def certain(self) -> Flags:
+        """Whether the model is certain of each photo."""
         return np.array([each.decision.certain for each in self.answers], bool)
 
     @cached_property
@@ -103,20 +113,21 @@ class ModelResults:
 
     @cached_property
     def classes(self) -> list[str]:
-        """Those that the test photos have."""
+        """The true labels that occur among the photos, in alphabetical order."""
         return sorted(set(self.truth.tolist()))
 
     def per_class(self, rows: Integers | slice = slice(None)) -> Floats:
-        """Precision, recall and F1 of each class."""
+        """Returns a row of precision, recall and F1 for each class, on these photos."""
         figures = precision_recall_fscore_support(
             self.truth[rows], self.guesses[rows], labels=self.classes, zero_division=0
         )
         return np.array(figures[:3]).T
 
     def confusion(self, answers: NDArray[np.str_]) -> dict[str, dict[str, int]]:
-        """How many photos of each true class got each of these answers."""
+        """Counts how many photos of each true class got each of these answers."""
         names = sorted({*self.classes, *answers.tolist()})
-        with warnings.catch_warnings(action="ignore"):  # of a single class
+        # scikit-learn warns if there is only one class.
+        with warnings.catch_warnings(action="ignore"):
             rows = confusion_matrix(self.truth, answers, labels=names).tolist()
         return {
             name: dict(zip(names, row, strict=True))
@@ -125,17 +136,24 @@ class ModelResults:
         }
 
     def bootstrap(self, figure: Callable[[Integers], Floats | float]) -> Floats:
-        """The figure on 1,000 resamples of the photos, which must be one a group."""
+        """Computes a figure on 1,000 resamples of the photos.
+
+        Each group must have only one photo.
+        """
         draws = np.random.default_rng(0).integers(len(self), size=(1000, len(self)))
         return np.array([figure(rows) for rows in draws])
 
     def reliability(self) -> list[tuple[float, float, int]]:
-        """The mean confidence, accuracy and count of each tenth of the range that has photos."""
+        """Bins the photos by confidence, and returns each bin's confidence, accuracy and count.
+
+        A bin is a tenth of the range wide, and empty bins are left out.
+        """
         bins = np.minimum(self.confidences * _BINS, _BINS - 1).astype(int)
         chosen = (bins == number for number in np.unique(bins))
         return [(self.confidences[c].mean(), self.right[c].mean(), int(c.sum())) for c in chosen]
 
     def measured(self, method: str) -> Measured:
+        """Returns the summary that `model.json` keeps. `method` says how the photos were chosen."""
         said = np.where(self.certain, self.guesses, "uncertain")
         gaps = sum(count * abs(claim - share) for claim, share, count in self.reliability())
         return Measured(
@@ -156,7 +174,10 @@ class ModelResults:
 
 
 def mcnemar(first: ModelResults, second: ModelResults) -> tuple[int, int, float]:
-    """The photos that only the first has right, those that only the second has, and the exact p."""
+    """Compares two models on the same photos by McNemar's exact test.
+
+    Returns how many photos only the first got right, how many only the second did, and the p-value.
+    """
     wins, losses = (
         int((first.right & ~second.right).sum()),
         int((second.right & ~first.right).sum()),

@@ -1,4 +1,4 @@
-"""The architectures that `train` knows, and the choices that go with one."""
+"""Defines the stages and options, or "recipe", of each architecture that can be trained."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,11 +16,12 @@ from bitesurv.training.splits import FOLDS
 
 
 def views(count: int) -> Callable[[Example], list[View]]:
-    """The photo itself, then augmentations of it."""
+    """Returns a function that gives `count` views of a photo: itself, and then augmentations."""
     return lambda e: [numbered_view(e.sha256, e.working_copy, n) for n in range(count)]
 
 
 def plain_view(example: Example) -> View:
+    """Returns the view of a photo without any augmentation."""
     return views(1)(example)[0]
 
 
@@ -28,33 +29,36 @@ _THREE_VIEWS = views(3)
 
 
 def _augment(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Augments a student's photo in the default way, which is the same for every class."""
     return augmented(pixels, rng)
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """All the choices that decide how a model is trained."""
+
     architecture: str
     stages: tuple[Stage, ...]
     epochs: int = 0
-    """Of training the networks themselves. With none they stay as published."""
+    """The epochs for which the networks themselves are trained. With 0 they stay as published."""
     frozen: tuple[str, ...] = ()
     """Networks that stay as published whatever the epochs."""
     teacher: str | None = None
     """The network that the others are distilled from. It need not be in any stage."""
     teacher_epochs: int = 0
-    """Of tuning the teacher's top blocks first."""
+    """The epochs for which the teacher's top blocks are tuned before it teaches."""
     imitation: float = 4
     """How much a student's error on its teacher's features counts, beside that on the label."""
     augment: Callable[[Example, Pixels, np.random.Generator], Pixels] = _augment
-    """A student's fresh view of a photo, from its pixels at about the network's size."""
+    """A function that augments a student's photo, given its pixels at about the network's size."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
     """The views of a photo that are learnt from. The first is the photo itself."""
     head_views: Callable[[Example], list[View]] | None = None
-    """Those for the heads, if they can afford more: they need only one pass over each."""
+    """Other views for the heads, which can afford more since they need only one pass over each."""
     penalty: float = 0.08
     """The weight of the heads' L2 penalty."""
     balance: float = 0.0
-    """From 0, where each photo weighs the same, to 1, where each class does."""
+    """How far classes are evened out: at 0 each photo weighs the same, and at 1 each class."""
     head_weight: Callable[[Example], float] = lambda example: 1
     """A further weight of each photo in the heads."""
     precision: float = 0.9
@@ -67,43 +71,53 @@ class Recipe:
     max_regret: float = 0.005
     """The accuracy that may be lost by stopping at an early stage."""
     deferred_share: float | None = None
-    """If given, an early stage answers all but this share of photos, whatever the regret."""
+    """If given, an early stage answers all but this share of photos, whatever `max_regret` is."""
     folds: int = FOLDS
-    """One is kept from the trained networks, to calibrate on."""
+    """The number of folds. One of them is kept from the trained networks, to calibrate on."""
     seed: int = 0
 
     @property
     def networks(self) -> list[str]:
+        """The names of the networks in any of the stages, each once."""
         return list(dict.fromkeys(name for stage in self.stages for name in stage.networks))
 
     @property
     def trained(self) -> list[str]:
+        """The names of the stages' networks that are trained, and not used as published."""
         return [name for name in self.networks if self.epochs_of(name)]
 
     def penalty_on(self, networks: Sequence[str]) -> float:
-        """A student, or a tuned teacher, tells its own training photos apart too well."""
+        """Returns the L2 penalty of a head on these networks.
+
+        It is higher for a student or a tuned teacher, which tells its own training photos apart too
+        well.
+        """
         knows_them = self.teacher and set(networks) & set(self.trained)
         return self.penalty * (15 if knows_them else 1)
 
     def epochs_of(self, network: str) -> int:
+        """Returns the number of epochs for which the named network is trained."""
         if network == self.teacher:
             return self.teacher_epochs
         return 0 if network in self.frozen else self.epochs
 
 
 def joint(name: str, *networks: str) -> Stage:
+    """Returns a stage that puts one head on the features of all these networks."""
     return Stage(name=name, networks=networks, combination="joint")
 
 
-def _cascade(architecture: str, large: str) -> Recipe:
+def _cascade_recipe(architecture: str, large: str) -> Recipe:
+    """Returns a recipe that asks a small network first, and the large one if that is unsure."""
     small = "mobilenet_v3_large"
     return Recipe(
         architecture, (joint("first", small), joint("full", large, small)), frozen=(small,)
     )
 
 
-def _distilled(architecture: str, student: str, teacher: str) -> Recipe:
-    # An average, since a joint head would trust the student on photos that it knows by heart.
+def _distilled_recipe(architecture: str, student: str, teacher: str) -> Recipe:
+    """Returns a recipe that asks a student first, and adds its teacher if the student is unsure."""
+    # The stage averages, since a joint head would trust the student on photos it knows by heart.
     full = Stage(name="full", networks=(teacher, student), combination="average")
     stages = (joint("first", student), full)
     return Recipe(architecture, stages, epochs=8, teacher=teacher, deferred_share=0.1)
@@ -112,10 +126,10 @@ def _distilled(architecture: str, student: str, teacher: str) -> Recipe:
 _TRIO = ("densenet121", "efficientnet_b0", "mobilenet_v3_small")
 
 RECIPES = {name: Recipe(name, (joint("full", name),)) for name in BACKBONES if name != DETECTOR} | {
-    "cascade": _cascade("cascade", "dinov2_small"),
-    "texture_cascade": _cascade("texture_cascade", "dinov2_small_texture"),
-    "distilled": _distilled("distilled", "mobilenet_v3_large_160", "dinov2_small"),
-    "texture_distilled": _distilled(
+    "cascade": _cascade_recipe("cascade", "dinov2_small"),
+    "texture_cascade": _cascade_recipe("texture_cascade", "dinov2_small_texture"),
+    "distilled": _distilled_recipe("distilled", "mobilenet_v3_large_160", "dinov2_small"),
+    "texture_distilled": _distilled_recipe(
         "texture_distilled", "mobilenet_v3_large_192", "dinov2_small_texture"
     ),
     "deepbitenet": Recipe(

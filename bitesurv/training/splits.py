@@ -1,4 +1,8 @@
-"""Keeping test photos apart from training photos: copies, groups, folds and hashes."""
+"""Keeps test photos apart from training photos.
+
+It removes copies, splits whole groups of photos into folds, and recognises a model's training
+photos by their hashes.
+"""
 
 import warnings
 from collections import Counter
@@ -41,7 +45,10 @@ def without_copies(examples: Sequence[Example], cache: Path | None = None) -> li
 
 
 def _copies(shas: list[str], photos: Sequence[Example]) -> dict[int, int]:
-    """`shas` names the result in a cache."""
+    """Returns a map from the position of each copy to that of its original.
+
+    `shas` is used only as the key under which the result is cached.
+    """
     hashes = np.array([_fingerprint(example) for example in photos])
 
     def same(pair: Pair) -> tuple[Pair, bool]:
@@ -52,36 +59,42 @@ def _copies(shas: list[str], photos: Sequence[Example]) -> dict[int, int]:
 
 
 def fold_numbers(examples: Sequence[Example], seed: int, folds: int = FOLDS) -> Integers:
+    """Assigns each photo to a fold, keeping each group together and each class spread evenly."""
     labels, groups = [e.label for e in examples], [e.group for e in examples]
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
     numbers = np.zeros(len(examples), int)
-    with warnings.catch_warnings(action="ignore"):  # of classes too rare to be in every fold
+    # scikit-learn warns of classes that are too rare to be in every fold.
+    with warnings.catch_warnings(action="ignore"):
         for number, (_, held) in enumerate(splitter.split(labels, labels, groups)):
             numbers[held] = number
     return numbers
 
 
 def group_weights(examples: Sequence[Example]) -> Floats:
-    """Each group weighs one, however many photos it has."""
+    """Returns a weight for each photo, such that each group weighs one in all."""
     sizes = Counter(example.group for example in examples)
     return np.array([1 / sizes[example.group] for example in examples])
 
 
 def one_a_group(examples: Sequence[Example]) -> list[Example]:
+    """Returns one photo of each group, and always the same one."""
     ordered = sorted(examples, key=lambda example: example.sha256, reverse=True)
     return list({example.group: example for example in ordered}.values())
 
 
-_MAX_DISTANCE = 4  # there are no pixels to check a pair on, so the hash must decide alone
+_MAX_DISTANCE = 4  # There are no pixels to check a pair on, so the hash must decide alone.
 
 
 def photo_hashes(examples: Sequence[Example]) -> Hashes:
-    """What a model keeps of its photos, so that none of them can later pass as a test of it."""
+    """Returns the hashes that a model keeps of its photos, so that none can later test it."""
     return np.unique([_fingerprint(example)[0] for example in examples])
 
 
 def was_trained_on(model: Classifier, examples: Sequence[Example]) -> Flags:
-    """True also for an edited copy, and for each photo in a group with one."""
+    """Says of each photo whether the model was trained or calibrated on it.
+
+    That is true also of an edited copy of such a photo, and of every photo in the same group.
+    """
     if not model.seen_photos:
         return np.full(len(examples), False)
     hashes = np.array([_fingerprint(example) for example in examples])
@@ -109,6 +122,10 @@ class FairTest:
 
 
 def fair_test(models: Sequence[Classifier], examples: Sequence[Example]) -> FairTest:
+    """Picks the photos that can test all these models: one a group, known in label, and unseen.
+
+    It raises `InputError` if too few are left.
+    """
     classes = set.intersection(*(set(model.description.classes) for model in models))
     known = [example for example in examples if example.label in classes]
     if not known:

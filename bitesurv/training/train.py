@@ -1,4 +1,4 @@
-"""`bitesurv train`: from labelled photos to a calibrated and measured model folder."""
+"""Runs `bitesurv train`, which turns labelled photos into a calibrated and measured model."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -52,7 +52,10 @@ def read_examples(
     *,
     to_train: bool = False,
 ) -> list[Example]:
-    """From class folders, labels tables and stores, with copies removed."""
+    """Reads labelled photos from class folders, tables and stores, and removes the copies.
+
+    With `to_train`, it also checks that each class has enough photos.
+    """
     stores = [location for location in data if is_store(location)]
     if stores and not subject:
         raise InputError("Say which of a store's reviewed photos to use: --subject insect or skin.")
@@ -63,7 +66,7 @@ def read_examples(
         for row in read_labels(Path(location), settings)
     ]
     if to_train and not stores:
-        check_classes(rows)  # at once, before any photo is read
+        check_classes(rows)  # This fails early, before any photo is read.
     examples, problems = load_examples(rows)
     for problem in problems:
         note(f"Skipped {problem}")
@@ -78,6 +81,7 @@ def read_examples(
 
 
 def check_plan(recipe: Recipe, folder: Path) -> None:
+    """Raises `InputError` if the folder is already taken, or the epochs don't suit the recipe."""
     if (folder / MODEL_JSON).exists() or folder.is_file():
         raise InputError(f"{folder} exists. Choose another folder, or delete it.")
     if recipe.teacher_epochs and not (recipe.teacher and BACKBONES[recipe.teacher].splits_at_top):
@@ -91,7 +95,7 @@ def check_plan(recipe: Recipe, folder: Path) -> None:
 def train(
     recipe: Recipe, examples: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> Ensemble:
-    """A fifth of the groups is kept out, to measure the model on."""
+    """Trains a model on four fifths of the groups, measures it on the rest, and saves it."""
     folds = fold_numbers(examples, recipe.seed + 1)
     learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
     kept_out = [example for example, fold in zip(examples, folds, strict=True) if not fold]
@@ -108,10 +112,15 @@ def train(
 def fit_model(
     recipe: Recipe, examples: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> Ensemble:
-    """Trained networks are written to the folder at once. The rest waits for `Ensemble.save`."""
+    """Trains a model's networks, and then fits its heads and its thresholds.
+
+    Trained networks are written to the folder at once. The rest waits for `Ensemble.save`.
+    """
     folds = fold_numbers(examples, recipe.seed, recipe.folds)
     learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
-    features = (_distilled if recipe.teacher else _trained)(recipe, learnt, folder, caches)
+    features = (_distil_networks if recipe.teacher else _train_networks)(
+        recipe, learnt, folder, caches
+    )
     rows = TrainingSet.of(recipe, examples, folds, features)
     fitted = [fit_stage(stage, rows.for_stage(stage, recipe), recipe) for stage in recipe.stages]
     description = EnsembleDescription(
@@ -136,26 +145,28 @@ def fit_model(
     early = (_with_exit(description, each, fitted[-1], rows, recipe) for each in fitted[:-1])
     description = description.model_copy(update={"stages": (*early, fitted[-1].stage)})
     # Early answers are a little less often right, so the thresholds are set again with them.
-    description = _with_thresholds(description, _cascaded(description, fitted), rows, recipe)
+    description = _with_thresholds(description, _cascade_scores(description, fitted), rows, recipe)
     arrays: dict[str, NDArray[Any]] = {k: a for each in fitted for k, a in each.arrays.items()}
     return Ensemble(folder, description, arrays | {"trained_on": photo_hashes(examples)})
 
 
-def _trained(
+def _train_networks(
     recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> dict[str, Features]:
-    return {name: _features(name, recipe, learnt, folder, caches) for name in recipe.networks}
+    """Trains networks as the recipe says, and returns a function for each one's features."""
+    return {name: _train_network(name, recipe, learnt, folder, caches) for name in recipe.networks}
 
 
-def _distilled(
+def _distil_networks(
     recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> dict[str, Features]:
+    """Prepares the teacher, distils its students, and returns each one's function for features."""
     from bitesurv.training.distillation import distil
 
     name = str(recipe.teacher)
     alone = replace(recipe, stages=(joint("full", name),))
     place = folder if name in recipe.networks else caches.folder / "teachers" / folder.name
-    teacher = _features(name, alone, learnt, place, caches.as_in_the_night)
+    teacher = _train_network(name, alone, learnt, place, caches.as_in_the_night)
     return {
         other: teacher
         if other == name
@@ -164,10 +175,10 @@ def _distilled(
     }
 
 
-def _features(
+def _train_network(
     name: str, recipe: Recipe, learnt: Sequence[Example], folder: Path, caches: FeatureCaches
 ) -> Features:
-    """Trains the network first, if the recipe says so."""
+    """Trains one network if the recipe says so, and returns a function for its features."""
     if name not in recipe.trained:
         return caches[NetworkFiles(name)].features
     if BACKBONES[name].splits_at_top:
@@ -182,11 +193,13 @@ def _features(
 
 
 def data_fingerprint(examples: Sequence[Example]) -> str:
+    """Returns a digest of the training photos and their labels, whatever their order."""
     lines = sorted(f"{e.sha256} {e.label} {e.species} {e.group}" for e in examples)
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()
 
 
 def _task(classes: tuple[str, ...]) -> Task:
+    """Infers what a model is for from its classes, such as "gate", "insect" or "skin"."""
     if classes == GATE_CLASSES:
         return "gate"
     labels = Taxonomy.bundled().labels
@@ -200,7 +213,11 @@ def _with_exit(
     rows: TrainingSet,
     recipe: Recipe,
 ) -> Stage:
-    """The stage, with the confidence from which its answers are as good as the last stage's."""
+    """Returns an early stage with its `final_from`: the confidence from which the cascade stops.
+
+    That follows from the recipe's `deferred_share` if it has one, and otherwise from its
+    `max_regret`.
+    """
     if recipe.deferred_share is not None:
         confidences = [scores.classes.max() * scores.familiar for scores in early.out_of_fold]
         least = round(float(np.quantile(confidences, recipe.deferred_share)), 6)
@@ -214,13 +231,14 @@ def _with_exit(
     return early.stage.model_copy(update={"final_from": affordable})
 
 
-def _cascaded(model: EnsembleDescription, fitted: Sequence[FittedStage]) -> list[Scores]:
-    """Each validation row's scores from the stage at which the cascade stops."""
+def _cascade_scores(model: EnsembleDescription, fitted: Sequence[FittedStage]) -> list[Scores]:
+    """Returns each validation row's scores from the stage at which the cascade stops."""
     by_stage = [each.out_of_fold for each in fitted]
     return [next(s for s in photo if is_final(model, s)) for photo in zip(*by_stage, strict=True)]
 
 
 def _certain_from(answers: Sequence[Scores], rows: TrainingSet, recipe: Recipe) -> float:
+    """Returns the confidence from which answers on familiar photos reach the recipe's precision."""
     familiar = np.array([scores.familiar for scores in answers])
     probabilities = np.array([scores.classes for scores in answers])
     right = probabilities.argmax(axis=1) == rows.labels[rows.validation]
@@ -232,6 +250,7 @@ def _certain_from(answers: Sequence[Scores], rows: TrainingSet, recipe: Recipe) 
 def _with_thresholds(
     model: EnsembleDescription, answers: Sequence[Scores], rows: TrainingSet, recipe: Recipe
 ) -> EnsembleDescription:
+    """Returns the description with its thresholds for certain labels and for species fitted."""
     certain_from = _certain_from(answers, rows, recipe)
     found = {"certain_from": certain_from, "species_from": _species_from(model, answers, rows)}
     return model.model_copy(update={"thresholds": model.thresholds.model_copy(update=found)})
@@ -240,7 +259,7 @@ def _with_thresholds(
 def _species_from(
     model: EnsembleDescription, answers: Sequence[Scores], rows: TrainingSet
 ) -> float:
-    """The threshold for naming a species."""
+    """Returns the probability from which a named species is right often enough, or else `NEVER`."""
     guesses = []
     weights = rows.species_validation_weights
     for scores, row, weight in zip(answers, rows.validation, weights, strict=True):

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BUNDLED, halved
+from bitesurv.models.backbones import BUNDLED, in_float16
 from bitesurv.models.detector import area
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
@@ -120,7 +120,7 @@ def test_a_folder_of_format_2_gives_the_weights_that_it_holds(tmp_path):
     del fields["stages"][0]["may_give_up"]
     (folder / "model.json").write_text(json.dumps(fields))
     for files in Ensemble.load(folder).networks:
-        weights = halved(files.weights())
+        weights = in_float16(files.weights())
         kept = {k: w for k, w in weights.items() if not files.is_transformer or ".11." in k}
         save_file(kept, files.own_weights)
         found = files.weights()

@@ -1,1 +1,1 @@
-"""The networks' definitions in Keras, and saving them for ONNX Runtime."""
+"""This package defines the networks in Keras, and saves them for ONNX Runtime."""

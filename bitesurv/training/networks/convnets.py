@@ -1,7 +1,7 @@
-"""The convolutional networks in Keras: DenseNet, ResNet, VGG, MobileNet, EfficientNet, MosQNet.
+"""Defines the convolutional networks: DenseNet, ResNet, VGG, MobileNet, EfficientNet and MosQNet.
 
-Each takes RGB pixels from 0 to 255, and gives a feature map whose mean is the photo's features.
-Layers carry the names of the published checkpoints' tensors.
+Each takes RGB pixels from 0 to 255, and gives a feature map whose mean is the photo's features. The
+Keras layers carry the names of the published checkpoints' tensors.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ def standardised(
     mean: tuple[float, ...] = IMAGENET_MEAN,
     deviation: tuple[float, ...] = IMAGENET_DEVIATION,
 ) -> Tensor:
+    """Rescales pixels from 0 to 255 by the mean and deviation that a network was trained with."""
     scale, offset = 1 / (255 * np.array(deviation)), -np.array(mean) / deviation
     return layers.Rescaling(scale.tolist(), offset.tolist(), name="standardise")(pixels)
 
@@ -35,7 +36,11 @@ def convolution(
     bias: bool = False,
     symmetric: bool = True,
 ) -> Tensor:
-    """Depthwise without `filters`. PyTorch pads strides `symmetric`ally; TensorFlow does not."""
+    """Applies a convolution, which is depthwise if `filters` is None.
+
+    With `symmetric`, a strided one is padded equally on all sides, as in PyTorch but not
+    TensorFlow.
+    """
     padding = "same"
     if symmetric and stride > 1:
         x, padding = layers.ZeroPadding2D(kernel // 2)(x), "valid"
@@ -46,11 +51,13 @@ def convolution(
 
 
 def normalised(x: Tensor, name: str, activation: str | None, epsilon: float = 1e-5) -> Tensor:
+    """Applies batch normalisation, and then the activation if one is given."""
     x = layers.BatchNormalization(epsilon=epsilon, momentum=0.9, name=name)(x)
     return layers.Activation(activation)(x) if activation else x
 
 
 def squeeze_and_excite(x: Tensor, width: int, name: str, activation: str, gate: str) -> Tensor:
+    """Applies a squeeze-and-excitation block, which reweighs channels by the whole map's means."""
     weights = layers.GlobalAveragePooling2D(keepdims=True)(x)
     weights = convolution(weights, width, 1, f"{name}.conv_reduce", bias=True)
     weights = layers.Activation(activation)(weights)
@@ -99,11 +106,14 @@ def vgg16(pixels: Tensor) -> Tensor:
 
 
 def _stem(pixels: Tensor, convolution_name: str, norm_name: str) -> Tensor:
+    """Applies the first layers of DenseNet and ResNet, which shrink each side to a quarter."""
     x = normalised(convolution(standardised(pixels), 64, 7, convolution_name, 2), norm_name, "relu")
     return layers.MaxPooling2D(3, strides=2)(layers.ZeroPadding2D(1)(x))
 
 
 class Block(NamedTuple):
+    """The shape of one inverted residual block of a MobileNet or an EfficientNet."""
+
     kernel: int
     expanded: int
     filters: int
@@ -124,13 +134,15 @@ class MobileNetwork:
     head_names: tuple[str, str] = ("conv_head", "bn2")
     hard_squeeze: bool = False
     from_tensorflow: bool = False
-    """Such a checkpoint has its own padding, epsilon and input scale."""
+    """Whether the checkpoint came from TensorFlow, and so has its padding, epsilon and scale."""
 
     def __call__(self, pixels: Tensor) -> Tensor:
+        """Applies the whole network to the pixels, and returns its last feature map."""
         last = self.stage_maps(pixels)[-1]
         return self._unit(last, self.features, 1, self.head_names, self.activation)
 
     def stage_maps(self, pixels: Tensor) -> list[Tensor]:
+        """Returns the feature map after each stage of blocks, from the finest to the coarsest."""
         halves = [(0.5,) * 3] * 2 if self.from_tensorflow else []
         x = standardised(pixels, *halves)
         x = self._unit(x, self.stem, 3, ("conv_stem", "bn1"), self.activation, stride=2)
@@ -142,6 +154,7 @@ class MobileNetwork:
         return maps
 
     def _block(self, entry: Tensor, block: Block, prefix: str) -> Tensor:
+        """Applies one inverted residual block, which expands, filters and projects channels."""
         norms = (f"{prefix}bn{number}" for number in (1, 2, 3))
         expands = block.expanded != entry.shape[-1]
 
@@ -171,6 +184,7 @@ class MobileNetwork:
         activation: str | None,
         stride: int = 1,
     ) -> Tensor:
+        """Applies a convolution, batch normalisation and any activation."""
         symmetric, epsilon = (False, 1e-3) if self.from_tensorflow else (True, 1e-5)
         x = convolution(x, filters, kernel, names[0], stride, symmetric=symmetric)
         return normalised(x, names[1], activation, epsilon)
@@ -179,7 +193,10 @@ class MobileNetwork:
 def _repeated(
     width: int, rows: list[tuple[int, int, int, int, int]], *, fused: int = 0, squeeze: bool = True
 ) -> list[list[Block]]:
-    """Stages from rows of (blocks, kernel, stride, expansion, filters). The first may be fused."""
+    """Builds stages of blocks from rows of (blocks, kernel, stride, expansion, filters).
+
+    The first `fused` stages get fused blocks.
+    """
     stages: list[list[Block]] = []
     for count, kernel, stride, expansion, filters in rows:
         is_fused = len(stages) < fused
@@ -232,11 +249,11 @@ efficientnet_v2_m = MobileNetwork(24, _repeated(24, [
 
 
 NEW = "new."
-"""Starts the name of a layer that the published checkpoint lacks."""
+"""This prefix marks the name of a layer that the published checkpoint lacks."""
 
 
 def detector(pixels: Tensor) -> Tensor:
-    """MobileNetV3-Small under a heat map of insects' centres, with a box in each cell.
+    """Builds the detector: MobileNetV3-Small, then a heat map of insects' centres with their boxes.
 
     The last stage, which sees the whole of a large insect, is added to the finer one before it.
     """
@@ -249,24 +266,24 @@ def detector(pixels: Tensor) -> Tensor:
 
 
 class ChannelSummary(layers.Layer):  # type: ignore[misc]
-    """The mean and the maximum over channels, at each position."""
+    """A layer that gives the mean and the maximum over the channels at each position."""
 
     def call(self, x: Tensor) -> Tensor:
         return ops.stack([ops.mean(x, axis=-1), ops.max(x, axis=-1)], axis=-1)
 
 
 def mosqnet_sa(pixels: Tensor) -> Tensor:
-    """MosQNet-SA: residual, inception and MBConv blocks under spatial attention.
+    """Builds MosQNet-SA: residual, inception and MBConv blocks, followed by spatial attention.
 
-    The paper's network never downsamples. This one has a stride of 2 in its first convolution,
-    both residual blocks and the first MBConv block, which leaves the parameters as they are.
+    The paper's network never downsamples. This one has a stride of 2 in its first convolution, both
+    residual blocks and the first MBConv block, which leaves the parameters as they are.
     """
     x = _unit(standardised(pixels), 32, 3, "stem", stride=2)
     x = _mbconv(_inception(_residual(x, 64, "residual1"), 32, "inception1"), 64, 2, "mbconv1")
     x = _mbconv(_inception(_residual(x, 32, "residual2"), 16, "inception2"), 32, 1, "mbconv2")
     attention = convolution(ChannelSummary()(x), 1, 7, "attention", bias=True)
     x = layers.Multiply()([x, layers.Activation("sigmoid")(attention)])
-    # The paper's two dense layers, as convolutions on the pooled map.
+    # The paper's two dense layers are written as convolutions on the pooled map.
     x = layers.GlobalAveragePooling2D(keepdims=True)(x)
     for width in (256, 128):
         x = layers.Activation("relu")(convolution(x, width, 1, f"dense{width}", bias=True))
@@ -282,21 +299,25 @@ def _unit(
     stride: int = 1,
     activation: str | None = "relu",
 ) -> Tensor:
+    """Applies a convolution, batch normalisation and any activation."""
     x = convolution(x, filters, kernel, name, stride, symmetric=False)
     return normalised(x, f"{name}.norm", activation)
 
 
 def _residual(x: Tensor, filters: int, name: str) -> Tensor:
+    """Applies MosQNet-SA's residual block, which halves the map's height and width."""
     y = _unit(_unit(x, filters, 3, f"{name}.a", 2), filters, 3, f"{name}.b", activation=None)
     shortcut = _unit(x, filters, 1, f"{name}.shortcut", 2, activation=None)
     return layers.Activation("relu")(layers.Add()([shortcut, y]))
 
 
 def _inception(x: Tensor, filters: int, name: str) -> Tensor:
+    """Applies convolutions of three sizes side by side, and joins their channels."""
     return layers.Concatenate()([_unit(x, filters, size, f"{name}.{size}") for size in (1, 3, 5)])
 
 
 def _mbconv(x: Tensor, filters: int, stride: int, name: str) -> Tensor:
+    """Applies MosQNet-SA's MBConv block, which expands, filters, weighs and projects channels."""
     width = x.shape[-1]
     x = _unit(_unit(x, 6 * width, 1, f"{name}.expand"), None, 3, f"{name}.depthwise", stride)
     x = squeeze_and_excite(x, width // 4, f"{name}.se", "relu", "sigmoid")

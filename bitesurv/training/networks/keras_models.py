@@ -1,4 +1,4 @@
-"""Keras models: the DINOv2 transformer, any network by name, and a model folder's ensemble."""
+"""Builds Keras models: the DINOv2 transformer, any network by its name, and a whole ensemble."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -19,7 +19,7 @@ FROZEN_DEPTH = 9
 
 
 class PatchTokens(layers.Layer):  # type: ignore[misc]
-    """A grid of patches as a sequence behind the class token, each with its position added."""
+    """A layer that lines a grid of patches up behind the class token, and adds their positions."""
 
     def build(self, shape: tuple[int, ...]) -> None:
         self.positions = self.add_weight((1, 1 + shape[1] * shape[2], WIDTH), name="positions")
@@ -45,7 +45,7 @@ class Attention(layers.Layer):  # type: ignore[misc]
 
 
 class TokenGrid(layers.Layer):  # type: ignore[misc]
-    """The patches as a grid again, each with the class token beside it."""
+    """A layer that turns tokens back into a grid of patches, each joined with the class token."""
 
     def call(self, tokens: Tensor) -> Tensor:
         count = tokens.shape[1] - 1
@@ -55,7 +55,10 @@ class TokenGrid(layers.Layer):  # type: ignore[misc]
 
 
 def dinov2_small(pixels: Tensor, early: tuple[int, ...] = (FROZEN_DEPTH,)) -> Tensor:
-    """Read after `early` blocks too, which keep what the last one has abstracted away."""
+    """Builds DINOv2-Small, and returns its feature map.
+
+    The map also holds the output of the `early` blocks, which keep details that the last one loses.
+    """
     embed = layers.Conv2D(WIDTH, PATCH, PATCH, name="embeddings.patch_embeddings.projection")
     x = PatchTokens(name="embeddings")(embed(standardised(pixels)))
     grids = []
@@ -67,13 +70,14 @@ def dinov2_small(pixels: Tensor, early: tuple[int, ...] = (FROZEN_DEPTH,)) -> Te
 
 
 def top_blocks(tokens: Tensor) -> Tensor:
-    """Those that fine-tuning changes, for any number of tokens."""
+    """Applies the last blocks of DINOv2, which fine-tuning changes, to any number of tokens."""
     for depth in range(FROZEN_DEPTH, DEPTH):
         tokens = _block(tokens, f"encoder.layer.{depth}")
     return _layer_norm(tokens, f"layernorm.{DEPTH}")
 
 
 def _block(x: Tensor, name: str) -> Tensor:
+    """Applies one transformer block: attention and then two dense layers, each with a shortcut."""
     y = _layer_norm(x, f"{name}.norm1")
     parts = ("query", "key", "value")
     y = Attention()([layers.Dense(WIDTH, name=f"{name}.attention.attention.{p}")(y) for p in parts])
@@ -107,6 +111,7 @@ _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
 
 
 def build_network(name: str, weights: Mapping[str, Floats] | None = None) -> keras.Model:
+    """Builds the named backbone in Keras, with these weights or else with random ones."""
     side = BACKBONES[name].side
     pixels = keras.Input((side, side, 3), name="pixels")
     network = keras.Model(pixels, _DEFINITIONS[name](pixels), name=name)
@@ -118,7 +123,11 @@ def build_network(name: str, weights: Mapping[str, Floats] | None = None) -> ker
 
 
 def trainable_network(name: str, *, with_norms: bool) -> keras.Model:
-    """With its published weights, if it has any, frozen below its top."""
+    """Builds a backbone for training, with its published weights frozen below its `top` layer.
+
+    Batch normalisation is frozen too, unless `with_norms` is set. A backbone without published
+    weights is trained whole.
+    """
     backbone = BACKBONES[name]
     if not backbone.repository:
         return build_network(name)
@@ -131,6 +140,7 @@ def trainable_network(name: str, *, with_norms: bool) -> keras.Model:
 
 
 def named_variables(network: keras.Model) -> dict[str, keras.Variable]:
+    """Returns a network's variables by the keys that its weights file uses."""
     return {
         f"{layer.name}/{variable.name}": variable
         for layer in network.layers
@@ -139,7 +149,10 @@ def named_variables(network: keras.Model) -> dict[str, keras.Variable]:
 
 
 def keras_model(model: Ensemble, stage: Stage) -> keras.Model:
-    """From RGB pixels (0 to 255), at the first network's size, to calibrated probabilities."""
+    """Builds one stage of an ensemble as a Keras model that gives calibrated probabilities.
+
+    It takes RGB pixels from 0 to 255, at the size of the stage's first network.
+    """
     networks, head = keras_parts(model, stage)
     pixels = keras.Input(networks[0].input_shape[1:], name="pixels")
     sides = [network.input_shape[1:3] for network in networks]
@@ -149,7 +162,7 @@ def keras_model(model: Ensemble, stage: Stage) -> keras.Model:
 
 
 def keras_parts(model: Ensemble, stage: Stage) -> tuple[list[keras.Model], keras.Model]:
-    """The stage's networks, and its head, from their feature maps to calibrated logits."""
+    """Builds a stage's networks, and the head that turns their maps into calibrated logits."""
     networks = [build_network(name, model.network(name).weights()) for name in stage.networks]
     maps = [keras.Input(network.output_shape[1:]) for network in networks]
     features = [layers.GlobalAveragePooling2D()(feature_map) for feature_map in maps]
@@ -158,6 +171,7 @@ def keras_parts(model: Ensemble, stage: Stage) -> tuple[list[keras.Model], keras
 
 
 def dense_with_weights(x: Tensor, kernel: Floats, bias: Floats) -> Tensor:
+    """Applies a new Keras dense layer that starts with this kernel and bias."""
     layer = layers.Dense(len(bias))
     output = layer(x)
     layer.set_weights([kernel, bias])

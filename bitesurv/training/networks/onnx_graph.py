@@ -20,7 +20,7 @@ from bitesurv.models.backbones import (
     NetworkFiles,
     as_changes,
     converted_checkpoint,
-    halved,
+    in_float16,
     published_weights,
 )
 from bitesurv.training.networks.convnets import ChannelSummary
@@ -36,19 +36,24 @@ from bitesurv.training.networks.keras_models import (
 
 
 def save_network(network: keras.Model, folder: Path) -> NetworkFiles:
+    """Writes a trained network's graph and weights to the folder."""
     return _save(network.name, onnx_graph(network), named_variables(network), folder)
 
 
 def save_changes(
     published: NetworkFiles, changed: Mapping[str, keras.Variable], folder: Path
 ) -> NetworkFiles:
-    """For a network whose published weights ship in the package: the rest are read from there."""
+    """Writes a published network's graph, and only those of its weights that were trained.
+
+    The published weights must ship in the package, since the rest are read from there.
+    """
     return _save(published.architecture, onnx.load(published.graph), changed, folder)
 
 
 def _save(
     name: str, graph: onnx.ModelProto, variables: Mapping[str, keras.Variable], folder: Path
 ) -> NetworkFiles:
+    """Writes a graph and its weights, as changes to the published weights if those are bundled."""
     folder.mkdir(parents=True, exist_ok=True)
     weights_file = folder / f"{name}.safetensors"
     files = NetworkFiles(name, weights_file)
@@ -58,9 +63,10 @@ def _save(
     # Only the package's own weights are sure to be at hand when the folder is loaded.
     ships = BACKBONES[name].bundled_weights.exists()
     aside.write_bytes(
-        save(as_changes(published_weights(name), weights) if ships else halved(weights))
+        save(as_changes(published_weights(name), weights) if ships else in_float16(weights))
     )
-    aside.replace(weights_file)  # last, so that its presence means that the network is finished
+    # The weights come last, so that their presence means that the network is finished.
+    aside.replace(weights_file)
     return files
 
 
@@ -71,7 +77,7 @@ def bundle_network(architecture: str, *, with_weights: bool) -> None:
     graph.parent.mkdir(parents=True, exist_ok=True)
     onnx.save(onnx_graph(network), graph)
     if with_weights:
-        weights = halved(converted_checkpoint(architecture))
+        weights = in_float16(converted_checkpoint(architecture))
         used = {key: weights[key] for key in named_variables(network)}
         BACKBONES[architecture].bundled_weights.write_bytes(save(used))
 
@@ -80,6 +86,7 @@ OPSET, IR_VERSION = 20, 9
 
 
 def onnx_graph(network: keras.Model) -> onnx.ModelProto:
+    """Translates a Keras network into an ONNX graph whose inputs are pixels and weights."""
     writer = GraphWriter()
     pixels = writer.node("Cast", "pixels", to=TensorProto.FLOAT)
     names = {id(network.inputs[0]): writer.node("Transpose", pixels, perm=(0, 3, 1, 2))}
@@ -101,26 +108,32 @@ def onnx_graph(network: keras.Model) -> onnx.ModelProto:
 
 
 def batch_of(name: str, kind: int, shape: Sequence[int]) -> onnx.ValueInfoProto:
+    """Declares a graph's input or output of this shape, but with a batch of any size."""
     return helper.make_tensor_value_info(name, kind, ["batch", *shape[1:]])
 
 
 class GraphWriter:
+    """Collects the nodes, constants and weights of an ONNX graph while it is being built."""
+
     def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[TensorProto] = []
         self.weights: list[onnx.ValueInfoProto] = []
 
     def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        """Adds a node to the graph, and returns the name of its output."""
         output = f"t{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
     def constant(self, values: Any, kind: type = np.int64) -> str:
+        """Adds a constant to the graph, and returns its name."""
         name = f"c{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.asarray(values, kind), name))
         return name
 
     def variables(self, layer: layers.Layer) -> list[str]:
+        """Declares a layer's weights as inputs of the graph, and returns their names."""
         declared = [
             helper.make_tensor_value_info(
                 f"{layer.name}/{v.name}", TensorProto.FLOAT, list(v.shape)
@@ -132,6 +145,10 @@ class GraphWriter:
 
     @singledispatchmethod
     def write(self, layer: layers.Layer, *inputs: str) -> str:
+        """Adds the nodes that do what a Keras layer does, and returns the name of their output.
+
+        Each method below does this for one kind of layer.
+        """
         raise TypeError(f"No ONNX form for {type(layer).__name__}")
 
     @write.register
