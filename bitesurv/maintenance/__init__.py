@@ -1,1 +1,1 @@
-"""Looking after a store: `status`, `check`, `undo` and `forget`."""
+"""Does the work of the commands that look after a store: `status`, `check`, `undo`, `forget`."""

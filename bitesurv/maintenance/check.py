@@ -1,4 +1,4 @@
-"""Verifying every file of a store."""
+"""Does the work of `bitesurv check`, which looks for missing and damaged files in a store."""
 
 import hashlib
 import json
@@ -27,45 +27,52 @@ from bitesurv.store.working_copies import absent, should_exist, unreadable
 
 @dataclass
 class Findings:
+    """What a check of a store has found."""
+
     files: int = 0
-    """How many were looked at."""
+    """How many files were looked at."""
     faults: list[str] = field(default_factory=list)
-    """Each names a file, and the way back."""
+    """A message for each fault, which names the file and says how to repair it."""
     has_checksums: bool = True
-    """False for format 1, whose files can only be decoded."""
+    """False for a store of format 1, which has no checksums to verify its files by."""
     tables_behind: str | None = None
     """Why the tables are older than the record, if they are."""
     is_unfinished: bool = False
-    """A command was cut short before it built the tables, and none is running."""
+    """True if a command was cut short before it built the tables, and none is running now."""
 
 
 def check_store(location: str, config: Path | None = None, notify: Notify = print) -> Findings:
-    """Verifies a store and changes nothing. `config` can say where its key is now."""
-    found = Findings()
+    """Verifies a store's files and changes nothing. `config` can say where its key is now."""
+    findings = Findings()
     try:
         store = require_store(location)
-        store.on_newest(partial(_check_record, store, found))
+        store.on_newest(partial(_check_record, store, findings))
         if behind := tables_behind(store):
-            found.tables_behind = behind.message
-            found.is_unfinished = behind.is_fault and not StoreLock(store.files).is_held()
+            findings.tables_behind = behind.message
+            findings.is_unfinished = behind.is_fault and not StoreLock(store.files).is_held()
         store = read_store(location)
     except DamagedError as error:  # without the record, nothing says which other files there are
-        found.faults = found.faults or [str(error)]
-        return found
+        findings.faults = findings.faults or [str(error)]
+        return findings
     settings = settings_for_call(store, config, notify).store
-    found.files += 1
+    findings.files += 1
     try:
         Pseudonyms.of(store, settings.key_file)
     except InputError as error:
-        found.faults.append(str(error))
-    _check_photos(store, settings, found)
-    if standing_runs(store) and found.has_checksums:
-        found.files += 2
-        found.faults += _published_faults(store.files)
-    return found
+        findings.faults.append(str(error))
+    _check_photos(store, settings, findings)
+    if standing_runs(store) and findings.has_checksums:
+        findings.files += 2
+        findings.faults += _published_faults(store.files)
+    return findings
 
 
-def _check_record(store: Store, found: Findings, snapshot: Snapshot) -> None:
+def _check_record(store: Store, findings: Findings, snapshot: Snapshot) -> None:
+    """Verifies each Parquet file of the record, and notes the faults in `findings`.
+
+    It raises `DamagedError` if one of them is missing or damaged.
+    """
+
     def fault(part: Part) -> str | None:
         try:
             read_whole(store.files, part)
@@ -75,41 +82,45 @@ def _check_record(store: Store, found: Findings, snapshot: Snapshot) -> None:
 
     manifest = snapshot.manifest
     parts = [part for table in manifest.tables.values() for part in table.parts]
-    found.files, found.has_checksums = len(parts) + 1, manifest.format_version > 1
-    found.faults = list(filter(None, map(fault, parts)))
-    if found.faults:  # or a commit has replaced them meanwhile, and `on_newest` looks again
-        raise DamagedError(found.faults[0])
-    if found.has_checksums and not store.manifest_copy():
-        found.faults.append(
+    findings.files, findings.has_checksums = len(parts) + 1, manifest.format_version > 1
+    findings.faults = list(filter(None, map(fault, parts)))
+    if findings.faults:  # if a commit has just replaced those files, `on_newest` tries again
+        raise DamagedError(findings.faults[0])
+    if findings.has_checksums and not store.manifest_copy():
+        findings.faults.append(
             f"{store.files.url(layout.MANIFEST_COPY)} is missing or damaged. It is a spare copy of "
             "the newest manifest, and `bitesurv report` writes it again."
         )
 
 
-def _check_photos(store: Store, settings: StoreSettings, found: Findings) -> None:
+def _check_photos(store: Store, settings: StoreSettings, findings: Findings) -> None:
+    """Verifies the working copies and the downloads, and adds their faults to `findings`."""
     files, rows = store.files, store.read(SUBMISSIONS, ["sha256", "file"]).drop_null().to_pydict()
     shas = should_exist(store, set(rows["sha256"]), settings.kept_since(utc_now()))
     missing = absent(files, shas)
     for sha256 in sorted(unreadable(files, shas)):
-        fault, first = (
+        fault, remedy = (
             ("is missing", "Run") if sha256 in missing else ("is damaged", "Delete it and run")
         )
-        found.faults.append(
-            f"{files.url(layout.working_copy_path(sha256))} {fault}. {first} the input that has "
+        findings.faults.append(
+            f"{files.url(layout.working_copy_path(sha256))} {fault}. {remedy} the input that has "
             "its original, or copy it from a backup."
         )
     contents: dict[str, set[str]] = {}
     for sha256, file in zip(rows["sha256"], rows["file"], strict=True):
         if "://" in file:
             contents.setdefault(layout.download_path(file), set()).add(sha256)
-    downloads = sorted(files.existing(contents))  # deleting them is allowed
+    downloads = sorted(files.existing(contents))  # a download that was deleted is no fault
     for path, sha256 in zip(downloads, in_threads(partial(_sha256, files), downloads), strict=True):
         if sha256 not in contents[path]:
-            found.faults.append(f"{files.url(path)} is damaged. Delete it: it is only a download.")
-    found.files += len(shas) + len(downloads)
+            findings.faults.append(
+                f"{files.url(path)} is damaged. Delete it: it is only a download."
+            )
+    findings.files += len(shas) + len(downloads)
 
 
 def _published_faults(files: Files) -> Iterator[str]:
+    """Yields a message if the DuckDB file, the report or their checksums are lost or damaged."""
     try:
         recorded = json.loads(files.read(layout.PUBLISHED_CHECKSUMS))
         expected = {path: recorded[path] for path in (layout.DATABASE, layout.REPORT)}

@@ -1,4 +1,4 @@
-"""`bitesurv forget`: removing people or reports from every file of a store."""
+"""Does the work of `bitesurv forget`, which removes people or reports from a whole store."""
 
 from pathlib import Path
 
@@ -15,7 +15,10 @@ from bitesurv.store.settings import settings_for_call
 def forget_and_rebuild(
     location: str, request: ForgetRequest, config: Path | None = None, notify: Notify = print
 ) -> Removal[Forgotten]:
-    """`config` can say where the pseudonyms' key is now."""
+    """Erases the people or reports in the request, and rebuilds the tables and the report.
+
+    `config` can say where the pseudonyms' key is now.
+    """
     key_file = settings_for_call(read_store(location), config, notify).store.key_file
 
     def change(store: Store) -> Forgotten:

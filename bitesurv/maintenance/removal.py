@@ -1,6 +1,7 @@
-"""`forget` and `undo`: change the record, delete what is left over, and rebuild what was published.
+"""Holds the steps that `forget` and `undo` share: changing the record, rebuilding the tables and
+the report, and deleting the files that are left over.
 
-If either is cut short, running it again, or `bitesurv report`, finishes the work.
+If either command is cut short, running it again, or `bitesurv report`, finishes the work.
 """
 
 from collections.abc import Callable
@@ -18,9 +19,12 @@ Change = TypeVar("Change")
 
 @dataclass(frozen=True)
 class Removal(Generic[Change]):
+    """The outcome of a `forget` or an `undo`."""
+
     change: Change
+    """What the command removed from the record."""
     files: int
-    """The working copies and downloads that were deleted."""
+    """How many working copies and downloads were deleted."""
     published: Published
 
 
@@ -35,6 +39,10 @@ def rebuild(location: str, notify: Notify = print) -> Published:
 def remove_and_rebuild(
     location: str, change: Callable[[Store], Change], notify: Notify
 ) -> Removal[Change]:
+    """Applies `change` to the record with the store locked, and rebuilds the tables and report.
+
+    It then deletes the files of the removed rows, even if the rebuild failed.
+    """
     if is_outdated(require_store(location)):
         change(read_store(location))  # a call that is refused must not even upgrade the store
     store = open_store(location, notify=notify)

@@ -1,4 +1,4 @@
-"""Taking back runs. The record becomes what the other runs alone would have made it."""
+"""Takes a run out of the record, which becomes what the other runs alone would have made it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from bitesurv.clock import utc_now
 from bitesurv.errors import InputError
 from bitesurv.sql_graph.relations import relation
 from bitesurv.store.identity.inherited_ids import undone_rows
-from bitesurv.store.privacy.erasure import history, tables_keeping
+from bitesurv.store.privacy.erasure import history, tables_after_erasure
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.reference_schemas import REFERENCE
@@ -34,21 +34,27 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Undone:
+    """What undoing one run has changed."""
+
     run_id: str
     removed: int
-    """Reports that only this run had brought."""
+    """How many reports are gone, because only this run had brought them."""
     reverted: int
-    """Reports that lost this run's version, and have another."""
+    """How many reports lost this run's version, and still have another."""
     repeated_by: dict[str, int]
-    """Later runs that gave some of its reports again, and how many of those now count as theirs."""
+    """For each later run that gave some of these reports again, how many now count as its own."""
     tables: list[str]
-    """Those that are as they were before it."""
+    """The names of the tables that the run had replaced, and that have their earlier rows back."""
     has_history: bool
     """False for a run of format 1, which kept nothing of the rows that it corrected."""
 
 
 def runs_to_undo(store: Store, run_ids: Sequence[str]) -> list[Row]:
-    """The latest first. One that is undone already is left out, so that a retry can finish."""
+    """Returns the runs with these ids, latest first.
+
+    It raises `InputError` for a run that is unknown or never committed. A run that is undone
+    already is left out, so that a retry can finish.
+    """
     runs = {run["run_id"]: run for run in store.read(RUNS).to_pylist()}
     for run_id in run_ids:
         if run_id not in runs:
@@ -61,8 +67,11 @@ def runs_to_undo(store: Store, run_ids: Sequence[str]) -> list[Row]:
 
 
 def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Undone:
-    """In one commit, with any `alert_events`. Reviews stay, and hold if their reports return."""
-    seen, night = store.snapshot().manifest, run["night"]
+    """Takes one run's rows out of the record, in one commit that also adds any `alert_events`.
+
+    Reviews stay, and count again if their reports return.
+    """
+    manifest, night = store.snapshot().manifest, run["night"]
     later = [other for other in standing_runs(store) if other["night"] > night]
     rows, repeats = store.read(SUBMISSIONS, SUBMISSIONS.schema.names), store.read(REPEATS)
     repeats = repeats.filter(pc.field("night") != night)
@@ -75,24 +84,24 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
     gone = gone.filter(~is_among("version", takedowns["version"]))
     staying = pa.concat_tables([staying, takedowns])
 
-    tables = tables_keeping(store, staying, gone)
-    replaced = [table for table in (VERDICTS, *REFERENCE) if night in history(seen, table)]
-    returned = []
+    tables = tables_after_erasure(store, staying, gone)
+    replaced = [table for table in (VERDICTS, *REFERENCE) if night in history(manifest, table)]
+    restored_tables = []
     for table in replaced:
         if table == VERDICTS:
-            nights = [other for other in history(seen, table) if other > night]
+            nights = [other for other in history(manifest, table) if other > night]
         else:
-            nights = [other["night"] for other in later if _names(other, table)]
+            nights = [other["night"] for other in later if _gave_table(other, table)]
         # If a later run replaced the table too, undoing that one must now return to these rows.
         target = before_night(table, nights[0]) if nights else table
         if table == VERDICTS:
-            tables |= _unreclassified(tables, target, tables.pop(before_night(table, night)))
+            tables |= _with_earlier_verdicts(tables, target, tables.pop(before_night(table, night)))
         else:
             tables[target] = store.read(before_night(table, night))
-        returned += [] if nights else [table.name]
+        restored_tables += [] if nights else [table.name]
 
     tables[REPEATS] = repeats
-    tables[FEED_CURSORS] = _rewound(store.read(FEED_CURSORS), night)
+    tables[FEED_CURSORS] = _rewound_cursors(store.read(FEED_CURSORS), night)
     added = {
         RUNS: with_columns(RUNS.rows([run]), status="undone", undone_at=utc_now()),
         UNDONE: undone_rows(gone),
@@ -102,7 +111,7 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
         tables | added,
         replacing=tables,
         dropping=[before_night(table, night).name for table in replaced],
-        unchanged=dict.fromkeys([*tables, RUNS], seen),
+        unchanged=dict.fromkeys([*tables, RUNS], manifest),
     )
     reports = gone["report"].unique()
     reverted = len(staying.filter(is_among("report", reports))["report"].unique())
@@ -110,24 +119,32 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
     repeated_by = dict(zip(*heirs.to_pydict().values(), strict=True))
     has_history = run["new_reports"] is not None
     return Undone(
-        run["run_id"], len(reports) - reverted, reverted, repeated_by, returned, has_history
+        run["run_id"], len(reports) - reverted, reverted, repeated_by, restored_tables, has_history
     )
 
 
-def _rewound(cursors: pa.Table, night: int) -> pa.Table:
-    """Later nights relied on what this one fetched, so its feeds go back to before it."""
+def _rewound_cursors(cursors: pa.Table, night: int) -> pa.Table:
+    """Returns the feeds' cursors, with each feed that this night pulled set back to before it.
+
+    The cursors of later nights go too, because those nights relied on what this one fetched.
+    """
     its_feeds = is_among("feed", cursors.filter(pc.field("night") == night)["feed"])
     return cursors.filter(~its_feeds | (pc.field("night") < night))
 
 
-def _names(run: Row, table: RecordTable) -> bool:
+def _gave_table(run: Row, table: RecordTable) -> bool:
+    """Says whether a run had this table among its inputs."""
     return any(given["role"] == table.name for given in run["inputs"] or ())
 
 
-def _unreclassified(
+def _with_earlier_verdicts(
     tables: Mapping[RecordTable, pa.Table], target: RecordTable, earlier: pa.Table
 ) -> dict[RecordTable, pa.Table]:
-    """With the `earlier` verdicts back. A photo that a later copy points at stays accepted."""
+    """Returns the `target` table of verdicts with the `earlier` ones back in it.
+
+    A photo that a later copy points at stays accepted. If `target` is the current table of
+    verdicts, `EXPIRING` is returned too, updated to match.
+    """
     verdicts = tables[target]
     pointed_at = verdicts.filter(~is_among("sha256", earlier["sha256"]))["kept_sha256"]
     was_kept = pc.field("status").isin(["classified", "uncertain"])
@@ -135,6 +152,6 @@ def _unreclassified(
     restored = {target: newest_rows([verdicts, earlier], VERDICTS.key)}
     if target == VERDICTS:
         is_rejected = pc.field("status") == "rejected"
-        either_way = is_rejected & is_among("sha256", verdicts.filter(is_rejected)["sha256"])
-        restored[EXPIRING] = expiring_after(tables[EXPIRING], earlier.filter(~either_way))
+        stays_rejected = is_rejected & is_among("sha256", verdicts.filter(is_rejected)["sha256"])
+        restored[EXPIRING] = expiring_after(tables[EXPIRING], earlier.filter(~stays_rejected))
     return restored

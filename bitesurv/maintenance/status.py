@@ -1,4 +1,4 @@
-"""How the last nights went: what an operator asks in the morning. It changes nothing."""
+"""Does the work of `bitesurv status`, which says how the last nights went and changes nothing."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from bitesurv.store.runs import KILLED, standing_runs
 from bitesurv.store.settings import stored_settings
 from bitesurv.surveillance.alerts.channels import missing_secrets
 
-USUAL_NIGHTS = 30
+USUAL_NIGHTS = 30  # how many earlier nights the usual share is taken from
 MIN_DRIFT = 0.1  # a large night makes any difference significant, and a small one matters little
 MIN_DEVIATIONS = 3
 
@@ -29,21 +29,27 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class FeedStatus:
+    """How recent the store's reports are."""
+
     newest_observation: date | None
-    """Of the encounters on the map."""
+    """The date of the newest encounter on the map."""
     age_days: int | None
     is_stale: bool
     last_new_report_at: datetime | None
-    """When a run last brought one, in UTC."""
+    """When the last run that brought a new submission started, in UTC."""
 
 
 @dataclass(frozen=True)
 class Drift:
-    """One kind of photo among the new ones of the last night that had any."""
+    """The share of rejected, or of uncertain, photos among the latest night's new photos.
+
+    Nights without new photos are passed over. An unusual share suggests that the photos have
+    changed.
+    """
 
     share: float
     usual: float | None
-    """The median of the nights before."""
+    """The median share on the nights before, or None if there were none."""
     is_unusual: bool
     photos: int
     run_id: str
@@ -51,20 +57,23 @@ class Drift:
 
 @dataclass(frozen=True)
 class Status:
+    """All that `bitesurv status` shows."""
+
     runs: list[Row]
-    """The latest first."""
+    """The last runs, latest first."""
     feed: FeedStatus
     undelivered_alerts: int
     alert_channels: list[str]
     drift: dict[str, Drift]
-    """Of `rejected` and `uncertain`."""
+    """The drift of `rejected` and of `uncertain` photos, under those keys."""
     missing_secrets: list[str]
-    """Why alerts can't be sent from here."""
+    """A message for each secret that alerts need and that can't be found from here."""
     tables_behind: str | None
     """Why the tables are older than the record, if they are."""
 
 
 def store_status(location: str, last: int) -> Status:
+    """Returns the state of a store, with its `last` most recent runs."""
     store = read_store(location)
     runs = relation("runs", record_runs=store.read(RUNS)).drop_columns(["settings", "models"])
     latest = runs.to_pylist()[::-1][:last]
@@ -83,7 +92,7 @@ def store_status(location: str, last: int) -> Status:
     }
     return Status(
         runs=latest,
-        feed=_feed(store, standing, settings.surveillance.stale_after_days),
+        feed=_feed_status(store, standing, settings.surveillance.stale_after_days),
         undelivered_alerts=len(undelivered_alerts(store, settings.alerts)),
         alert_channels=settings.alerts.channels,
         drift=drift,
@@ -92,7 +101,8 @@ def store_status(location: str, last: int) -> Status:
     )
 
 
-def _feed(store: Store, runs: Sequence[Row], stale_after_days: int) -> FeedStatus:
+def _feed_status(store: Store, runs: Sequence[Row], stale_after_days: int) -> FeedStatus:
+    """Returns how old the newest encounter is, and when a run last brought anything new."""
     newest = None
     if store.files.exists(DATABASE):
         with open_database(store.files) as tables:
@@ -106,6 +116,7 @@ def _feed(store: Store, runs: Sequence[Row], stale_after_days: int) -> FeedStatu
 
 
 def _drift(runs: Sequence[Row], column: str) -> Drift:
+    """Compares the last run's share of new photos counted in `column` with that of earlier runs."""
     *earlier, last = runs
     share, photos = last[column] / last["new_photos"], last["new_photos"]
     if not earlier:
@@ -113,8 +124,8 @@ def _drift(runs: Sequence[Row], column: str) -> Drift:
     earlier = earlier[-USUAL_NIGHTS:]
     usual = median(run[column] / run["new_photos"] for run in earlier)
     # Both shares are estimates, so this is the test of two proportions.
-    others = sum(run["new_photos"] for run in earlier)
-    pooled = (share * photos + usual * others) / (photos + others)
-    deviation = math.sqrt(pooled * (1 - pooled) * (1 / photos + 1 / others))
+    earlier_photos = sum(run["new_photos"] for run in earlier)
+    pooled = (share * photos + usual * earlier_photos) / (photos + earlier_photos)
+    deviation = math.sqrt(pooled * (1 - pooled) * (1 / photos + 1 / earlier_photos))
     is_unusual = abs(share - usual) >= max(MIN_DRIFT, MIN_DEVIATIONS * deviation)
     return Drift(share, usual, is_unusual, photos, last["run_id"])

@@ -1,4 +1,7 @@
-"""`bitesurv undo`: taking back runs, unless that would leave a table without its regions."""
+"""Does the work of `bitesurv undo`, which takes back what some runs brought.
+
+An undo is refused if it would leave one of the user's tables without the regions that it names.
+"""
 
 from collections.abc import Sequence
 
@@ -21,7 +24,7 @@ from bitesurv.surveillance.regions.world import world_regions
 def undo_runs(
     location: str, run_ids: Sequence[str], notify: Notify = print
 ) -> Removal[list[Undone]]:
-    """Takes back what the runs brought. The settings stay as they are."""
+    """Takes back what the runs brought, and rebuilds the tables and report. The settings stay."""
 
     def change(store: Store) -> list[Undone]:
         runs, events = runs_to_undo(store, run_ids), _rehearse_undo(location, run_ids)
@@ -31,8 +34,11 @@ def undo_runs(
 
 
 def _rehearse_undo(location: str, run_ids: Sequence[str]) -> pa.Table | None:
-    """Undoes in memory runs that replaced regions or tables. It refuses to leave a table without
-    its regions, and returns the events that carry the alerts over to the earlier regions."""
+    """Tries the undo in memory first, if the runs replaced the regions or a user's table.
+
+    It raises `InputError` if a table would be left without its regions. If the regions change, it
+    returns the events that carry the alerts over to the earlier ones, and otherwise None.
+    """
     trial = read_store(location)
     runs, manifest = runs_to_undo(trial, run_ids), trial.snapshot().manifest
     if not any(run["night"] in history(manifest, table) for run in runs for table in REFERENCE):

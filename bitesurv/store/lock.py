@@ -1,4 +1,7 @@
-"""One night, undo, forget or upgrade at a time. Reviews and alerts commit without the lock."""
+"""Lets only one night, undo, forget or upgrade work on a store at a time.
+
+Reviews and alerts commit without this lock.
+"""
 
 import threading
 import time
@@ -18,7 +21,10 @@ Notify = Callable[[str], object]
 
 
 class StoreLock:
-    """As a context, it waits for the lock and holds it."""
+    """A context manager that waits for the store's lock, and then holds it.
+
+    On a disk it is a file lock. On S3 it is a lease, which expires unless its holder renews it.
+    """
 
     def __init__(self, files: Files, on_wait: Notify = print) -> None:
         self._files, self._on_wait = files, on_wait
@@ -35,7 +41,7 @@ class StoreLock:
         self._held.close()
 
     def is_held(self) -> bool:
-        """By any process."""
+        """Says whether any process holds the lock."""
         if not isinstance(self._files, DiskFiles):
             return self._newest_lease()[1]
         if not self._files.exists(LOCK):
@@ -45,6 +51,7 @@ class StoreLock:
         return False
 
     def _acquire(self) -> bool:
+        """Tries once to take the lock, and says whether it succeeded."""
         if not isinstance(self._files, DiskFiles):
             return self._take_lease()
         try:
@@ -54,7 +61,11 @@ class StoreLock:
         return True
 
     def _take_lease(self) -> bool:
-        """S3 has no locks. Whoever creates the next numbered lease holds it while renewing it."""
+        """Tries once to lock a store on S3, and says whether it succeeded.
+
+        S3 has no locks. The process that creates the next numbered lease file holds the store, and
+        a thread renews that lease until the lock is released.
+        """
         last, is_held = self._newest_lease()
         if is_held:
             return False
@@ -83,7 +94,7 @@ class StoreLock:
         return True
 
     def _newest_lease(self) -> tuple[int, bool]:
-        """Its number, and whether it is in force."""
+        """Returns the number of the newest lease, and whether that lease is still in force."""
         number = max(self._lease_numbers(), default=0)
         try:
             left = float(self._files.read(f"{LEASES}/{number:012}")) - time.time()
@@ -96,4 +107,5 @@ class StoreLock:
 
 
 def _expiry() -> bytes:
+    """Returns the content of a lease file: the time at which a lease taken now runs out."""
     return str(time.time() + LEASE_S).encode()

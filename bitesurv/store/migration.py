@@ -1,4 +1,7 @@
-"""Upgrading a store of format 1 or 2. The record changes in one commit, so a kill loses nothing."""
+"""Upgrades a store of format 1 or 2 to the current format.
+
+The record changes in one commit, so an upgrade that is killed loses nothing.
+"""
 
 import io
 from collections import deque
@@ -31,25 +34,30 @@ _SUBMISSIONS = replace(schemas.SUBMISSIONS, key=("submission_id",))
 
 
 def seal_working_copies(files: Files) -> None:
-    """Adds their checksums. Format 1 can still read them, and a second try skips those done."""
+    """Appends a checksum to each working copy that lacks one, as those of format 1 do.
 
-    def seal(path: str) -> None:
-        if (ours := WORKING_COPY_PATH.fullmatch(path)) and (jpeg := files.read(path)).endswith(
+    An old release can still read the files afterwards, and a second try skips those that are done.
+    """
+
+    def add_checksum(path: str) -> None:
+        if (match := WORKING_COPY_PATH.fullmatch(path)) and (jpeg := files.read(path)).endswith(
             END_OF_JPEG
         ):
-            write_working_copy(files, ours[2], jpeg)
+            write_working_copy(files, match[2], jpeg)
 
-    deque(in_threads(seal, files.walk(WORKING)), maxlen=0)
+    deque(in_threads(add_checksum, files.walk(WORKING)), maxlen=0)
 
 
 def migrate_record(store: Store) -> None:
+    """Rewrites a record of an earlier format in the current one, in a single commit."""
+
     def attempt(snapshot: Snapshot) -> None:
         old, rows = snapshot, {}
         if old.manifest.format_version == 1:
             old = Snapshot(store.files, _with_checksums(store.files, snapshot.manifest))
-            rows = _upgraded_tables(old)
+            rows = _tables_upgraded_from_format_1(old)
         runs = rows.get(schemas.RUNS) or old.read(schemas.RUNS)
-        rows |= _settings_of_last_run(runs) | _what_runs_read(runs)
+        rows |= _settings_of_last_run(runs) | _read_tables_and_undone_runs(runs)
         # `opinions` held a killed night's inference, which the next night does again.
         store.commit_onto(old.manifest, rows, replacing=rows, dropping=["opinions"])
 
@@ -57,8 +65,12 @@ def migrate_record(store: Store) -> None:
 
 
 def _settings_of_last_run(runs: pa.Table) -> dict[RecordTable, pa.Table]:
-    """Earlier formats published with the settings of the last run that stood."""
-    # They also recorded any password in a mirror's address.
+    """Returns the `SETTINGS` table of an upgraded store, and its runs without passwords.
+
+    Earlier formats had no such table. They published with the settings of the last run that was
+    committed and not undone, so the store takes those.
+    """
+    # Earlier formats recorded any password in a mirror's address, which must not stay.
     recorded = [text and URL_LOGIN.sub("", text) for text in runs["settings"].to_pylist()]
     runs = with_columns(runs, settings=pa.array(recorded, pa.string()))
     committed = runs.filter(pc.field("night").is_valid()).sort_by("night")
@@ -69,8 +81,11 @@ def _settings_of_last_run(runs: pa.Table) -> dict[RecordTable, pa.Table]:
     }
 
 
-def _what_runs_read(runs: pa.Table) -> dict[RecordTable, pa.Table]:
-    """The inputs that were read, and the undone runs, of whose rows nothing was kept."""
+def _read_tables_and_undone_runs(runs: pa.Table) -> dict[RecordTable, pa.Table]:
+    """Returns the tables `READ_TABLES` and `UNDONE`, worked out from an old store's runs.
+
+    Earlier formats kept nothing of an undone run's rows, so `UNDONE` gets only the run's id.
+    """
     first_reads: dict[str, int] = {}
     for run in each_row(runs.filter(pc.field("night").is_valid()).sort_by("night")):
         for number, given in enumerate(run["inputs"] or (), first_version(run["night"])):
@@ -86,7 +101,10 @@ def _what_runs_read(runs: pa.Table) -> dict[RecordTable, pa.Table]:
 
 
 def _with_checksums(files: Files, manifest: Manifest) -> Manifest:
-    """Decodes each file first, so that no checksum vouches for damage that shows."""
+    """Returns a manifest of format 1 with the size and checksums of each file filled in.
+
+    Each file is decoded first, so that a visibly damaged file does not get a valid checksum.
+    """
 
     def checked(part: Part) -> Part:
         content = read_whole(files, part)
@@ -106,7 +124,8 @@ def _with_checksums(files: Files, manifest: Manifest) -> Manifest:
     return manifest.model_copy(update={"tables": checked_tables})
 
 
-def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
+def _tables_upgraded_from_format_1(old: Snapshot) -> dict[RecordTable, pa.Table]:
+    """Returns the tables that must be rewritten or added to upgrade a record of format 1."""
     submissions = _as_reports(old)
     reporters = submissions["reporter"].drop_null().unique()
     runs = relation(
@@ -121,7 +140,7 @@ def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
         schemas.SPELLINGS: pa.table({"digest": reporters, "reporter": reporters}),
         schemas.RUNS: runs,
     }
-    # Format 1 stored the bundled diseases too, which would now stay for ever as if the user's.
+    # Format 1 stored the bundled diseases too. If kept, they would pass for the user's own table.
     settings = settings_in(_settings_of_last_run(runs)[schemas.SETTINGS])
     has_own_diseases = settings.surveillance.tables.diseases
     upgraded |= {table: _with_taxa(old, table) for table in (TRAPS, RANGES)}
@@ -130,7 +149,7 @@ def _upgraded_tables(old: Snapshot) -> dict[RecordTable, pa.Table]:
 
 
 def _with_taxa(old: Snapshot, table: RecordTable) -> pa.Table:
-    """Format 1 named a taxon by its label and species."""
+    """Returns a table's rows with `taxon` filled in from format 1's `label` and `species`."""
     columns = {field.name: field.type for field in table.schema}
     rows = old.read(
         replace(table, schema=pa.schema(columns | dict.fromkeys(("label", "species"), pa.string())))
@@ -146,7 +165,10 @@ def _with_taxa(old: Snapshot, table: RecordTable) -> pa.Table:
 
 
 def _as_reports(old: Snapshot) -> pa.Table:
-    """Gives the rows their reports, as if each night's had been read by today's rules."""
+    """Returns the submissions of format 1, grouped into reports and their versions.
+
+    Each night's rows are matched as if they were an input that is read by today's rules.
+    """
     rows = relation(
         "migrated_submissions",
         submissions=old.read(_SUBMISSIONS),
@@ -156,7 +178,8 @@ def _as_reports(old: Snapshot) -> pa.Table:
     rows = with_columns(rows, name=pa.array((report_names(**key)[0] for key in keys), pa.string()))
     rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
     rows = rows.select(GIVEN.names).cast(GIVEN)
-    # Without the rows that each night repeated, nothing shows that a sheet was numbered anew.
+    # Format 1 did not keep the rows that a night repeated, so nothing shows whether a sheet was
+    # numbered anew. A row with another date or place is therefore not assumed to be a correction.
     return with_columns(
-        as_versions(rows, moves_correct=False).given, line=pa.scalar(None, pa.int64())
+        as_versions(rows, allow_moves=False).given, line=pa.scalar(None, pa.int64())
     )

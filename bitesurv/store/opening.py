@@ -1,4 +1,4 @@
-"""Telling a store from a new folder, a damaged store and a folder of the user's, and opening it."""
+"""Opens a store, after telling it from an empty folder, a damaged store or a user's own folder."""
 
 import os
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from bitesurv.store.record.commits import Store
 from bitesurv.store.record.manifest import FORMAT_VERSION, Manifest
 from bitesurv.store.upkeep import sweep
 
-# What systems and version control leave in an empty folder, and what may be put there beforehand.
+# Systems and version control leave these in an empty folder, and a user may put the key there.
 _IN_AN_EMPTY_FOLDER = {
     ".ds_store",
     "desktop.ini",
@@ -28,16 +28,20 @@ _IN_AN_EMPTY_FOLDER = {
 
 
 def find_store(location: str | Path) -> Store | None:
-    """The store as it is, in whatever format. None where one could be made."""
+    """Returns the store at a location without upgrading it, or None if one could be made there.
+
+    It raises an error if the folder holds someone's other files, or a store whose newest manifest
+    is lost or damaged.
+    """
     store = Store(open_files(location))
     copy = store.manifest_copy()
     if not copy and not store.manifest_numbers():
-        stranger = next(filterfalse(_may_precede_a_store, store.files.walk()), None)
-        if stranger is None:
+        other_file = next(filterfalse(_is_allowed_in_empty_folder, store.files.walk()), None)
+        if other_file is None:
             return None
         if not _was_a_store(store.files):
             raise InputError(
-                f"{location} is no store, and is not empty: it holds {stranger!r}. "
+                f"{location} is no store, and is not empty: it holds {other_file!r}. "
                 "Give the store a folder of its own."
             )
     if (copy.number if copy else 0) > store.snapshot().manifest.number:
@@ -46,13 +50,14 @@ def find_store(location: str | Path) -> Store | None:
 
 
 def require_store(location: str | Path) -> Store:
+    """Returns the store at a location without upgrading it. Raises `InputError` if none exists."""
     if store := find_store(location):
         return store
     raise InputError(f"There is no store at {location}. `bitesurv run` makes one.")
 
 
 def open_store(location: str | Path, *, create: bool = False, notify: Notify = print) -> Store:
-    """For writing. A store of an earlier format is upgraded."""
+    """Opens a store for writing, and upgrades it if it has an earlier format."""
     if create and find_store(location) is None:
         with suppress(FileExistsError):
             Store(open_files(location)).commit_onto(Manifest(), {})
@@ -65,14 +70,15 @@ def open_store(location: str | Path, *, create: bool = False, notify: Notify = p
                     seal_working_copies(store.files)
                 migrate_record(store)
                 sweep(store)
-    if (manifest := store.snapshot().manifest) != store.manifest_copy():  # after a kill, or damage
+    # The spare copy of the manifest may be damaged, or stale because a writer was killed.
+    if (manifest := store.snapshot().manifest) != store.manifest_copy():
         with suppress(OSError):
             store.files.write(layout.MANIFEST_COPY, manifest.encode())
     return store
 
 
 def read_store(location: str | Path, *, create: bool = False) -> Store:
-    """Like `open_store`, but whatever is written, an upgrade included, stays in memory."""
+    """Opens a store without changing it: every write, even an upgrade, stays in memory."""
     found = find_store(location) if create else require_store(location)
     store = Store(Overlay(open_files(location)))
     if found is None:
@@ -83,31 +89,34 @@ def read_store(location: str | Path, *, create: bool = False) -> Store:
 
 
 def refuse_own_folders(location: str, inputs: Iterable[str], photo_root: str | None) -> None:
-    """The store's folders are its to write in, so no input may lie there."""
+    """Raises `InputError` if an input is the store itself, or lies in a folder that it writes."""
 
-    def real(path: str) -> str:
+    def resolved(path: str) -> str:
         return path.rstrip("/") if "://" in path else os.path.realpath(path)
 
     for path in filter(None, [*inputs, photo_root]):
         for folder in layout.OWN_FOLDERS:
-            if is_inside(real(f"{location.rstrip('/')}/{folder}"), real(path)):
+            if is_inside(resolved(f"{location.rstrip('/')}/{folder}"), resolved(path)):
                 raise InputError(
                     f"{path} lies in the store's own folder `{folder}`. Move it out of there."
                 )
-        if path != photo_root and real(path) == real(location):
+        if path != photo_root and resolved(path) == resolved(location):
             raise InputError(f"{path} is the store itself. Give the store a folder of its own.")
 
 
 def is_outdated(store: Store) -> bool:
+    """Says whether the store has an earlier format, and so needs an upgrade."""
     return store.snapshot().manifest.format_version < FORMAT_VERSION
 
 
-def _may_precede_a_store(path: str) -> bool:
-    is_unfinished = layout.SCRATCH_PATH.fullmatch(path)  # its making was cut short
+def _is_allowed_in_empty_folder(path: str) -> bool:
+    """Says whether a folder with this file in it still counts as empty, so a store can be made."""
+    is_unfinished = layout.SCRATCH_PATH.fullmatch(path)  # making the store was cut short
     return bool(is_unfinished) or path.rpartition("/")[2].lower() in _IN_AN_EMPTY_FOLDER
 
 
 def _was_a_store(files: Files) -> bool:
+    """Says whether a folder with no readable manifest holds files that only a store would have."""
     if files.exists(layout.DATABASE) and files.exists(layout.REPORT):
         return True
     return any(

@@ -1,4 +1,4 @@
-"""Reading the published tables, and telling whether the record has moved on since."""
+"""Opens the published tables, and says whether the record has changed since they were built."""
 
 import json
 from collections.abc import Iterator
@@ -40,15 +40,16 @@ _NEW_REVIEWS = (
 
 @dataclass(frozen=True)
 class TablesBehind:
-    """Why the published tables are older than the record."""
+    """The reason why the published tables are older than the record."""
 
     message: str
     is_fault: bool
-    """False for reviews, which always wait for the next build."""
+    """True if a command has not finished. New reviews are no fault: they always wait for a
+    build."""
 
 
 def tables_behind(store: Store) -> TablesBehind | None:
-    """None if the tables and the report show all that the record holds."""
+    """Returns why the tables and the report are older than the record, or None if they are not."""
     manifest, built_from = store.snapshot().manifest, _commit_published(store.files)
     finished = min(built_from or 0, manifest.changed_in(LAST_PHOTO_SWEEP.name))
     if manifest.changed_in(LAST_FORGET.name) > finished:
@@ -69,7 +70,10 @@ def refuse_forgotten_rows(store: Store) -> None:
 
 
 def _commit_published(files: Files) -> int | None:
-    """The commit that the tables were built from. Releases up to 0.5 did not note it."""
+    """Returns the number of the commit that the tables were built from, or None if unknown.
+
+    Releases up to 0.5 did not note it.
+    """
     with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
         return int(json.loads(files.read(PUBLISHED_CHECKSUMS))["commit"])
     return None
@@ -77,7 +81,10 @@ def _commit_published(files: Files) -> int | None:
 
 @contextmanager
 def published_tables(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    """As `open_database`, for anything that hands out rows. It never shows forgotten ones."""
+    """Opens the DuckDB file like `open_database`, unless it may still show forgotten reports.
+
+    Anything that hands out rows must use this.
+    """
     refuse_forgotten_rows(store)
     with open_database(store.files) as database:
         yield database
@@ -85,9 +92,11 @@ def published_tables(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
 
 @contextmanager
 def open_database(files: Files) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A read-only connection, which keeps its night while a later one is swapped in.
+    """Opens a read-only connection to the store's DuckDB file.
 
-    A fault in a query becomes an `InputError`. DuckDB verifies each block that it reads.
+    The connection keeps its tables while a later night swaps in a new file. A fault in a query
+    becomes an `InputError`. DuckDB verifies each block that it reads, and a bad one becomes a
+    `DamagedError`.
     """
     url = files.url(DATABASE)
     if not files.exists(DATABASE):

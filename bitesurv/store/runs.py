@@ -1,4 +1,4 @@
-"""The log of runs. A run has its row from the start, so even a killed one leaves a trace."""
+"""Keeps the log of runs. A run has its row from the start, so even a killed one leaves a trace."""
 
 import secrets
 from collections.abc import Iterator
@@ -22,31 +22,38 @@ from bitesurv.store.settings import settings_row
 KILLED = "It was killed, or its machine went down."
 
 STANDING = pc.field("night").is_valid() & pc.field("undone_at").is_null()
-"""The runs whose rows are in the record."""
+"""A filter for the runs whose rows are in the record: they committed, and were not undone."""
 
 
 @dataclass
 class Run:
+    """The run that is under way, which has a row in the table `RUNS`."""
+
     store: Store
     run_id: str
     night: int
-    """The number that it takes when it commits."""
+    """The number that the run takes when it commits."""
     started_at: datetime
     inputs: list[dict[str, str | None]] = field(default_factory=list)
-    """As far as they are known, in the form of `tables.INPUT`."""
+    """The inputs that are known so far, each in the form of `INPUT` in `record/schemas.py`."""
 
     def row(self, **changes: object) -> pa.Table:
-        """The stored row with these changes, for a commit."""
+        """Returns the run's stored row with its inputs and these changes, ready to be committed."""
         [stored] = self.store.read(RUNS, among=("run_id", [self.run_id])).to_pylist()
         return RUNS.rows([stored | {"inputs": self.inputs} | changes])
 
     def finish(self, at: datetime) -> None:
+        """Records that the run has finished."""
         self.store.commit({RUNS: self.row(status="finished", finished_at=at)})
 
 
 @contextmanager
 def logged_run(store: Store, settings: Settings, started_at: datetime) -> Iterator[Run]:
-    """Call it with the store's lock held: any other run that seems under way is dead."""
+    """Logs the start of a run, and logs its failure if the `with` block raises an exception.
+
+    Call it with the store's lock held, because it marks any other run that is still logged as
+    running as killed.
+    """
     runs = store.read(RUNS, RUNS.schema.names)
     killed = with_columns(
         runs.filter(pc.field("status") == "running"), status="failed", error=KILLED
@@ -75,5 +82,5 @@ def logged_run(store: Store, settings: Settings, started_at: datetime) -> Iterat
 
 
 def standing_runs(store: Store) -> list[dict[str, Any]]:
-    """Oldest first."""
+    """Returns the runs that committed their rows and were not undone, oldest first."""
     return list(store.read(RUNS).filter(STANDING).sort_by("night").to_pylist())

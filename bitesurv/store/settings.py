@@ -1,4 +1,4 @@
-"""The settings that a store was last given. They are read here, and nowhere else.
+"""Reads and writes the settings that a store was last given. No other module reads them.
 
 The webhook's address is a secret, so the store keeps only the name of the file that had it, and a
 digest by which it knows the address again.
@@ -30,35 +30,43 @@ from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import SETTINGS
 
 WEBHOOK_VARIABLE = "BITESURV_WEBHOOK_URL"
-"""Holds the address where the store does not know which file had it."""
+"""The environment variable for the webhook's address, if the store knows of no file that has it."""
 
 
 def stored_settings(store: Store) -> Settings:
-    """The store's settings, with the webhook's address if its file still holds the same one."""
+    """Returns the store's settings, with the webhook's address if its file still has the same
+    one."""
     rows = store.read(SETTINGS)
     settings = settings_in(rows)
     file = settings.alerts.webhook_url_file
-    if file and (url := webhook_url_in(file)) and _digest(url) == _stored_digest(rows):
+    if (
+        file
+        and (url := webhook_url_in(file))
+        and _webhook_digest(url) == _stored_webhook_digest(rows)
+    ):
         return overridden(settings, {"alerts": {"webhook_url": url}})
     return settings
 
 
 def usable_settings(store: Store) -> Settings | None:
-    """The store's settings, or None if they hold a value that this release refuses."""
+    """Returns the store's settings, or None if they hold a value that this release refuses."""
     with suppress(InputError):
         return stored_settings(store)
     return None
 
 
 def settings_in(rows: pa.Table) -> Settings:
-    """What the rows of `SETTINGS` say, without secrets. A key that is retired is passed over."""
+    """Returns the settings in the rows of `SETTINGS`, which hold no secrets.
+
+    A key that this release no longer has is ignored. An invalid value raises `InputError`.
+    """
     values = _stored_values(rows)
     while True:
         try:
             return Settings.model_validate(values)
         except ValidationError as error:
             retired = [e["loc"] for e in error.errors() if e["type"] == "extra_forbidden"]
-            if not retired:  # a default in its place might lower a threshold of privacy
+            if not retired:  # falling back on a default might lower a privacy threshold
                 raise InputError(
                     f"This release can't use the store's settings:{listed_faults(error)}\n"
                     "Give new ones with `bitesurv report --config FILE`."
@@ -70,8 +78,11 @@ def settings_in(rows: pa.Table) -> Settings:
 def settings_for_call(
     store: Store | None, config: Path | None, notify: Callable[[str], object]
 ) -> Settings:
-    """For a command that leaves the store's settings as they are. The keys in `config` replace
-    theirs for this call only, and `notify` is told of those that differ."""
+    """Returns the settings for a command that leaves the store's own as they are.
+
+    The keys in `config` replace the store's for this call only, and `notify` is told of those that
+    differ.
+    """
     if store is None:
         return load_settings(config)
     settings = stored_settings(store)
@@ -85,30 +96,31 @@ def settings_for_call(
             + "\nThe store keeps its own, and its tables and report follow them. "
             "`bitesurv report --config` changes them."
         )
-    # The store has the rows of its regions and tables, whatever became of their files.
+    # The store holds the rows of its regions and tables, so their files are not needed again.
     tables = dict.fromkeys(dict(settings.surveillance.tables))
     no_files = {"surveillance": {"tables": tables, "regions": {"file": None}}}
     return overridden(overridden(settings, no_files), overrides)
 
 
 def settings_row(store: Store, settings: Settings) -> pa.Table:
-    """The row of `SETTINGS` that gives the store these settings."""
+    """Returns the row of `SETTINGS` that gives the store these settings when it is committed."""
     values, alerts = given_values(settings), settings.alerts
     if alerts.webhook_url and not alerts.webhook_url_file:
         values["alerts"]["webhook_url_env"] = WEBHOOK_VARIABLE
-    digest = _digest(alerts.webhook_url) if alerts.webhook_url else None
+    digest = _webhook_digest(alerts.webhook_url) if alerts.webhook_url else None
     if alerts.webhook_url_file and not digest:  # its file is out of reach, and may come back
-        digest = _stored_digest(store.read(SETTINGS))
+        digest = _stored_webhook_digest(store.read(SETTINGS))
     return SETTINGS.rows([{"settings": json.dumps(values), "webhook_digest": digest}])
 
 
 def changes_to(store: Store, settings: Settings) -> list[str]:
-    """A line for each of the store's settings that these would change. None shows a secret."""
+    """Returns a line for each of the store's settings that these would change, showing no
+    secret."""
     before, after = store.read(SETTINGS), settings_row(store, settings)
     if not len(before):
         return []
     changes = differences(_stored_values(before), _stored_values(after))
-    old, new = _stored_digest(before), _stored_digest(after)
+    old, new = _stored_webhook_digest(before), _stored_webhook_digest(after)
     if old != new:
         what = "another address" if old and new else "set" if new else "removed"
         changes.append(f"alerts.webhook_url: {what}")
@@ -116,9 +128,10 @@ def changes_to(store: Store, settings: Settings) -> list[str]:
 
 
 def settings_taken_from(run: Mapping[str, Any]) -> pa.Table:
-    """The row of `SETTINGS` that carries on a run of an earlier format, which recorded every key.
+    """Returns a row of `SETTINGS` with the settings that a run of an earlier format used.
 
-    No default has changed since, so a value that equals today's default was not the user's.
+    Such a run recorded every key. No default has changed since, so a value that equals today's
+    default is taken to be no choice of the user's, and is left out.
     """
     recorded = json.loads(run["settings"] or "{}")
     values = without_defaults(recorded, all_values(Settings()))
@@ -132,7 +145,7 @@ def settings_taken_from(run: Mapping[str, Any]) -> pa.Table:
 
 
 def had_drawn_data(run: Mapping[str, Any]) -> bool:
-    """Whether a run's reports were made up, by the settings that it recorded."""
+    """Says whether a run's reports were made up, as the demo's are, going by its settings."""
     return bool(json.loads(run["settings"] or "{}").get("report", {}).get("drawn_data"))
 
 
@@ -140,9 +153,9 @@ def _stored_values(rows: pa.Table) -> Values:
     return dict(json.loads(rows["settings"][0].as_py())) if len(rows) else {}
 
 
-def _stored_digest(rows: pa.Table) -> str | None:
+def _stored_webhook_digest(rows: pa.Table) -> str | None:
     return next(iter(rows["webhook_digest"].to_pylist()), None)
 
 
-def _digest(url: str) -> str:
+def _webhook_digest(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:16]

@@ -1,6 +1,7 @@
-"""The small JPEG of each photo, without EXIF, that later nights and reviewers look at.
+"""Writes, reads and expires working copies: the store's small JPEG of each photo, without EXIF.
 
-Each ends with a checksum, which decoders ignore, so a worker can verify it without the record.
+Later nights and reviewers look at these. Each ends with a checksum, which decoders ignore, so a
+worker can verify it without the record.
 """
 
 import hashlib
@@ -23,11 +24,12 @@ _CHECKSUM_BYTES = 16
 
 
 def write_working_copy(files: Files, sha256: str, jpeg: bytes) -> None:
+    """Stores a photo's small JPEG under the original's SHA-256, with a checksum at its end."""
     files.write(working_copy_path(sha256), jpeg + _checksum(sha256, jpeg))
 
 
 def read_working_copy(files: Files, sha256: str) -> bytes | None:
-    """None if it is lost or damaged."""
+    """Returns the JPEG of a photo's working copy, or None if it is lost or damaged."""
     try:
         content = files.read(working_copy_path(sha256))
     except FileNotFoundError:
@@ -39,17 +41,22 @@ def read_working_copy(files: Files, sha256: str) -> bytes | None:
 
 
 def unreadable(files: Files, shas: Collection[str]) -> set[str]:
+    """Returns those of these photos whose working copies are missing or damaged."""
     sound = in_threads(lambda sha256: read_working_copy(files, sha256) is not None, shas)
     return {sha256 for sha256, is_sound in zip(shas, sound, strict=True) if not is_sound}
 
 
 def absent(files: Files, shas: Collection[str]) -> set[str]:
+    """Returns those of these photos whose working copies are missing, without reading any."""
     paths = {working_copy_path(sha256): sha256 for sha256 in shas}
     return {paths[path] for path in paths.keys() - files.existing(paths)}
 
 
 def should_exist(store: Store, shas: Collection[str], kept_since: datetime) -> set[str]:
-    """Those of these photos that were decoded, and whose working copies have not expired."""
+    """Returns those of these photos that ought to have a working copy.
+
+    A photo has one if it was decoded, unless it was rejected and its working copy has expired.
+    """
     if not shas:
         return set()
     photos = ("sha256", shas)
@@ -58,21 +65,27 @@ def should_exist(store: Store, shas: Collection[str], kept_since: datetime) -> s
     waiting = store.read(EXPIRING, ["sha256"], among=photos)["sha256"]
     expired = verdicts.filter((pc.field("status") == "rejected") & ~is_among("sha256", waiting))
     decoded = inspections.filter(pc.field("rejection").is_null())
-    return _shas(decoded) - _shas(expired) - _reviewed(store, kept_since)[1]
+    return _shas(decoded) - _shas(expired) - _labelled_and_rejected(store, kept_since)[1]
 
 
 def expiring_after(expiring: pa.Table, verdicts: pa.Table) -> pa.Table:
-    """The rows of `EXPIRING` once these verdicts hold. A photo rejected again keeps its date."""
+    """Returns the rows of `EXPIRING`, the rejected photos, as they are after these verdicts.
+
+    A photo that is rejected again keeps its first date, and one that is now accepted is left out.
+    """
     is_rejected = pc.field("status") == "rejected"
     rejected = verdicts.filter(is_rejected).select(["sha256"])
     rejected = with_columns(rejected, rejected_at=pa.scalar(utc_now(), pa.timestamp("us")))
-    still = expiring.filter(~is_among("sha256", verdicts.filter(~is_rejected)["sha256"]))
-    return newest_rows([rejected, still.select(EXPIRING.schema.names)], EXPIRING.key)
+    still_expiring = expiring.filter(~is_among("sha256", verdicts.filter(~is_rejected)["sha256"]))
+    return newest_rows([rejected, still_expiring.select(EXPIRING.schema.names)], EXPIRING.key)
 
 
 def expire_working_copies(store: Store, kept_since: datetime) -> None:
-    """Deletes those that a gate or a reviewer rejected before then, unless one is labelled."""
-    labelled, rejected = _reviewed(store, kept_since)
+    """Deletes the working copies of photos that a gate or a reviewer rejected by `kept_since`.
+
+    A photo that a reviewer has labelled keeps its working copy.
+    """
+    labelled, rejected = _labelled_and_rejected(store, kept_since)
     expiring = store.read(EXPIRING)
     is_due = pc.field("rejected_at") <= kept_since
     is_due &= ~pc.field("sha256").isin(pa.array(labelled, pa.string()))
@@ -82,8 +95,9 @@ def expire_working_copies(store: Store, kept_since: datetime) -> None:
         store.commit({EXPIRING: expiring.filter(~is_due)}, replacing=[EXPIRING])
 
 
-def _reviewed(store: Store, before: datetime) -> tuple[set[str], set[str]]:
-    """The photos that a reviewer has labelled, and the others that one rejected before then."""
+def _labelled_and_rejected(store: Store, before: datetime) -> tuple[set[str], set[str]]:
+    """Returns the SHA-256s of the photos that reviewers have labelled, and of the other photos that
+    they rejected by `before`."""
     if not len(reviews := store.read(REVIEWS)):
         return set(), set()
     standing = relation("standing_reviews", record_reviews=reviews)
@@ -94,7 +108,7 @@ def _reviewed(store: Store, before: datetime) -> tuple[set[str], set[str]]:
 
     labelled = _shas(submissions(pc.field("action") == "label"))
     rejected = submissions((pc.field("action") == "reject") & (pc.field("reviewed_at") <= before))
-    # Rejecting a later submission of the same file must not take the kept photo's picture.
+    # Submissions of one file share a working copy, so only a rejection of the first deletes it.
     rank = ["night", "file", "report"]
     rows = store.read(
         SUBMISSIONS, ["submission_id", "sha256", *rank], among=("sha256", rejected["sha256"])

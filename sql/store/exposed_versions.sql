@@ -8,6 +8,6 @@ where if(
     geoprivacy is null and latitude is not null
         and coalesce(submissions.uncertainty_m, 0) < taken_down.uncertainty_m,
     latitude is not null or file != ''
-        -- It may have a label alone, which would count if an undo made it the newest.
+        -- A version may have only a label, which would count if an undo made it the newest.
         or (geoprivacy is distinct from 'private' and expert_label is not null)
 )

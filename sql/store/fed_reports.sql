@@ -1,4 +1,5 @@
--- One row per record that a feed has given, and feed that gave it.
+-- One row per platform's record and feed that has given it. `is_followed` is false once the last
+-- version from that feed is withdrawn.
 
 select
     report_id,

@@ -1,4 +1,4 @@
--- One row per version in `again` that changes what its report said until then. Those are the
+-- One row per version in `again` that changes what its report said until then. `again` has the
 -- versions that follow another of the same report within one night.
 
 with stated as (

@@ -1,6 +1,6 @@
--- One row per row of an input that no later row of it replaces: the number of its version.
--- A record of an export is one version. In a table, rows with one id are one version, unless they
--- differ in reporter, in date, or by a kilometre or more.
+-- One row per row of an input that no later row of that input replaces, with the number of its
+-- version. A record of an export is one version. In a table, rows with one id are one version,
+-- unless they differ in reporter, in date, or by a kilometre or more.
 
 with keyed as (
     select
@@ -8,7 +8,8 @@ with keyed as (
         hash(
             origin, platform, report_id,
             if(report_id is null, (file, sha256), null),
-            -- Rows with neither an id nor a readable photo are each a report, as records are.
+            -- Each row with neither an id nor a readable photo is a report of its own, and so is
+            -- each record of a platform's export.
             if((report_id is null and sha256 is null) or is_own is false, line, null)
         ) as id
     from given
@@ -24,7 +25,8 @@ sharing as (
         or position = max(position) over (partition by id, reporter, file, sha256)
 ),
 
--- A sheet may give these on only one of a report's rows. The photos of one row stay together.
+-- A sheet may give the reporter, date and place on only one of a report's rows, so they are copied
+-- to its other rows. The photos of one row get one place, so that they stay together.
 filled as (
     select
         position, id, file, sha256,

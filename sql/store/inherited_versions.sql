@@ -1,4 +1,5 @@
--- One row per row of an undone run that a later run gave again, as a row of the first such run.
+-- One row per row of an undone run that a later run gave again. The row stays, and now belongs to
+-- the first such run. `own` has the undone run's rows, and `runs` the later runs.
 
 with heirs as (
     select version, min(repeats.night) as heir

@@ -1,6 +1,6 @@
--- One row per row of an undone run in which a platform's user took a record down, if the store keeps
--- other versions of that record. It stays, as a row of the run that brought the last of those.
--- Without it, the next old export would bring back the place.
+-- One row per row of an undone run in which a platform's user took a record down, if the store
+-- keeps other versions of that record. The row stays, and now belongs to the run that brought the
+-- last of those versions. Without it, the next old export would bring back the place.
 
 with heirs as (
     select report, arg_max({night: night, run_id: run_id, received_at: received_at}, version) as heir

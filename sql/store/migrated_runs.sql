@@ -1,4 +1,5 @@
--- One row per run of format 1, with what `status` needs. It logged only those that finished.
+-- One row per run of a store of format 1, with the columns that `status` needs filled in. That
+-- format logged only the runs that finished.
 
 with new_photos as (
     select

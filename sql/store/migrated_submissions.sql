@@ -1,16 +1,17 @@
--- One row per submission of format 1, as a row of an input. Each night's rows are one input.
+-- One row per submission of a store of format 1, in the form of an input's row, so that it can be
+-- matched to a report. Each night's rows count as one input.
 
 with described as (
     select
         submissions.* replace (
-            -- It stood only in the credit, before the record's id or link.
+            -- Format 1 had the publisher only in the credit, before the record's id or link.
             if(
                 platform in ('gbif', 'darwin_core'),
                 nullif(regexp_extract(attribution, '^(.*?), (https://www.gbif.org/|' || regexp_escape(report_id) || '(;|$))', 1), ''),
                 null
             ) as publisher
         ),
-        -- Format 1 stored no repeats, so only their ids show that like rows are different reports.
+        -- Format 1 stored no repeats, so only their ids show that equal rows are separate reports.
         coalesce(regexp_full_match(report_id, 'row-[0-9a-f]{16}-\d+'), false) as is_made_up,
         if(observed_on = try_cast(taken_at[:10] as date), null, observed_on) as stated_on
     from submissions

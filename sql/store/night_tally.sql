@@ -1,4 +1,4 @@
--- One row per kind of outcome among the submissions of tonight's input.
+-- One row per kind of outcome among the submissions of tonight's input, with their number.
 
 with tonight as (
     select submission_id from given

@@ -1,5 +1,5 @@
--- One row per statement in a table that is lost, since a row further down has the same id and says
--- something else. `kept` has the positions of the rows that stay.
+-- One row per row of an input table whose facts are lost, since a row further down has the same id
+-- and says something else. `kept` has the positions of the rows that stay.
 
 with stated as not materialized (
     select

@@ -1,5 +1,6 @@
--- One row per given version that says just what a stored report says now, and that no other given
--- version could belong to. Most of a growing export is such, and needs no further comparing.
+-- One row per given version that says just what a stored report says now, where no other given
+-- version could belong to that report. Most rows of a growing export are such repeats, and need no
+-- further comparing.
 
 with in_force as (
     select report, arg_max(number, (revision, number)) as repeats, arg_max(digest, (revision, number)) as digest

@@ -1,5 +1,6 @@
--- One row per given row, in order: its `submission_id`. A report's photo has one id in all versions.
--- It takes the id that it inherits, or else its plain one, unless another report has that already.
+-- One row per given row, in order, with its `submission_id`. A report's photo has one id in all
+-- versions. A new photo takes the id that it inherits, or else its usual one. If another report has
+-- that id already, the photo gets an id that is derived from its own report's number.
 
 with known as (
     select report, file, sha256, min(submission_id) as known_id
@@ -22,7 +23,7 @@ unknown as (
     group by report, file, sha256
 ),
 
--- A loose photo may share its id with the table's row that names it, and with no other row.
+-- A photo from a folder may share its id with the table's row that names it, and with no other row.
 first_claims as (
     select coalesce(inherited_id, plain_id) as wanted_id, is_loose, min(report) as claimed_by
     from unknown

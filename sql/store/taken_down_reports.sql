@@ -1,5 +1,6 @@
--- One row per report whose newest version is withdrawn, private or obscured. A report that Mosquito
--- Alert's API has withdrawn takes with it its versions in the yearly files, whose revisions end at 2.
+-- One row per report whose newest version is withdrawn, private or obscured. When Mosquito Alert's
+-- API withdraws a report, its versions in the yearly files count as withdrawn too. Those have a
+-- revision of at most 2, and the API's records a higher one.
 
 with newest as (
     select

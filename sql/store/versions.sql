@@ -1,4 +1,5 @@
--- One row per stored or given version that shares a name with another: what `identity.py` compares.
+-- One row per stored version, and per given version that shares a name (the digest of an id) with
+-- another. `bitesurv/store/identity/matching.py` compares these rows.
 
 with both_kinds as not materialized (
     select *, null::bigint as origin from stored
@@ -36,7 +37,8 @@ select
     coalesce(min(reported), if(count(expert_label) > 0 or max(file) != '', 'other', null)) as kind,
     coalesce(list(sha256) filter (sha256 is not null), []) as photos,
     coalesce(list(file) filter (file != ''), []) as files,
-    -- Of all that it says. A renamed file, or other words for one failure, change nothing.
+    -- This hashes all that the version says. It leaves out `detail`, so that other words for the
+    -- same failure change nothing.
     bit_xor(hash((
         platform, name, alias, occurrence_id, publisher, file, sha256, rejection, latitude,
         longitude, uncertainty_m, observed_on, observed_until, reporter, expert_subject,
@@ -47,7 +49,7 @@ select
     min(line) as line,
     any_value(sheet) as sheet,
     any_value(sheet_title) as sheet_title,
-    -- Earlier formats did not note it, so their rows count as first read on their own night.
+    -- Earlier formats had no `read_order`, so their rows count as first read on their own night.
     coalesce(any_value(read_order), min(night) << 32, 0) as read_order
 from both_kinds
 left join platform_list using (platform)

@@ -1,1 +1,1 @@
-"""Which rows are versions of one report, and which ids they get."""
+"""Decides which rows of the inputs are versions of one report, and which ids they get."""

@@ -1,6 +1,8 @@
-"""Which report a version belongs to: is it a correction, or a new report under a reused id?
+"""Decides whether a row with a known id corrects a stored report, or is a new report.
 
-`docs/reports.md` states these rules. Where they can't tell, both reports stay.
+Volunteers often number each sheet from 1, so an id alone proves little. `docs/reports.md` states
+the rules. Where they can't tell, both reports stay. A report's "names" are the digests of its ids,
+from `names.py`.
 """
 
 import re
@@ -18,16 +20,18 @@ from bitesurv.store.identity.names import MADE_UP_ID, unique_names
 SAME_PLACE_DEGREES = 0.01  # about a kilometre
 
 _URI = re.compile(r"https?://|urn:", re.IGNORECASE)
-_MOST_COMPARED = 50  # of the reports under one id, so that an id on every row takes no longer
+# Only this many reports are compared for each look-up key, so a sheet with the same id on every
+# row takes no longer than another.
+_MOST_COMPARED = 50
 
 
 @dataclass(slots=True)
 class Version:
-    """What one input says about one report: a row of `sql/versions.sql`."""
+    """What one input says about one report: a row of `sql/store/versions.sql`."""
 
     number: int
     origin: int | None
-    """Which of tonight's inputs it is from. None for a stored one."""
+    """The number of tonight's input that the version is from, or None if it is stored already."""
     report: int | None
     platform: str
     report_id: str | None
@@ -36,86 +40,97 @@ class Version:
     occurrence_id: str | None
     dataset: str | None
     owner: str | None
-    """Whose numbering its id is part of: a table's reporter, or a data set's publisher."""
+    """Whose numbering the id is part of: a table's reporter, or a data set's publisher."""
     revision: int
     day: date | None
     latitude: float | None
     longitude: float | None
     label: str | None
     kind: str | None
-    """bite, breeding_site or other. None where it says nothing."""
+    """The type of report: bite, breeding_site or other. It is None where the row does not say."""
     photos: Sequence[str]
     """The checksums of those of its `files` that could be read."""
     files: Sequence[str]
     digest: int
+    """A hash of all that the version says, which is the same if it is given again."""
     line: int | None
     sheet: str | None
-    """Stands for the address of the input that it came in."""
+    """A digest of the address of the input that the version came in."""
     sheet_title: str | None
-    """Stands for that input's name, without its folder and its numbers."""
+    """A digest of that input's name, without its folder and its numbers."""
     read_order: int
-    """When the store first read that input's content."""
+    """A number that is higher the later the store first read that input's content."""
     rival: int | None = None
+    """For a new report, the earlier report that it may have been meant to correct."""
 
     @property
     def precedence(self) -> tuple[int, int]:
+        """The key that sorts a report's versions from the oldest to the one that holds."""
         return self.revision, self.number
 
     @property
     def statement(self) -> tuple[object, ...]:
-        """What its row says, whatever became of its photos."""
+        """The facts that the version's row states, whether or not its photos could be read."""
         return self.label, self.kind, self.day, self.latitude, self.longitude, sorted(self.files)
 
     @property
     def sheets(self) -> list[str]:
-        """What its table is known by from night to night, although its content changes."""
+        """The digests by which its table is known from night to night, as its content changes."""
         return list(filter(None, (self.sheet, self.sheet_title)))
 
     @property
     def row_key(self) -> tuple[object, ...]:
-        """The same each time that one row of one table is read."""
+        """A key that is the same each time that the same row of the same table is read."""
         return self.read_order, self.line, self.name, self.owner
 
     @property
     def unique_names(self) -> list[str]:
+        """The digests of those of the version's ids that no other record in the world has."""
         return unique_names(self.platform, self.report_id, self.occurrence_id)
 
     @property
-    def is_made_up(self) -> bool:
+    def has_made_up_id(self) -> bool:
+        """Whether the row had no id, so that bitesurv made one up from its content."""
         return bool(MADE_UP_ID.fullmatch(self.report_id or ""))
 
 
 @dataclass(slots=True, eq=False)
 class Report:
+    """One report, with its stored versions and those of tonight that were matched to it."""
+
     number: int
     versions: list[Version] = field(default_factory=list)
 
     @property
     def newest(self) -> Version:
+        """The version that holds: that of the highest revision, and then the latest."""
         return max(self.versions, key=lambda version: version.precedence)
 
     @property
     def photos(self) -> set[str]:
+        """The SHA-256s of the photos in any of the report's versions."""
         return {photo for version in self.versions for photo in version.photos}
 
     def datasets(self, platform: str) -> set[str]:
+        """Returns the data sets in which this platform has given the report."""
         return {v.dataset for v in self.versions if v.dataset and v.platform == platform}
 
 
 class Match(IntEnum):
-    """How a version stands to a report with the same id, the closest first."""
+    """How a version relates to a report with the same id. A lower value is a closer match."""
 
     AGREES = 0
     CORRECTS = 1
     MOVES = 2
-    """A correction, unless most of its input moves too, and so has been numbered anew."""
+    """The version has another date or place, or differs as much. It is a correction, unless most of
+    its input moves too, and so has been numbered anew."""
     AMBIGUOUS = 3
     UNRELATED = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Differences:
-    """Between a version and a report. What either of them lacks is no difference."""
+    """The ways in which a version differs from a report. What either lacks is no difference."""
 
     day: bool
     place: bool
@@ -124,17 +139,19 @@ class Differences:
     photos: bool
     dataset: bool
     keeps_photos: bool
-    """They have a photo in common, and one of them has no other."""
+    """True if they have a photo in common, and one of them has no photo that the other lacks."""
     keeps_file: bool
+    """True if they name the same file, whatever its folder and extension."""
 
     @classmethod
     def between(cls, version: Version, report: Report) -> Self:
+        """Compares a version with a report's newest version, and with its photos and data sets."""
         earlier, photos, given = report.newest, report.photos, set(version.photos)
         # One picture in common is not enough where each has its own too: it may be from the web.
         keeps_photos = bool(photos and given) and (
             given <= photos or given >= set(earlier.photos or photos)
         )
-        keeps_file = not _stems(version).isdisjoint(_stems(earlier))
+        keeps_file = not _file_stems(version).isdisjoint(_file_stems(earlier))
         day = _differ(version.day, earlier.day)
         if photos and given:
             other_photos = not keeps_photos
@@ -157,83 +174,100 @@ class Differences:
 
     @property
     def count(self) -> int:
+        """How many of the date, the place, the label and the photos differ."""
         return self.day + self.place + self.label + self.photos
 
 
 def compare(version: Version, report: Report) -> Match:
-    differ = Differences.between(version, report)
+    """Says whether a version repeats or corrects a report with the same id, or is another
+    report."""
+    differs = Differences.between(version, report)
     if version.platform in DARWIN_CORE:
-        return _compare_occurrence(version, report, differ)
+        return _compare_darwin_core(version, report, differs)
     earlier = report.newest
     if _differ(version.owner, earlier.owner):
         return Match.UNRELATED
-    if differ.kind:  # bites, sites and insects may each have a sheet that is numbered from 1
+    if differs.kind:  # bites, sites and insects may each have a sheet that is numbered from 1
         return Match.AMBIGUOUS if version.report_id else Match.UNRELATED
-    if not differ.count:
+    if not differs.count:
         return Match.AGREES
-    if differ.keeps_photos:
-        is_unsigned = version.report_id is None and not version.owner
-        return Match.AMBIGUOUS if is_unsigned and differ.count == 3 else Match.CORRECTS
-    if version.report_id is None and (differ.photos or differ.day or differ.count > 1):
+    if differs.keeps_photos:
+        is_anonymous = version.report_id is None and not version.owner
+        return Match.AMBIGUOUS if is_anonymous and differs.count == 3 else Match.CORRECTS
+    if version.report_id is None and (differs.photos or differs.day or differs.count > 1):
         return Match.UNRELATED  # cameras reuse file names
-    if differ.dataset and (differ.label or version.is_made_up):
+    if differs.dataset and (differs.label or version.has_made_up_id):
         return Match.AMBIGUOUS
     if version.owner and earlier.owner and version.day and version.day == earlier.day:
-        if differ.place and differ.label and not differ.keeps_file:
+        if differs.place and differs.label and not differs.keeps_file:
             return Match.AMBIGUOUS
-        is_another = differ.photos and differ.place and not differ.keeps_file
+        is_another = differs.photos and differs.place and not differs.keeps_file
         return Match.MOVES if is_another else Match.CORRECTS
-    if differ.count > 1 or (differ.place and version.owner != earlier.owner):
+    if differs.count > 1 or (differs.place and version.owner != earlier.owner):
         return Match.AMBIGUOUS
-    return Match.MOVES if differ.day or differ.place else Match.CORRECTS
+    return Match.MOVES if differs.day or differs.place else Match.CORRECTS
 
 
-def _compare_occurrence(version: Version, report: Report, differ: Differences) -> Match:
+def _compare_darwin_core(version: Version, report: Report, differs: Differences) -> Match:
+    """Does the work of `compare` for a Darwin Core record.
+
+    An id that is a URI nearly always names one record. Any other id counts only within its data
+    set.
+    """
     is_uri = _URI.match(version.occurrence_id or "")
-    if is_uri and not (version.platform == "gbif" and differ.dataset):
-        return Match.CORRECTS if differ.count else Match.AGREES
+    if is_uri and not (version.platform == "gbif" and differs.dataset):
+        return Match.CORRECTS if differs.count else Match.AGREES
     same_dataset = version.dataset in report.datasets(version.platform)
     if not same_dataset and _differ(version.owner, report.newest.owner):
         return Match.UNRELATED
-    if not differ.count:
+    if not differs.count:
         return Match.AGREES
     if same_dataset:  # but a yearly export may keep its title, and start from 1 again
-        return Match.MOVES if differ.day or differ.count > 1 else Match.CORRECTS
-    if differ.dataset:
+        return Match.MOVES if differs.day or differs.count > 1 else Match.CORRECTS
+    if differs.dataset:
         return Match.UNRELATED
-    if differ.keeps_photos:
+    if differs.keeps_photos:
         return Match.CORRECTS
-    return Match.AMBIGUOUS if differ.count > 1 else Match.MOVES
+    return Match.AMBIGUOUS if differs.count > 1 else Match.MOVES
 
 
-def _stems(version: Version) -> set[str]:
-    """Its files' names, without folder and extension. Those of URLs say too little."""
+def _file_stems(version: Version) -> set[str]:
+    """Returns the names of a version's files, in lower case and without folder and extension.
+
+    A URL is kept whole, because its last part says too little.
+    """
     return {file if "://" in file else PureWindowsPath(file).stem.lower() for file in version.files}
 
 
-def _differ(one: object, other: object) -> bool:
-    return one is not None and other is not None and one != other
+def _differ(first: object, second: object) -> bool:
+    """Says whether two values are both known, and are not equal."""
+    return first is not None and second is not None and first != second
 
 
-def _far_apart(one: Version, other: Version) -> bool:
-    pairs = ((one.latitude, other.latitude), (one.longitude, other.longitude))
+def _far_apart(first: Version, second: Version) -> bool:
+    """Says whether two versions both have a place, and lie over about a kilometre apart."""
+    pairs = ((first.latitude, second.latitude), (first.longitude, second.longitude))
     return any(
         a is not None and b is not None and abs(a - b) > SAME_PLACE_DEGREES for a, b in pairs
     )
 
 
 class ReportMatcher:
-    """The reports that share an id with one of tonight's, as each input is matched to them."""
+    """Assigns the versions in tonight's inputs to reports, one input at a time.
 
-    def __init__(self, stored: Iterable[Version], *, moves_correct: bool = True) -> None:
-        self._moves_correct = moves_correct
+    It starts from the stored reports that share an id with one of tonight's, and adds new ones. Its
+    methods pass around `taken`: the reports that already have a version from the current input.
+    """
+
+    def __init__(self, stored: Iterable[Version], *, allow_moves: bool = True) -> None:
+        self._allow_moves = allow_moves
         self.by_number: dict[int, Report] = {}
         self._by_unique_name: dict[str, Report] = {}
         self._by_row: dict[tuple[object, ...], Report] = {}
         self._by_digest: dict[int, list[Report]] = defaultdict(list)
-        self._by_clue: dict[tuple[object, ...], list[Report]] = defaultdict(list)
+        self._by_lookup_key: dict[tuple[object, ...], list[Report]] = defaultdict(list)
         self._unindexed: list[Version] = []
-        self._movers: dict[str, set[str | None]] = defaultdict(set)
+        self._owners_who_moved: dict[str, set[str | None]] = defaultdict(set)
         for version in stored:
             self._add(version, version.report or version.number)
 
@@ -245,38 +279,46 @@ class ReportMatcher:
     ) -> None:
         """Sets the `report` of each version of one input. Two of them never correct one report.
 
-        `unchanged` counts, by owner, the input's other versions, which repeat stored ones.
-        `reused_ids` are the names under which a move is known to be no correction.
+        `unchanged` counts, by owner, the input's other versions, which repeat stored ones. Under
+        the names in `reused_ids`, a version with another date or place is known to be no
+        correction.
         """
         taken: set[int] = set()
-        open_ = [version for version in versions if not self._settle_if_known(version, taken)]
-        matches = {version.number: self._matches(version, taken) for version in open_}
-        renumbered = _renumbered(versions, matches, unchanged)
-        open_.sort(
+        undecided = [version for version in versions if not self._add_if_known(version, taken)]
+        matches = {version.number: self._matches(version, taken) for version in undecided}
+        renumbered = _owners_numbering_anew(versions, matches, unchanged)
+        undecided.sort(
             key=lambda version: min(matches[version.number].values(), default=Match.UNRELATED)
         )
-        for version in open_:
+        for version in undecided:
             found = {n: match for n, match in matches[version.number].items() if n not in taken}
             best = min(found.values(), default=Match.UNRELATED)
             closest = [number for number, match in found.items() if match == best]
             is_numbered_anew = version.owner in renumbered or version.name in reused_ids
-            is_move = self._moves_correct and best == Match.MOVES and not is_numbered_anew
+            is_move = self._allow_moves and best == Match.MOVES and not is_numbered_anew
             if best == Match.AGREES or (len(closest) == 1 and (best == Match.CORRECTS or is_move)):
                 self._add(version, min(closest), taken)
                 if is_move:
-                    self._movers[version.name].add(version.owner)
-        for version in sorted(open_, key=lambda version: version.number):
-            if version.report is None and not self._settle_if_known(version, taken):
-                self._add_new(version, taken)
+                    self._owners_who_moved[version.name].add(version.owner)
+        for version in sorted(undecided, key=lambda version: version.number):
+            if version.report is None and not self._add_if_known(version, taken):
+                self._add_as_new_report(version, taken)
 
     @property
     def reused_ids(self) -> set[str]:
-        """The names under which several people's reports moved. Each of those may have come in a
-        sheet of its own, but they are numbering from 1 again, and not correcting all at once."""
-        return {name for name, owners in self._movers.items() if len(owners) > 1}
+        """The names of the ids under which several people's reports changed date or place.
 
-    def _settle_if_known(self, version: Version, taken: set[int]) -> bool:
-        """By an id that is unique, or as a row that was given before, whose photos may be gone."""
+        Each of those people may have sent a sheet of their own. They are taken to be numbering from
+        1 again, since they would hardly all correct the same id at once.
+        """
+        return {name for name, owners in self._owners_who_moved.items() if len(owners) > 1}
+
+    def _add_if_known(self, version: Version, taken: set[int]) -> bool:
+        """Adds a version to its report if that is known without comparing, and says whether it is.
+
+        The report is known if it has an equal version or the same unique id, or if this very row
+        was given before, perhaps with photos that are gone now.
+        """
         known = self._by_digest.get(version.digest, [])
         report = next((report for report in known if report.number not in taken), None)
         for name in version.unique_names:
@@ -287,9 +329,16 @@ class ReportMatcher:
             self._add(version, report.number, taken)
         return report is not None
 
-    def _add_new(self, version: Version, taken: set[int]) -> None:
+    def _add_as_new_report(self, version: Version, taken: set[int]) -> None:
+        """Starts a new report for a version that corrects none, and notes any `rival` report.
+
+        A Darwin Core record that is only listed twice joins the report of its first listing
+        instead.
+        """
         found = self._matches(version, set())
-        if version.is_made_up or version.report_id is None:  # like rows of one sheet are no rivals
+        if (
+            version.has_made_up_id or version.report_id is None
+        ):  # similar rows of a sheet are no rivals
             found = {number: match for number, match in found.items() if number not in taken}
         agreeing = [number for number, match in found.items() if match == Match.AGREES]
         if agreeing and version.platform in DARWIN_CORE:  # one record, listed twice
@@ -299,23 +348,28 @@ class ReportMatcher:
         self._add(version, version.number, taken)
 
     def _matches(self, version: Version, taken: set[int]) -> dict[int, Match]:
-        """The reports that it may correct."""
-        for added in self._unindexed:  # only now, since most nights repeat rows and compare none
+        """Returns how a version matches each report that it may belong to, by report number."""
+        # Indexing waits until now, because most nights only repeat rows and compare none.
+        for added in self._unindexed:
             report = self.by_number[added.report or added.number]
-            for clue in _clues(added, [("owner", added.owner), ("anyone",)]):
-                self._by_clue[clue].append(report)
+            for key in _lookup_keys(added, [("owner", added.owner), ("anyone",)]):
+                self._by_lookup_key[key].append(report)
         self._unindexed.clear()
         owners = [("owner", version.owner), ("owner", None)] if version.owner else [("anyone",)]
         likely = {
             report.number: report
-            for clue in _clues(version, owners)
-            for report in self._by_clue.get(clue, [])[-_MOST_COMPARED:]
+            for key in _lookup_keys(version, owners)
+            for report in self._by_lookup_key.get(key, [])[-_MOST_COMPARED:]
             if report.number not in taken
         }
         matches = {number: compare(version, report) for number, report in likely.items()}
         return {number: match for number, match in matches.items() if match != Match.UNRELATED}
 
     def _add(self, version: Version, number: int, taken: set[int] | None = None) -> None:
+        """Adds a version to the report with this number, which is created if it is new.
+
+        `taken` is None for a stored version.
+        """
         version.report = number
         report = self.by_number.setdefault(number, Report(number))
         report.versions.append(version)
@@ -330,7 +384,14 @@ class ReportMatcher:
             self._by_unique_name.setdefault(name, report)
 
 
-def _clues(version: Version, owners: Sequence[tuple[object, ...]]) -> Iterator[tuple[object, ...]]:
+def _lookup_keys(
+    version: Version, owners: Sequence[tuple[object, ...]]
+) -> Iterator[tuple[object, ...]]:
+    """Yields the keys under which the reports that are worth comparing with a version are indexed.
+
+    Each key joins one of the version's names with a photo, a data set, an owner, or an owner and a
+    date.
+    """
     for name in filter(None, (version.name, version.alias)):
         yield from ((name, "photo", photo) for photo in version.photos)
         if version.platform in DARWIN_CORE:
@@ -340,12 +401,12 @@ def _clues(version: Version, owners: Sequence[tuple[object, ...]]) -> Iterator[t
             yield name, *owner, version.day
 
 
-def _renumbered(
+def _owners_numbering_anew(
     versions: Sequence[Version],
     matches: dict[int, dict[int, Match]],
     unchanged: Counter[str | None],
 ) -> set[str | None]:
-    """The owners who number from 1 again: several known ids moved, and hardly any stayed."""
+    """Returns the owners who number from 1 again: several known ids moved, and few stayed."""
     moved: Counter[str | None] = Counter()
     stayed = unchanged.copy()
     for version in versions:
@@ -353,6 +414,6 @@ def _renumbered(
             stayed[version.owner] += version.report != version.number
         elif found := matches[version.number]:
             (moved if min(found.values()) >= Match.MOVES else stayed)[version.owner] += 1
-    if moved.total() > max(1, 4 * stayed.total()):  # each of them may have sent just one row
+    if moved.total() > max(1, 4 * stayed.total()):  # each owner may have sent just one row
         return set(moved)
     return {owner for owner, count in moved.items() if count > max(1, 4 * stayed[owner])}

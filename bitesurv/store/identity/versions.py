@@ -1,4 +1,8 @@
-"""An input's rows as versions of reports: which to store, and which are stored already."""
+"""Turns an input's rows into versions of reports, and decides which of them must be stored.
+
+A version is what one input says about one report. A correction adds a version, and a row that only
+repeats a stored one adds nothing.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,7 +27,7 @@ GIVEN = pa.schema(
         ("inherited_id", pa.string()),  # from `inherited_ids`
     ]
 )
-"""An input's rows, which have no `report` or `version` yet."""
+"""The schema of an input's rows, whose `report` and `version` are not filled in yet."""
 
 NO_ROWS = SUBMISSIONS.rows([])
 NO_IDS = NO_ROWS.select(["submission_id"])
@@ -31,30 +35,36 @@ NO_IDS = NO_ROWS.select(["submission_id"])
 
 @dataclass(frozen=True)
 class Versions:
+    """An input's rows after they were matched with the stored reports."""
+
     given: pa.Table
     """All of the input's rows, each with its `report` and its `submission_id`."""
     new: pa.Table
-    """Those of the versions to store."""
+    """The rows of the versions that must be stored."""
     repeated: list[int]
-    """The stored versions that the input gave again."""
+    """The numbers of the stored versions that the input gave again."""
     overwritten: int
-    """The rows that a row further down in the same table replaces with other facts."""
+    """How many rows are replaced with other facts by a row further down in the same table."""
     edited_back: int
-    """The corrections that hold although their own file has become an old copy of itself."""
+    """How many versions are not used because their file was edited back to a content that was read
+    before. The correction that the file brought in between still holds."""
 
 
 def first_version(night: int) -> int:
-    """Nights never share numbers, so those of an undone night stay unused."""
+    """Returns the first number that a night gives to a version.
+
+    Each night has its own range of numbers, so those of an undone night stay unused.
+    """
     return night << 32
 
 
 def night_of(number: int) -> int:
-    """The night that gave out a version's number, or a table's `read_order`."""
+    """Returns the night that gave out a version's number, or a table's `read_order`."""
     return number >> 32
 
 
 def related_rows(store: Store, rows: pa.Table) -> pa.Table:
-    """Every version of the stored reports that share a name with one of these rows."""
+    """Returns every version of the stored reports that share a name or alias with these rows."""
     wanted = pa.chunked_array([*rows["name"].chunks, *rows["alias"].chunks], pa.string())
     found = [store.read(SUBMISSIONS, ["report"], among=(by, wanted)) for by in ("name", "alias")]
     return whole_reports(store, pa.concat_tables(found)["report"])
@@ -70,11 +80,15 @@ def as_versions(
     stored: pa.Table = NO_ROWS,
     first_number: int = 1,
     *,
-    moves_correct: bool = True,
+    allow_moves: bool = True,
     reserved: pa.Table = NO_IDS,
 ) -> Versions:
-    """`given` has the schema `GIVEN`, and `stored` are its `related_rows`. No other report gets
-    one of the `reserved` submission ids."""
+    """Groups an input's rows into versions, and assigns each to a stored report or a new one.
+
+    `given` has the schema `GIVEN`, and `stored` are its `related_rows`. A row gets one of the
+    `reserved` submission ids only by inheriting it. Without `allow_moves`, a version that `compare`
+    finds to have moved in date or place is never taken for a correction.
+    """
     given = given.append_column("position", pa.arange(0, len(given)))
     numbers = relation("given_versions", given=given)
     overwritten = 0
@@ -84,9 +98,9 @@ def as_versions(
     given = with_columns(given, version=pc.add(numbers["version"], first_number))
 
     compared = relation("versions", stored=stored, given=given)
-    decided, edited_back = _decide(compared, moves_correct)
+    decided, edited_back = _assign_reports(compared, allow_moves)
     decided = decided.take(pc.index_in(given["version"], decided["number"].combine_chunks()))
-    report = pc.coalesce(decided["report"], given["version"])  # with names of its own, it is new
+    report = pc.coalesce(decided["report"], given["version"])  # an unmatched version is new
     given = with_columns(given, report=report, rival=decided["rival"])
     given = with_submission_ids(given, stored, reserved)
     repeated = decided.filter(pc.field("repeats") < first_number)["repeats"].unique().sort()
@@ -95,7 +109,11 @@ def as_versions(
 
 
 def with_submission_ids(rows: pa.Table, stored: pa.Table, reserved: pa.Table = NO_IDS) -> pa.Table:
-    """A report's photo keeps its id, and gets another where a different report has that one."""
+    """Returns the rows with their final `submission_id`.
+
+    A report's photo keeps its id in every version, and gets another id if a different report has
+    that one already.
+    """
     if "inherited_id" not in rows.column_names:
         rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
     numbered = with_columns(rows, position=pa.arange(0, len(rows)))
@@ -104,17 +122,17 @@ def with_submission_ids(rows: pa.Table, stored: pa.Table, reserved: pa.Table = N
 
 
 def repeats_of(night: int, versions: list[int]) -> pa.Table:
-    """Sorted versions, as rows of `REPEATS`."""
-    runs = np.split(np.array(versions), np.flatnonzero(np.diff(versions) != 1) + 1)
+    """Returns the rows of `REPEATS` which say that a night gave these sorted versions again."""
+    ranges = np.split(np.array(versions), np.flatnonzero(np.diff(versions) != 1) + 1)
     return REPEATS.rows(
-        {"night": night, "first_version": run[0], "last_version": run[-1]}
-        for run in runs
-        if len(run)
+        {"night": night, "first_version": numbers[0], "last_version": numbers[-1]}
+        for numbers in ranges
+        if len(numbers)
     )
 
 
 def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
-    """How many of the input's reports are new, corrected, unchanged and ambiguous.
+    """Returns how many of the input's reports are new, corrected, unchanged and ambiguous.
 
     A report that changes again within the night counts as corrected each further time.
     """
@@ -139,10 +157,10 @@ def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
     return dict(counts)
 
 
-def _decide(versions: pa.Table, moves_correct: bool) -> tuple[pa.Table, int]:
-    """Each given version's `report` and `rival`, and the version that it `repeats`, if any.
+def _assign_reports(versions: pa.Table, allow_moves: bool) -> tuple[pa.Table, int]:
+    """Returns each given version's `report` and `rival`, and the version that it `repeats`, if any.
 
-    Also returns `Versions.edited_back`.
+    It also returns the count for `Versions.edited_back`.
     """
     plain = relation("plain_repeats", versions=versions)
     unchanged: dict[int, Counter[str | None]] = defaultdict(Counter)
@@ -151,15 +169,15 @@ def _decide(versions: pa.Table, moves_correct: bool) -> tuple[pa.Table, int]:
     rest = versions.filter(
         ~is_among("number", plain["number"]) & ~is_among("report", plain["report"])
     )
-    reports, given = _matched(rest, unchanged, moves_correct)
-    if reused_ids := reports.reused_ids:
-        reports, given = _matched(rest, unchanged, moves_correct, reused_ids)
+    matcher, given = _match_inputs(rest, unchanged, allow_moves)
+    if reused_ids := matcher.reused_ids:
+        matcher, given = _match_inputs(rest, unchanged, allow_moves, reused_ids)
     repeats, edited_back = {}, 0
-    for report in reports.by_number.values():
-        for version, original, holder in _repeats(report):
+    for report in matcher.by_number.values():
+        for version, original, in_force in _versions_not_to_store(report):
             repeats[version.number] = original.number
-            is_overruled = original is not holder and version.revision == holder.revision
-            edited_back += is_overruled and version.sheet == holder.sheet
+            is_overruled = original is not in_force and version.revision == in_force.revision
+            edited_back += is_overruled and version.sheet == in_force.sheet
     decided = {
         "number": _integers(version.number for version in given),
         "report": _integers(version.report for version in given),
@@ -170,59 +188,64 @@ def _decide(versions: pa.Table, moves_correct: bool) -> tuple[pa.Table, int]:
     return pa.concat_tables([pa.table(decided), plain], promote_options="default"), edited_back
 
 
-def _matched(
+def _match_inputs(
     versions: pa.Table,
     unchanged: Mapping[int, Counter[str | None]],
-    moves_correct: bool,
+    allow_moves: bool,
     reused_ids: Collection[str] = (),
 ) -> tuple[ReportMatcher, list[Version]]:
-    """The reports, and tonight's versions, after matching one input at a time."""
+    """Matches one input at a time, and returns the matcher and tonight's matched versions."""
     is_stored = pc.field("origin").is_null()
     stored = (Version(**row) for row in each_row(versions.filter(is_stored)))
-    reports = ReportMatcher(stored, moves_correct=moves_correct)
+    matcher = ReportMatcher(stored, allow_moves=allow_moves)
     given = [Version(**row) for row in each_row(versions.filter(~is_stored))]
     for origin, of_one_input in groupby(given, lambda version: version.origin or 0):
-        reports.match(list(of_one_input), unchanged[origin], reused_ids)
-    return reports, given
+        matcher.match(list(of_one_input), unchanged[origin], reused_ids)
+    return matcher, given
 
 
-def _repeats(report: Report) -> Iterator[tuple[Version, Version, Version]]:
-    """Each given version that need not be stored, what it repeats, and the version that holds."""
+def _versions_not_to_store(report: Report) -> Iterator[tuple[Version, Version, Version]]:
+    """Yields each of tonight's versions of a report that is a repeat or outdated.
+
+    With each come the version that it repeats, and the version that is in force.
+    """
     kept = [version for version in report.versions if version.origin is None]
     by_digest = {version.digest: version for version in kept}
     last_said = {sheet: version for version in kept for sheet in version.sheets}
-    holder = max(kept, key=lambda version: version.precedence, default=None)
+    in_force = max(kept, key=lambda version: version.precedence, default=None)
     for version in report.versions[len(kept) :]:
         same = by_digest.get(version.digest)
         before = [last_said[sheet] for sheet in version.sheets if sheet in last_said]
-        would_hold = holder is None or version.precedence > holder.precedence
-        if holder and would_hold and _is_outdated(version, holder, same, before):
-            yield version, same or next(iter(before), version), holder
-        elif holder and same and (same is holder or not would_hold):
-            yield version, same, holder
+        would_hold = in_force is None or version.precedence > in_force.precedence
+        if in_force and would_hold and _is_outdated(version, in_force, same, before):
+            yield version, same or next(iter(before), version), in_force
+        elif in_force and same and (same is in_force or not would_hold):
+            yield version, same, in_force
         else:  # a new sheet that goes back to what was once said is a correction too
             by_digest[version.digest] = version
             last_said |= dict.fromkeys(version.sheets, version)
-            holder = version if would_hold else holder
+            in_force = version if would_hold else in_force
 
 
 def _is_outdated(
-    version: Version, holder: Version, same: Version | None, before: Sequence[Version]
+    version: Version, in_force: Version, same: Version | None, before: Sequence[Version]
 ) -> bool:
-    """Says whether a row is an old one, which must not take back the correction that holds.
+    """Says whether a row is an old one, which must not take back the correction that is in force.
 
     `same` is an earlier version that equals it. `before` has the last version from the same
     address, and the last from a sheet with the same title.
     """
-    if version.revision != holder.revision:  # the platform says which is newer
+    if version.revision != in_force.revision:  # the platform says which is newer
         return False
-    if version.read_order < holder.read_order:
+    if version.read_order < in_force.read_order:
         return True
-    if holder.sheet is None:  # an earlier format, which noted only the night of a version
-        return same is not None and night_of(version.read_order) == night_of(holder.read_order)
+    if in_force.sheet is None:  # an earlier format, which noted only the night of a version
+        return same is not None and night_of(version.read_order) == night_of(in_force.read_order)
     # A sheet that grows is a new file each night, but its old rows say nothing new.
     is_old_row = any(earlier.statement == version.statement for earlier in before)
-    return is_old_row and version.sheet != holder.sheet and version.statement != holder.statement
+    return (
+        is_old_row and version.sheet != in_force.sheet and version.statement != in_force.statement
+    )
 
 
 def _integers(values: Iterable[int | None]) -> pa.Array:

@@ -1,1 +1,2 @@
-"""Pseudonyms, forgetting people, and erasing what its owner has taken down."""
+"""Protects the people who report: it makes their pseudonyms, forgets them on request, and erases
+the records that they take down on their platform."""

@@ -1,4 +1,7 @@
-"""The record as it would be without some submissions: what `forget` and `undo` share."""
+"""Works out what the record's tables hold once some submissions are erased.
+
+`forget`, `undo` and takedowns all use it.
+"""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,14 +24,19 @@ from bitesurv.store.record.table import RecordTable, before_night
 
 
 def history(manifest: Manifest, table: RecordTable) -> dict[int, RecordTable]:
-    """What each night replaced of a table, by night."""
+    """Returns, for each night that replaced rows of a table, the table that keeps those rows."""
     named = (name.partition("@") for name in manifest.tables)
     nights = sorted(int(night) for name, _, night in named if name == table.name and night)
     return {night: before_night(table, night) for night in nights}
 
 
-def tables_keeping(store: Store, staying: pa.Table, gone: pa.Table) -> dict[RecordTable, pa.Table]:
-    """Each table about photos, with only the rows that the `staying` submissions need."""
+def tables_after_erasure(
+    store: Store, staying: pa.Table, gone: pa.Table
+) -> dict[RecordTable, pa.Table]:
+    """Returns each table about photos, with only the rows that the `staying` submissions need.
+
+    Committing them in place of the present tables erases the submissions that are `gone`.
+    """
     manifest = store.snapshot().manifest
     verdicts = [VERDICTS, *history(manifest, VERDICTS).values()]
     tables = {SUBMISSIONS: staying, LAST_ERASURE: LAST_ERASURE.rows([])}
@@ -47,7 +55,11 @@ def tables_keeping(store: Store, staying: pa.Table, gone: pa.Table) -> dict[Reco
 
 
 def _with_copies_promoted(verdicts: pa.Table, staying: pa.Table, sizes: pa.Table) -> pa.Table:
-    """Where a kept photo goes, a copy inherits its verdict. So erasing needs no model."""
+    """Returns the verdicts, with the best copy of each erased photo promoted to take its place.
+
+    That copy inherits the photo's verdict, so erasing needs no model. Other copies then point at
+    it.
+    """
     has_original = pc.field("kept_sha256").is_valid()
     orphans = verdicts.filter(has_original & ~is_among("kept_sha256", staying["sha256"]))
     if not len(orphans):

@@ -1,6 +1,8 @@
-"""All that stays of what was forgotten: keyed digests that keep it from coming back.
+"""Makes markers: the keyed digests that keep forgotten people and reports from coming back.
 
-They can't be made again, so a kind that was once written is looked for ever after.
+Markers are all that stays of what was forgotten, and each night drops the rows that match one. They
+can't be made again from erased rows, so every kind that a release has written must still be looked
+for, and the strings in them must never change.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,8 +19,10 @@ Row = Mapping[str, Any]
 
 
 def stored_names(file: str) -> set[str]:
-    """A photo's name, and the ones that releases up to 0.4 may have given it. They read every name
-    in a zip as code page 437."""
+    """Returns a photo's name, and the garbled ones that releases up to 0.4 may have given it.
+
+    Those releases read every name in a zip as code page 437.
+    """
     spellings, start = {file}, file.lower().find(".zip/")
     for encoding in () if file.isascii() else ("utf-8", "cp850"):
         with suppress(UnicodeError):
@@ -30,24 +34,34 @@ def stored_names(file: str) -> set[str]:
 
 @dataclass(frozen=True)
 class Markers:
+    """Makes each kind of marker with a store's key.
+
+    `forget` stores the markers of what it removes, and a night makes those of its rows to compare.
+    """
+
     pseudonyms: Pseudonyms
 
     def of(self, kind: str, *parts: object) -> str:
+        """Returns the marker of this kind for these values. A missing value counts as empty."""
         return self.pseudonyms.digest(f"forgotten {kind}", *(str(part or "") for part in parts))
 
     def of_person(self, pseudonym: str) -> str:
+        """Returns the marker that keeps out all that a reporter or an account sends."""
         return self.of("reporter", pseudonym)
 
     def of_other_name(self, pseudonym: str) -> str:
-        """A name under which a person also appears, such as the one that GBIF gives."""
+        """Returns the marker of another name of a person, such as the one that GBIF gives."""
         return self.of("other name", pseudonym)
 
     def of_sighting(self, sighting: str, reporter: str | None) -> str:
-        """For a row's `sighting_digest`. With no reporter, it is for rows that name none."""
+        """Returns the marker of a row's `sighting_digest` or `day_digest`, and its reporter.
+
+        With no reporter, the marker is for rows that name none.
+        """
         return self.of("sighting", sighting, reporter)
 
     def of_export_versions(self, version_of: str) -> str:
-        """For a report's other versions in Mosquito Alert's yearly files."""
+        """Returns the marker of a report's other versions in Mosquito Alert's yearly files."""
         return self.of("export versions", version_of)
 
     def of_picture(self, picture: str, sha256: str) -> tuple[str, str]:
@@ -58,17 +72,21 @@ class Markers:
         return self.of("picture", picture), self.of("picture", picture, sha256)
 
     def of_record(self, name: str) -> str:
-        """For one of a record's `unique_names`."""
+        """Returns the marker that keeps out a platform's record, from one of its `unique_names`."""
         return self.of("record", name)
 
     def of_name(self, name: str) -> str:
-        """It keeps nothing out, and only says that a row with this name is worth a closer look."""
+        """Returns the marker which says that a row with this digest of an id needs a closer look.
+
+        It keeps nothing out by itself.
+        """
         return self.of("id", name)
 
     def of_report(self, row: Row, reporter: str | None, any_day: bool = True) -> Iterator[str]:
-        """For a row with a `report_id`. Where ids are reused, only its corrections match.
+        """Yields the markers that keep out a report that has a `report_id`.
 
-        Without `any_day`, a row that differs from it only in its date does not.
+        Where ids can be reused, they match only a row that could be a correction of the report.
+        Without `any_day`, a row that has only its place and label in common does not match.
         """
         platform, report_id, occurrence_id = row["platform"], row["report_id"], row["occurrence_id"]
         if platform in WITH_UNIQUE_IDS:
@@ -96,20 +114,28 @@ class Markers:
     def of_ids(
         self, platform: str, report_id: str, occurrence_id: str | None, version_of: str | None
     ) -> list[str]:
-        """`of_name`, for each name that a report goes by."""
+        """Returns the `of_name` marker of each id that a report goes by."""
         ids = (*report_names(platform, report_id, "", occurrence_id), version_of)
         return [self.of_name(id_) for id_ in ids if id_]
 
     def of_report_in_format_1(
         self, platform: str, report_id: str, file: str, reporter: str | None
     ) -> str:
-        """It went by the id alone, with a table's reporter or else its file."""
+        """Returns the marker that format 1 wrote for a forgotten report.
+
+        That format went by the id alone, and for a table's row also by its reporter or else its
+        file.
+        """
         whose = () if platform in (*WITH_UNIQUE_IDS, *DARWIN_CORE) else (reporter or file,)
         return self.of("report", platform, report_id, *whose)
 
     def of_file_name(self, file: str, reporter: str | None) -> str:
-        """For a photo without a report. It says that the file's content is worth a look."""
+        """Returns the marker of the file name of a photo without a report.
+
+        It only says that the file is worth reading, to see whether its content matches `of_photo`.
+        """
         return self.of("name", file, *filter(None, [reporter]))
 
     def of_photo(self, file: str, sha256: str | None, reporter: str | None) -> str:
+        """Returns the marker that keeps out a photo without a report, by its name and content."""
         return self.of("photo", file, sha256, *filter(None, [reporter]))

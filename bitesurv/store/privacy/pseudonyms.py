@@ -1,4 +1,7 @@
-"""Keyed pseudonyms. Without the key, nobody can tell whose a pseudonym is by guessing names."""
+"""Makes the pseudonyms that are stored in place of reporters' names.
+
+They are keyed digests, so nobody without the key can tell whose one is by guessing names.
+"""
 
 import hmac
 import os
@@ -27,13 +30,19 @@ Reporter = tuple[str, str]
 
 @dataclass(frozen=True)
 class Pseudonyms:
+    """Turns names into pseudonyms with one store's secret key."""
+
     key: bytes = field(repr=False)
     spellings: dict[str, str] = field(default_factory=dict, repr=False)
     """The rows of `SPELLINGS`. Only a store that began in format 1 has any."""
 
     @classmethod
     def of(cls, store: Store, key_file: Path | None) -> Self:
-        """Makes the key for a new store. Another key would split each reporter in two."""
+        """Loads a store's key, or makes one if the store is new.
+
+        It raises `InputError` if the key is missing or is not the store's, because another key
+        would give each reporter a second pseudonym.
+        """
         files, name = (
             (DiskFiles(key_file.parent), key_file.name) if key_file else (store.files, KEY)
         )
@@ -60,16 +69,21 @@ class Pseudonyms:
         return pseudonyms
 
     def digest(self, *parts: str) -> str:
+        """Returns a keyed digest of some strings, which can't be made or checked without the
+        key."""
         message = "\0".join(parts).encode(errors="backslashreplace")
         return hmac.digest(self.key, message, "sha256").hex()[:24]
 
     def reporter(self, platform: str, name: str) -> str:
-        """The same whatever the name's case and spaces."""
+        """Returns the pseudonym of a name on a platform, whatever the name's case and spaces."""
         digest = self.digest("reporter", platform, _folded(name))
         return self.spellings.get(digest, digest)
 
     def candidates(self, platform: str, name: str) -> list[str]:
-        """Each pseudonym that the name may have had, as format 1 went by its exact spelling."""
+        """Returns each pseudonym that a name may have had, starting with today's digest of it.
+
+        There are several, because format 1 made a pseudonym of each exact spelling.
+        """
         plain = " ".join(name.split())
         usual = (plain, plain.lower(), plain.title(), plain.capitalize(), plain.upper())
         spelt = dict.fromkeys([_folded(name), name, *usual])
@@ -78,7 +92,11 @@ class Pseudonyms:
         return list(dict.fromkeys(digests + known))
 
     def recognise(self, store: Store, reporters: Iterable[Reporter]) -> None:
-        """Ties these names to their pseudonyms of format 1. Two of one person become one."""
+        """Links these names to the pseudonyms that format 1 gave them, and commits the links.
+
+        If one person had two pseudonyms, under two spellings, their stored reports all get one of
+        them.
+        """
         if not self.spellings:
             return
         before = dict(self.spellings)
@@ -89,29 +107,43 @@ class Pseudonyms:
                 self.spellings[candidates[0]] = known[0]
             if others := set(known) - set(known[:1]):
                 self.spellings.update(
-                    {digest: known[0] for digest, to in self.spellings.items() if to in others}
+                    {
+                        digest: known[0]
+                        for digest, pseudonym in self.spellings.items()
+                        if pseudonym in others
+                    }
                 )
-        learnt = {digest: to for digest, to in self.spellings.items() if before.get(digest) != to}
+        learnt = {
+            digest: pseudonym
+            for digest, pseudonym in self.spellings.items()
+            if before.get(digest) != pseudonym
+        }
         if not learnt:
             return
-        rows = {SPELLINGS: SPELLINGS.rows({"digest": d, "reporter": r} for d, r in learnt.items())}
+        rows = {
+            SPELLINGS: SPELLINGS.rows(
+                {"digest": digest, "reporter": pseudonym} for digest, pseudonym in learnt.items()
+            )
+        }
         if len(store.read(SUBMISSIONS, ["reporter"], among=("reporter", learnt.keys()))):
             stored = store.read(SUBMISSIONS)
-            merged = [learnt.get(each, each) for each in stored["reporter"].to_pylist()]
+            merged = [learnt.get(reporter, reporter) for reporter in stored["reporter"].to_pylist()]
             rows[SUBMISSIONS] = with_columns(stored, reporter=pa.array(merged, pa.string()))
         store.commit(rows, replacing=rows.keys() - {SPELLINGS})
 
 
 def _folded(name: str) -> str:
+    """Returns a name without its case and spaces, so that its spellings compare as equal."""
     return "".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def _create_key(files: Files, name: str) -> None:
+    """Writes a new random key, or raises `FileExistsError` if there is one already."""
     key = secrets.token_hex(32).encode()
     if not isinstance(files, DiskFiles):
         files.create(name, key)
         return
-    # Not through `files.create`: it is for its owner alone, and its folder may be no store.
+    # `files.create` won't do: only its owner may read the key, and its folder may be no store.
     with tempfile.NamedTemporaryFile(dir=files.folder("")) as aside:
         aside.write(key)
         aside.flush()

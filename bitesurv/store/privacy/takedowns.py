@@ -1,6 +1,7 @@
-"""Following a platform's user who deletes a record, or hides its place.
+"""Erases a record's place and photo when its owner deletes or hides it on their platform.
 
-The report keeps its row, so that it can come back. Its place and photo go from every version.
+The report keeps its row, so that it can come back. Its place and photo go from every version. If
+the owner only obscured the place, just the more exact places go.
 """
 
 from typing import Any
@@ -12,7 +13,7 @@ from bitesurv.errors import Reason
 from bitesurv.platforms import WITH_ACCOUNTS
 from bitesurv.sql_graph.relations import relation
 from bitesurv.store.identity.versions import whole_reports
-from bitesurv.store.privacy.erasure import tables_keeping
+from bitesurv.store.privacy.erasure import tables_after_erasure
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import SUBMISSIONS
@@ -26,12 +27,15 @@ TAKEN_DOWN: dict[str, Any] = _NO_PLACE | {
     "detail": "its platform has withdrawn it since, or its owner has made it private",
     "problems": (),
 }
-"""What an older version of such a record says in place of its own values."""
+"""The values that replace an older version's own, once its record is withdrawn or made private."""
 
 
 def taken_down_revisions(store: Store) -> dict[str | None, int]:
-    """The revision at which each record was withdrawn or made private, by each of its names."""
-    rows = relation("taken_down_reports", submissions=_candidates(store))
+    """Returns the revision at which each record was withdrawn or made private.
+
+    A record is listed under each digest or key that it is known by.
+    """
+    rows = relation("taken_down_reports", submissions=_reports_ever_taken_down(store))
     return {
         key: row["revision"]
         for row in each_row(rows.filter(pc.field("state") != "obscured"))
@@ -40,11 +44,12 @@ def taken_down_revisions(store: Store) -> dict[str | None, int]:
 
 
 def erase_taken_down(store: Store) -> None:
-    """Rewrites the record, if any version still holds what its owner has taken down.
+    """Erases from the record each place, photo and label that its owner has taken down.
 
-    `finish_erasure` then deletes the photos' files.
+    It commits only if some version still holds one. `finish_erasure` then deletes the photos'
+    files.
     """
-    seen, candidates = store.snapshot().manifest, _candidates(store)
+    seen, candidates = store.snapshot().manifest, _reports_ever_taken_down(store)
     if not len(candidates):
         return
     reports = relation("taken_down_reports", submissions=candidates)
@@ -63,12 +68,16 @@ def erase_taken_down(store: Store) -> None:
             _with_values(gone, emptied),
         ]
     )
-    tables = tables_keeping(store, staying, gone)
+    tables = tables_after_erasure(store, staying, gone)
     store.commit(tables, replacing=tables, unchanged=dict.fromkeys(tables, seen))
 
 
-def _candidates(store: Store) -> pa.Table:
-    """All versions of the reports that were ever withdrawn or hidden, and of their exports."""
+def _reports_ever_taken_down(store: Store) -> pa.Table:
+    """Returns all versions of the reports that were ever withdrawn or hidden.
+
+    Their other versions in Mosquito Alert's yearly files, which have ids of their own, are
+    included.
+    """
     columns = ["report", "platform"]
     found = pa.concat_tables(
         [
@@ -77,11 +86,12 @@ def _candidates(store: Store) -> pa.Table:
         ]
     )
     reports = found.filter(pc.field("platform").isin(WITH_ACCOUNTS))["report"]
-    creations = store.read(SUBMISSIONS, ["version_of"], among=("report", reports))["version_of"]
-    exports = store.read(SUBMISSIONS, ["report"], among=("version_of", creations))["report"]
+    version_keys = store.read(SUBMISSIONS, ["version_of"], among=("report", reports))["version_of"]
+    exports = store.read(SUBMISSIONS, ["report"], among=("version_of", version_keys))["report"]
     return whole_reports(store, pa.chunked_array([*reports.chunks, *exports.chunks], pa.int64()))
 
 
 def _with_values(rows: pa.Table, values: dict[str, Any]) -> pa.Table:
+    """Returns the rows with each of these columns set to one value."""
     typed = {name: pa.scalar(value, rows.schema.field(name).type) for name, value in values.items()}
     return with_columns(rows, **typed) if len(rows) else rows

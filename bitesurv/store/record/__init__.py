@@ -1,1 +1,1 @@
-"""The Parquet record: its tables' schemas, its files, and how commits add to it."""
+"""Reads and writes the record: the Parquet files from which everything published is built."""

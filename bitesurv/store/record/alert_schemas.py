@@ -1,4 +1,4 @@
-"""The record's tables of alerts, with their acknowledgements and deliveries."""
+"""Defines the record's tables of alerts, with their acknowledgements and deliveries."""
 
 import pyarrow as pa
 
@@ -11,7 +11,8 @@ ALERT_EVENTS = RecordTable(
             "alert_id": TEXT,
             "revision": pa.int64(),  # counts an alert's events from 1
             # raised, updated, closed, reopened, retracted, reinstated, or superseded by the rules
-            # of a new release. `upgraded` is no alert's: see `ledger.UPGRADED`.
+            # of a new release. A row with `upgraded` belongs to no alert: see `UPGRADED` in
+            # `surveillance/alerts/ledger.py`.
             "event": TEXT,
             "kind": TEXT,
             "region": TEXT,
@@ -19,7 +20,7 @@ ALERT_EVENTS = RecordTable(
             "taxon": TEXT,
             "disease": TEXT,
             "message": TEXT,
-            "notify": pa.bool_(),  # false while it is history
+            "notify": pa.bool_(),  # true while the alert is open, false once it is only history
             "silent": pa.bool_(),  # only a new release's rules opened it, so it is not sent
             "episode_start": pa.date32(),  # where its episode has moved far from `period_start`
             "happened_at": INSTANT,

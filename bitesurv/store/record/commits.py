@@ -1,4 +1,8 @@
-"""Reading the record, and committing to it: add immutable files, then the next manifest."""
+"""Reads the record's tables, and commits rows to them.
+
+A commit writes new Parquet files, which never change, and then the next numbered manifest, which
+lists all files of the record. The rows become visible when that manifest exists.
+"""
 
 import uuid
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -29,14 +33,17 @@ Lookup = tuple[str, Collection[object] | pa.Array | pa.ChunkedArray]
 
 MERGE_UP_TO_ROWS = 100_000  # a larger part is left alone, which bounds a commit's time and memory
 
-LARGE = (SUBMISSIONS, VERDICTS)  # a row for each photo
+LARGE_TABLES = (SUBMISSIONS, VERDICTS)  # these tables have a row for each photo
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A later commit may delete its files: `Store.read` and `Store.load` then try again."""
+    """The record as it was at one commit.
+
+    A later commit may delete its files. `Store.read` and `Store.load` then try a newer snapshot.
+    """
 
     files: Files
     manifest: Manifest
@@ -48,7 +55,7 @@ class Snapshot:
         *,
         among: Lookup | None = None,
     ) -> pa.Table:
-        """The current rows, or those `among` a column's values."""
+        """Returns a table's current rows, or only those whose value in a column is `among` some."""
         stored = table.stored_schema
         wanted = list(columns or stored.names)
         needed = dict.fromkeys([*wanted, *table.key, *([among[0]] if among else [])])
@@ -65,7 +72,7 @@ class Snapshot:
 
 
 def newest_rows(parts: Sequence[pa.Table], key: Sequence[str]) -> pa.Table:
-    """The parts as one table, with only the last row of each key."""
+    """Returns the parts as one table, with only the last row of each key."""
     rows = pa.concat_tables(parts, promote_options="default")
     if not key:
         return rows
@@ -76,11 +83,15 @@ def newest_rows(parts: Sequence[pa.Table], key: Sequence[str]) -> pa.Table:
 
 @dataclass(frozen=True)
 class Store:
-    """`opening.py` gives one for a folder or an address."""
+    """A store's files, with the methods that read its record and commit to it.
+
+    The functions in `store/opening.py` return one for a folder or an address.
+    """
 
     files: Files
 
     def snapshot(self) -> Snapshot:
+        """Returns the record as of its newest commit."""
         number = self._newest_number()
         while True:
             path = manifest_path(number)
@@ -95,13 +106,17 @@ class Store:
                     raise self.lost_manifest(number, "is missing") from None
 
     def manifest_copy(self) -> Manifest | None:
-        """It is written after each commit, and shows when the newest manifest has gone missing."""
+        """Returns the spare copy of the newest manifest, or None if it is missing or unreadable.
+
+        The copy is written after each commit, and shows when the newest manifest has gone missing.
+        """
         try:
             return Manifest.decode(self.files.read(MANIFEST_COPY), MANIFEST_COPY)
         except (FileNotFoundError, ValueError, InputError):
             return None
 
     def lost_manifest(self, number: int, fault: str) -> DamagedError:
+        """Returns the error for a missing or damaged manifest, which says how to repair it."""
         copy = self.manifest_copy()
         if copy and copy.number >= number:
             return DamagedError(
@@ -122,18 +137,20 @@ class Store:
         *,
         among: Lookup | None = None,
     ) -> pa.Table:
+        """Returns a table's current rows, or only those whose value in a column is `among` some."""
         return self.on_newest(lambda snapshot: snapshot.read(table, columns, among=among))
 
     def load(self, relations: Relations, tables: Sequence[RecordTable]) -> Manifest:
         """Gives SQL each table's current rows as `record_<name>`, all as of one commit.
 
-        The large ones stay out of memory, if the relations have a folder to keep them in.
+        It returns that commit's manifest. The large tables stay out of memory, if the relations
+        have a folder to keep them in.
         """
 
         def register(snapshot: Snapshot) -> Manifest:
             for table in tables:
                 name, parts = f"record_{table.name}", snapshot.manifest.parts(table.name)
-                if relations.folder and parts and table in LARGE:
+                if relations.folder and parts and table in LARGE_TABLES:
                     copies = [copy_part(self.files, part, relations.folder) for part in parts]
                     relations.scan(name, copies, table.stored_schema, table.key)
                 else:
@@ -172,16 +189,20 @@ class Store:
         replacing: Collection[RecordTable] = (),
         dropping: Collection[str] = (),
     ) -> Manifest:
-        """One try at a commit. Raises `FileExistsError` if another writer was first."""
+        """Tries once to commit rows as the successor of the manifest `before`.
+
+        It returns the new manifest, or raises `FileExistsError` if another writer was first.
+        """
         changed: dict[str, TableFiles | None] = dict.fromkeys(dropping)
         for table, added in rows.items():
             replace = table in replacing or not table.key
             if len(added) or replace:
-                changed[table.name] = self._extended(table, before, added, replace)
+                changed[table.name] = self._write_rows(table, before, added, replace)
         after = before.followed_by(changed)
-        with suppress(FileExistsError):  # a request that was sent twice meets its own file
+        with suppress(FileExistsError):  # a retried request may find its own file there
             self.files.create(manifest_path(after.number), after.encode())
-        # A slow writer can create a number that was taken and pruned, so success proves nothing.
+        # A slow writer can create a manifest whose number was already used and deleted. So the
+        # commit counts only if the newest manifest lists its id.
         newest = self.snapshot().manifest
         if after.commit_ids[-1] not in newest.commit_ids:
             if newest.number - after.number < COMMITS_REMEMBERED:
@@ -194,7 +215,10 @@ class Store:
         return after
 
     def on_newest(self, action: Callable[[Snapshot], T]) -> T:
-        """Acts on the newest commit, and again if another writer overtakes it."""
+        """Returns the result of `action` on the newest snapshot.
+
+        If the action fails because another writer has committed meanwhile, it is tried again.
+        """
         while True:
             snapshot = self.snapshot()
             try:
@@ -204,6 +228,7 @@ class Store:
                     raise
 
     def manifest_numbers(self) -> list[int]:
+        """Returns the numbers of the manifests that the store has now."""
         names = map(MANIFEST_NAME.fullmatch, self.files.names(MANIFESTS))
         return [int(name[1]) for name in names if name]
 
@@ -211,14 +236,19 @@ class Store:
         # A listing that overlaps a commit can miss both the old manifest and the new.
         return max(self.manifest_numbers() or self.manifest_numbers(), default=0)
 
-    def _extended(
+    def _write_rows(
         self, table: RecordTable, before: Manifest, added: pa.Table, replace: bool
     ) -> TableFiles:
+        """Writes a table's added rows to a new file, and returns the table's new list of files.
+
+        The file also absorbs the latest earlier files of like size. With `replace`, all earlier
+        files are left out.
+        """
         number = before.number + 1
         added = added.select(table.schema.names).cast(table.schema)
         merged = [added.append_column(COMMIT, pa.repeat(pa.scalar(number, pa.int64()), len(added)))]
         parts = [] if replace else list(before.parts(table.name))
-        # Swallowing parts of like size keeps their number logarithmic in the number of rows.
+        # Merging parts of like size keeps their number logarithmic in the number of rows.
         while parts and parts[-1].rows <= min(2 * sum(map(len, merged)), MERGE_UP_TO_ROWS):
             merged.insert(0, read_part(self.files, parts.pop(), table.stored_schema))
         if len(rows := newest_rows(merged, table.key)):

@@ -1,4 +1,7 @@
-"""The numbered list of the files that make up the record, with their checksums and its own."""
+"""Defines the manifest, which lists the files that make up the record at one commit.
+
+It holds a checksum of itself, and the checksums of each of those files.
+"""
 
 import hashlib
 import json
@@ -14,7 +17,7 @@ COMMITS_REMEMBERED = 64
 
 
 class Part(BaseModel):
-    """One immutable Parquet file."""
+    """One Parquet file of a table. It never changes once it is written."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -22,31 +25,39 @@ class Part(BaseModel):
     rows: int
     size: int = 0
     checksums: str = ""
-    """Of each of its blocks, in hexadecimal. Format 1 had neither this nor `size`."""
+    """The CRC-32 of each block of the file, in hexadecimal. Format 1 lacked this and `size`."""
 
 
 class TableFiles(BaseModel):
+    """A manifest's entry for one table: its key, and the files that hold its rows."""
+
     model_config = ConfigDict(frozen=True)
 
     key: tuple[str, ...]
     parts: tuple[Part, ...]
-    """Oldest first."""
+    """The table's files, oldest first."""
     changed_in: int
     """The last commit that changed a row."""
 
 
 class Manifest(BaseModel):
+    """The list of the record's files at one commit. Each commit has the next `number`."""
+
     model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
     number: int = 0
     commit_ids: tuple[str, ...] = ()
-    """Of the last commits, this one last. Old manifests are deleted, so a writer looks here."""
+    """The random ids of the last commits, ending with this one. Old manifests are deleted, so a
+    writer looks here to learn whether its commit succeeded."""
     tables: dict[str, TableFiles] = {}
 
     @classmethod
     def decode(cls, content: bytes, url: str) -> Self:
-        """Raises `ValueError` if it is not as it was written."""
+        """Parses a manifest's file, and raises `ValueError` if it is damaged.
+
+        It raises `InputError` if a newer release wrote the file.
+        """
         fields = json.loads(content)
         if not isinstance(fields, dict) or not isinstance(fields.get("format_version"), int):
             raise ValueError("it is no manifest")
@@ -61,11 +72,12 @@ class Manifest(BaseModel):
         return manifest
 
     def encode(self) -> bytes:
+        """Returns the content of the manifest's file: JSON that ends with its own checksum."""
         body = self.model_dump_json()
         return f'{body[:-1]},"sha256":"{hashlib.sha256(body.encode()).hexdigest()}"}}'.encode()
 
     def followed_by(self, changed: dict[str, TableFiles | None]) -> Self:
-        """A table that is given as None is dropped."""
+        """Returns the next commit's manifest, with these tables changed. None drops a table."""
         return type(self)(
             number=self.number + 1,
             commit_ids=(*self.commit_ids, secrets.token_hex(6))[-COMMITS_REMEMBERED:],
@@ -73,11 +85,14 @@ class Manifest(BaseModel):
         )
 
     def parts(self, table: str) -> tuple[Part, ...]:
+        """Returns a table's files, oldest first. A table that was never written has none."""
         return self.tables[table].parts if table in self.tables else ()
 
     def changed_in(self, table: str) -> int:
+        """Returns the number of the last commit that changed a table, or 0 if it is not listed."""
         return self.tables[table].changed_in if table in self.tables else 0
 
     @property
     def paths(self) -> set[str]:
+        """The paths of all files that the manifest lists."""
         return {part.path for files in self.tables.values() for part in files.parts}

@@ -1,4 +1,7 @@
-"""The record's regions and a programme's own tables. Each is replaced whole when it is given."""
+"""Defines the record's tables of regions and of a programme's own data, such as trap counts.
+
+Each table is replaced whole when a run is given a new one.
+"""
 
 import pyarrow as pa
 
@@ -10,12 +13,12 @@ SPAN = {"region": TEXT, "first_day": pa.date32(), "last_day": pa.date32()}
 REGIONS = replaced_whole(
     "regions",
     {
-        "region": TEXT,  # distinct
+        "region": TEXT,  # no two rows share it
         "name": TEXT,
         "code": TEXT,
         "wider_area": TEXT,
         "population": NUMBER,
-        "latitude": NUMBER,  # of a point inside
+        "latitude": NUMBER,  # of a point inside the region
         "longitude": NUMBER,
         "area_km2": NUMBER,
         "bundled": pa.bool_(),
@@ -35,7 +38,7 @@ DISEASES = replaced_whole(
         "synonyms": TEXT,
     },
 )
-# The cells of the user's own table, which extends the bundled one.
+# This holds the user's own table of taxa as text. It extends the bundled one.
 TAXA = replaced_whole(
     "taxa",
     dict.fromkeys(

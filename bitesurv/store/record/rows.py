@@ -1,4 +1,4 @@
-"""Small helpers for rows that are held as Arrow tables."""
+"""Provides small helpers for rows that are held as Arrow tables."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,18 +8,18 @@ import pyarrow.compute as pc
 
 
 def each_row(rows: pa.Table) -> Iterator[dict[str, Any]]:
-    """As dictionaries, without holding them all at once."""
+    """Yields a table's rows as dictionaries, without converting them all at once."""
     for batch in rows.to_batches(4096):
         yield from batch.to_pylist()
 
 
 def is_among(column: str, values: pa.Array | pa.ChunkedArray) -> pc.Expression:
-    """A filter that is false for a null, even if the values hold one."""
+    """Returns a filter for the rows whose `column` has one of the values. A null never matches."""
     return pc.field(column).isin(values.unique().drop_null())
 
 
 def with_columns(rows: pa.Table, **columns: object) -> pa.Table:
-    """Replaces or adds columns. One value stands for a whole column of it."""
+    """Returns the rows with these columns replaced or added. A single value fills its column."""
     for name, values in columns.items():
         if not isinstance(values, pa.Array | pa.ChunkedArray):
             values = pa.repeat(values, len(rows))

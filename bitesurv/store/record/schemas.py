@@ -1,4 +1,4 @@
-"""The record's tables of submissions, photos, reviews and runs."""
+"""Defines the record's tables of submissions, photos, reviews and runs."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,8 @@ import pyarrow as pa
 from bitesurv.store.record.table import INSTANT, TEXT, RecordTable, replaced_whole
 
 PREDICTIONS = pa.list_(pa.struct({"model": TEXT, "class": TEXT, "probability": pa.float32()}))
-# As shares of the upright photo, from its top left corner. SQL reserves `left` and `right`.
+# A box's edges are shares of the upright photo, measured from its top left corner. They are not
+# called `left` and `right`, because SQL reserves those words.
 BOX = pa.struct(dict.fromkeys(("xmin", "ymin", "xmax", "ymax"), pa.float64()))
 
 INPUT = pa.struct(
@@ -21,13 +22,16 @@ INPUT = pa.struct(
 
 
 def box_cell(edges: Iterable[float] | None) -> dict[str, float] | None:
-    """Left, top, right and bottom as a `BOX`, to within a pixel of a phone's photo."""
+    """Returns left, top, right and bottom edges as a value for a `BOX` column.
+
+    They are rounded to within a pixel of a phone's photo.
+    """
     if edges is None:
         return None
     return {name: round(float(edge), 4) for name, edge in zip(BOX.names, edges, strict=True)}
 
 
-# Every version of every report, with a row for each of its photos. A correction adds a version.
+# This holds every version of every report, with a row for each photo. A correction adds a version.
 SUBMISSIONS = RecordTable(
     "submissions",
     pa.schema(
@@ -36,7 +40,7 @@ SUBMISSIONS = RecordTable(
             "report": pa.int64(),  # the number of the report's first version
             "version": pa.int64(),  # later ones have higher numbers
             "rival": pa.int64(),  # a report that this one may have been meant to correct
-            "name": TEXT,  # these two are from `identity.names`
+            "name": TEXT,  # these two are from `report_names` in `identity/names.py`
             "alias": TEXT,
             "line": pa.int64(),  # its row in the input
             "sheet": TEXT,  # a digest of that input's address
@@ -49,7 +53,7 @@ SUBMISSIONS = RecordTable(
             "report_id": TEXT,
             "file": TEXT,
             "sha256": TEXT,  # null where no file could be read
-            "rejection": TEXT,  # why not
+            "rejection": TEXT,  # why the row is rejected, such as that its file can't be read
             "detail": TEXT,
             "latitude": pa.float64(),
             "longitude": pa.float64(),
@@ -85,19 +89,20 @@ SUBMISSIONS = RecordTable(
     key=("version", "submission_id"),
 )
 
-# The stored versions that a night gave again, as ranges. Undoing an earlier run spares them.
+# This lists ranges of stored versions that a night gave again. Undoing an earlier run spares them.
 REPEATS = RecordTable(
     "repeats",
     pa.schema({"night": pa.int64(), "first_version": pa.int64(), "last_version": pa.int64()}),
     key=("night", "first_version"),
 )
 
-# The content of each table that was read. Its rows never replace those of a table read after it.
+# This gives the order in which input tables were first read, each known by its content. A table's
+# rows never replace those of a table that was first read after it.
 READ_TABLES = RecordTable(
     "read_tables", pa.schema({"sha256": TEXT, "read_order": pa.int64()}), key=("sha256",)
 )
 
-# What stays of an undone submission: enough to know it again, and to forget its sender. A row with
+# This keeps enough of an undone submission to know it again, and to forget its sender. A row with
 # only a `run_id` stands for a run that was undone before this table existed.
 UNDONE = RecordTable(
     "undone",
@@ -109,7 +114,7 @@ UNDONE = RecordTable(
             "name": TEXT,
             "alias": TEXT,
             "sha256": TEXT,
-            "sighting": TEXT,  # these three are the digests of those names in `identity/names.py`
+            "sighting": TEXT,  # these three are from `sighting_digest` etc. in `identity/names.py`
             "day": TEXT,
             "picture": TEXT,
             "reporter": TEXT,
@@ -129,11 +134,14 @@ LAST_FORGET, LAST_ERASURE, LAST_PHOTO_SWEEP = (
     for name in ("last_forget", "last_erasure", "last_photo_sweep")
 )
 
-# Format 1 made a pseudonym of each exact spelling. This leads from a name's digests to that one.
+# Format 1 made a pseudonym of each exact spelling of a name. This maps the digests of a name's
+# spellings to the pseudonym that its reports are stored under.
 SPELLINGS = RecordTable("spellings", pa.schema({"digest": TEXT, "reporter": TEXT}), key=("digest",))
 
+# This holds a digest made with the pseudonyms' key, by which a wrong key is noticed.
 KEY_CHECK = RecordTable("key_check", pa.schema({"digest": TEXT}), key=())
 
+# This holds the markers that keep forgotten people and reports out: see `privacy/markers.py`.
 FORGOTTEN = RecordTable("forgotten", pa.schema({"marker": TEXT}), key=("marker",))
 
 REFUSED_DOWNLOADS = RecordTable(
@@ -150,7 +158,7 @@ REFUSED_DOWNLOADS = RecordTable(
     key=("url",),
 )
 
-# What each file held when it was read, so that it need not be read again.
+# This notes what each file held when it was read, so that it need not be read again.
 KNOWN_FILES = RecordTable(
     "known_files",
     pa.schema(
@@ -190,7 +198,7 @@ INSPECTIONS = RecordTable(
     key=("sha256",),
 )
 
-# Inference that a night has done so far. It becomes verdicts when the night is committed.
+# This holds the models' answers so far in a night. They become verdicts when the night commits.
 PENDING_PREDICTIONS = RecordTable(
     "pending_predictions",
     pa.schema(
@@ -212,7 +220,7 @@ PENDING_PREDICTIONS = RecordTable(
     key=("sha256", "models_version"),
 )
 
-# Rejected photos whose working copies are still kept.
+# This lists the rejected photos whose working copies are still kept.
 EXPIRING = RecordTable(
     "expiring", pa.schema({"sha256": TEXT, "rejected_at": INSTANT}), key=("sha256",)
 )
@@ -300,7 +308,7 @@ REVIEWS = RecordTable(
     key=("review_id",),
 )
 
-# Where each feed stood after each night, as in `intake.feeds.feed.Cursor`.
+# This notes where each feed stood after each night, as in `intake.feeds.feed.Cursor`.
 FEED_CURSORS = RecordTable(
     "feed_cursors",
     pa.schema(
@@ -319,7 +327,7 @@ FEED_CURSORS = RecordTable(
     key=("feed", "night"),
 )
 
-# What the last day's downloads took from each host's budget.
+# This notes what the last day's downloads took from each host's budget.
 DOWNLOADED_BYTES = replaced_whole(
     "downloaded_bytes", {"account": TEXT, "bytes": pa.int64(), "spent_at": INSTANT}
 )

@@ -1,4 +1,4 @@
-"""What describes one table of the record, and the column types that all tables share."""
+"""Defines how a table of the record is described, and the column types that all tables share."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -16,23 +16,28 @@ NUMBER = pa.float64()
 
 @dataclass(frozen=True)
 class RecordTable:
+    """The name, columns and key of one table of the record. It holds no rows."""
+
     name: str
     schema: pa.Schema = field(compare=False)
     key: tuple[str, ...]
     """A later row replaces the one with its key. With no key, each commit replaces all rows."""
 
     def rows(self, rows: Iterable[Mapping[str, object]]) -> pa.Table:
+        """Returns the given dictionaries as an Arrow table with this table's columns."""
         return pa.Table.from_pylist(list(rows), schema=self.schema)
 
     @property
     def stored_schema(self) -> pa.Schema:
+        """The columns of the table's files: its own, and the commit that wrote each row."""
         return self.schema.append(pa.field(COMMIT, pa.int64()))
 
 
 def replaced_whole(name: str, columns: dict[str, pa.DataType]) -> RecordTable:
+    """Describes a table without a key, so that each commit to it replaces all of its rows."""
     return RecordTable(name, pa.schema(columns), key=())
 
 
 def before_night(table: RecordTable, night: int) -> RecordTable:
-    """The rows of a table that a night replaced, which undoing that night brings back."""
+    """Describes the table that keeps the rows that a night replaced, for an undo to bring back."""
     return RecordTable(f"{table.name}@{night}", table.schema, key=())
