@@ -1,4 +1,5 @@
-"""The night's stages, in order."""
+"""This module runs a night: it calls the stages in order, from reading the input to publishing the
+tables and sending the alerts. Each stage has its own module in `bitesurv/night/`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,8 @@ from bitesurv.surveillance.alerts.channels import missing_secrets
 
 @dataclass(frozen=True)
 class NightResult:
+    """The outcome of a finished night: how its submissions fared, and what was published."""
+
     run_id: str
     tally: NightCounts
     published: Published
@@ -44,13 +47,17 @@ class NightResult:
 
 
 def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightResult:
-    """Whatever fails, the last good tables stay, and running the job again carries on."""
+    """Runs a whole night: records the job's input, publishes the tables and sends the alerts.
+
+    Whatever fails, the last good tables stay, and running the job again carries on.
+    """
     pool = pool or Pool(job.address)
-    with _started(job, progress, pool) as (night, inputs):
+    with _locked_night(job, progress, pool) as (night, inputs):
         store, settings = night.store, night.settings
         with pool:
             counts = record_night(night, inputs, job.reclassify)
-        inputs.intake.readings.clear()  # a large input takes as much memory as publishing does
+        # The readings are freed first, since a large input takes as much memory as publishing.
+        inputs.intake.readings.clear()
         published = _publish(night)
         try:
             deliver_alerts(store, settings)
@@ -65,23 +72,28 @@ def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightRe
 
 
 def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> NightCounts:
-    """The stages up to the commit. Each hands its rows to the next."""
-    given = read(night, inputs)
-    submissions = download(night, given.submissions)
+    """Runs the stages from reading to the commit, and returns the counts of tonight's input.
+
+    Each stage hands its rows to the next. Nothing is published yet.
+    """
+    admitted = read(night, inputs)
+    submissions = download(night, admitted.submissions)
     refuse_private_hosts(inputs.unseen_tables, submissions, night.settings.intake)
     inspection = Inspection(night, submissions, reclassify)
     classified = classify(night, inspection)
     verdicts = dedup(night, inspection, classified)
-    counts = commit(night, given, submissions, inspection, verdicts)
+    counts = commit(night, admitted, submissions, inspection, verdicts)
     erase_taken_down(night.store)
     return counts
 
 
 def change_settings(location: str, settings: Settings, progress: Progress) -> Published:
-    """A run with no input. It gives a store new settings, reads the regions and the tables that
-    they name, and publishes."""
+    """Gives a store new settings, in a run that has no input.
+
+    The run reads the regions and the tables that the settings name, and then publishes.
+    """
     job = Job([], location, settings, pulls_feeds=False)
-    with _started(job, progress, Pool(None)) as (night, inputs):
+    with _locked_night(job, progress, Pool(None)) as (night, inputs):
         commit_settings(night, inputs.reference)
         for line in inputs.summary:
             progress.note(line)
@@ -91,36 +103,43 @@ def change_settings(location: str, settings: Settings, progress: Progress) -> Pu
 
 
 def _publish(night: Night) -> Published:
+    """Publishes the night, after finishing any erasure of photos that is still pending."""
     if has_erased_photos(night.store):
         finish_erasure(night.store)
     return publish(night.store, finishing=night.run.run_id)
 
 
 @contextmanager
-def _started(job: Job, progress: Progress, pool: Pool) -> Iterator[tuple[Night, Inputs]]:
-    """Holds the store's lock, and logs the run."""
+def _locked_night(job: Job, progress: Progress, pool: Pool) -> Iterator[tuple[Night, Inputs]]:
+    """Opens and locks the store, starts the run's log, and yields the night with its inputs.
+
+    A fault of the storage becomes an `IncompleteError` that says what is left to do.
+    """
     try:
-        found = find_store(job.store)
-        settings = settings_of(job, found and read_store(job.store))
+        existing_store = find_store(job.store)
+        settings = settings_of(job, existing_store and read_store(job.store))
         has_input = bool(job.inputs) or (job.pulls_feeds and settings.feeds.any)
         refuse_wrong_call(job, settings)
         ends_demo = has_input and not settings.report.drawn_data and is_demo(job.store)
         # A first night that is refused must neither make a store nor clear away the demo.
-        is_first = has_input and (ends_demo or not found)
+        is_first = has_input and (ends_demo or not existing_store)
         inputs = read_job(job, settings, None, progress) if is_first else None
 
         store = open_store(job.store, create=has_input, notify=progress.note)
         with StoreLock(store.files, progress.note):
             if ends_demo and clear_demo(store):
                 progress.note("Deleted the demo that was in this store.")
-            else:  # whoever held the lock may have changed them
+            else:
+                # The process that held the lock before us may have changed the settings.
                 settings = settings_of(job, store)
             pool.max_photos_without_ray = settings.night.max_photos_without_ray
-            at_hand = settings if job.settings else without_lost_files(settings, progress.note)
+            readable_settings = (
+                settings if job.settings else without_lost_files(settings, progress.note)
+            )
             with logged_run(store, settings, job.started_at) as run:
-                note_files(run, files_named(job.inputs, job.regions, at_hand))
+                note_files(run, files_named(job.inputs, job.regions, readable_settings))
                 if not inputs or run.night > 1:
-                    inputs = read_job(job, at_hand, store, progress)
+                    inputs = read_job(job, readable_settings, store, progress)
                 yield Night(store, settings, inputs.models, pool, run, progress), inputs
     except storage_faults() as error:
         raise IncompleteError(

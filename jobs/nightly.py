@@ -1,4 +1,7 @@
-"""What a scheduler or `ray job submit` starts: `python jobs/nightly.py [JOB.toml]`."""
+"""This script runs `bitesurv run` with the options in a TOML file.
+
+A scheduler or `ray job submit` starts it as `python jobs/nightly.py [JOB.toml]`.
+"""
 
 import os
 import sys
@@ -9,13 +12,14 @@ from bitesurv.cli.main import main
 
 
 def arguments(job_file: Path) -> list[str]:
-    """Each key of the job is an option of `bitesurv run`."""
+    """Returns the command line for a job file, whose keys are options of `bitesurv run`."""
     job = tomllib.loads(job_file.read_text(encoding="utf-8-sig"))
     inputs = job.pop("inputs", [])
     for key, value in job.items():
         if isinstance(value, dict):
             raise ValueError(f"[{key}] belongs in the settings, a file that `config` names.")
-    if "RAY_ADDRESS" in os.environ:  # set by `ray job submit`
+    # `ray job submit` sets this variable.
+    if "RAY_ADDRESS" in os.environ:
         job.setdefault("address", os.environ["RAY_ADDRESS"])
     options = [f"--{key.replace('_', '-')}={value}" for key, value in job.items()]
     return ["run", *options, "--", *([inputs] if isinstance(inputs, str) else inputs)]

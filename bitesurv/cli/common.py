@@ -1,4 +1,4 @@
-"""Options and consoles that commands share."""
+"""This module holds the options, consoles and printing helpers that commands share."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -22,20 +22,21 @@ NewSettingsOption = Annotated[
 ]
 OverrideOption = Annotated[
     Path | None,
-    typer.Option("--config", metavar="FILE", help="Settings that hold for this call only."),
+    typer.Option("--config", metavar="FILE", help="Settings, as TOML, for this call only."),
 ]
 
-# Without markup, users' text is printed as it is.
+# Rich's markup is off, so that users' text is printed as it is.
 stdout = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 stderr = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
 
 
 def counted(number: int, noun: str) -> str:
+    """Returns a number with its noun in the singular or plural, such as "1,200 photos"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_changes(reports: Mapping[str, int]) -> None:
-    """Of reports that are new, corrected, unchanged and ambiguous."""
+    """Prints how many reports are new, corrected, unchanged and ambiguous."""
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in reports.items())
     stdout.print(f"Reports: {sum(reports.values()):,} ({kinds})")
     if reports["ambiguous"]:
@@ -47,7 +48,10 @@ def print_changes(reports: Mapping[str, int]) -> None:
 
 @contextmanager
 def resumable(what_is_left: str) -> Iterator[None]:
-    """For a command that the same call finishes, if a fault of the storage or Ctrl-C stops it."""
+    """Turns a storage fault or Ctrl-C into an `IncompleteError` that says to run the command again.
+
+    `what_is_left` is a sentence that tells the user what state things are in until then.
+    """
     stopping: tuple[type[BaseException], ...] = (*storage_faults(), KeyboardInterrupt)
     try:
         yield

@@ -1,25 +1,29 @@
-"""Starting a night's workers early, so that they import their libraries beside the driver."""
+"""This module guesses whether a night will need workers. If so, they are started early, and import
+their libraries while the driver imports its own."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-WORKERS_IMPORT = ("bitesurv.photos.tasks", "bitesurv.models.tasks", "bitesurv.models.graphs")
+WORKER_MODULES = ("bitesurv.photos.tasks", "bitesurv.models.tasks", "bitesurv.models.graphs")
 
 _NAMES_A_PHOTO = re.compile(rb"\.(?:jpe?g|png|webp|hei[cf]|avif)\b|https?://", re.IGNORECASE)
-_BYTES_SEEN = 1 << 16
+_BYTES_SEARCHED = 1 << 16
 
 
 def likely_has_photos(inputs: Sequence[str]) -> bool:
-    """A guess, from before the readers are loaded. A wrong one costs half a second, and no more:
-    workers also start when they get work."""
+    """Guesses whether the inputs hold or name photos, without loading the readers.
+
+    A wrong guess costs only half a second, since workers also start when they get work.
+    """
     for path in map(Path, inputs):
         try:
             if not path.is_file():
                 return True
             with path.open("rb") as file:
-                if _NAMES_A_PHOTO.search(bytes(path) + b" " + file.read(_BYTES_SEEN)):
+                if _NAMES_A_PHOTO.search(bytes(path) + b" " + file.read(_BYTES_SEARCHED)):
                     return True
-        except OSError:  # its reader will say what is wrong
+        # The file's reader will say later what is wrong with it.
+        except OSError:
             continue
     return False

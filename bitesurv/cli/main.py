@@ -1,4 +1,4 @@
-"""The `bitesurv` command."""
+"""This module assembles the `bitesurv` command, and turns errors into exit statuses."""
 
 import io
 import sys
@@ -50,7 +50,12 @@ app.add_typer(alerts, name="alerts")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name must not fail an ASCII terminal
+    """Runs the command line, and prints an expected error as a message without a traceback.
+
+    The exit status is 2 for a wrong call or input, and 1 for a damaged store or unfinished work.
+    """
+    # Printing a name with accents must not fail on an ASCII terminal.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="bitesurv")

@@ -1,4 +1,4 @@
-"""The night's progress: bars in a terminal, and a line now and then in a log."""
+"""This module shows a night's progress: as bars in a terminal, or as occasional lines in a log."""
 
 import time
 from typing import Self
@@ -12,6 +12,8 @@ _LOG_EVERY_S = 30
 
 
 class TerminalProgress(Progress):
+    """Shows a night's progress and notes on standard error. Bars are drawn inside a `with`."""
+
     def __init__(self) -> None:
         super().__init__()
         self._bars = bars.Progress(
@@ -35,9 +37,11 @@ class TerminalProgress(Progress):
             self._bars.stop()
 
     def note(self, message: str) -> None:
+        """Prints a message for the user on standard error."""
         stderr.print(message)
 
     def changed(self, stage: str) -> None:
+        """Updates a stage's bar or, without a terminal, prints its count if a line is due."""
         count = self.stages[stage]
         if not count.total:
             return

@@ -1,4 +1,4 @@
-"""The checksums by which a run's log names its inputs."""
+"""This module works out the checksums by which a run's log identifies its inputs."""
 
 import hashlib
 from collections.abc import Iterable, Mapping
@@ -9,7 +9,11 @@ from bitesurv.intake.inputs import folder_root, is_folder
 
 
 def file_checksum(location: str, known: Mapping[str, str]) -> dict[str, str | None]:
-    """Its `sha256`, and the `stamp` under which that is `known` next time. A folder has neither."""
+    """Returns a file's `sha256` and its `stamp`, or an empty dict for a folder.
+
+    The stamp identifies the file without reading it. `known` maps earlier stamps to their
+    checksums, so that an unchanged file is not read again.
+    """
     if is_folder(location):
         return {}
     parent, name = split_location(location)
@@ -19,6 +23,6 @@ def file_checksum(location: str, known: Mapping[str, str]) -> dict[str, str | No
 
 
 def folder_checksum(files: Iterable[tuple[str, str | None]]) -> str:
-    """One checksum for a folder, from the names and checksums of its photos and tables."""
+    """Returns one checksum for a folder, from the names and checksums of its photos and tables."""
     lines = sorted(f"{sha256 or '-'}  {path}\n" for path, sha256 in files)
     return hashlib.sha256("".join(lines).encode(errors="backslashreplace")).hexdigest()

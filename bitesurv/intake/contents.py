@@ -1,4 +1,4 @@
-"""What a folder or a zip turns out to hold, as its files are read one by one."""
+"""This module collects what a folder or a zip turns out to hold, as its files are read."""
 
 import posixpath
 from dataclasses import dataclass, field
@@ -11,30 +11,36 @@ from bitesurv.intake.folders import is_photo
 from bitesurv.intake.platforms.darwin_core_archive import is_companion
 from bitesurv.intake.submission import Reading
 
-_REFUSALS_NOTED = 3  # an export of a photo library has a JSON file for each photo
+# Only a few refusals are noted, since a photo library's export has a JSON file for each photo.
+_REFUSALS_NOTED = 3
 
 
 @dataclass(frozen=True)
-class Refusal:
-    """A file that may be a table, and was not read as one of reports."""
+class RefusedTable:
+    """A file that may be a table, but could not be read as a table of reports."""
 
     location: str
     error: InputError
     costs_reports: bool
-    """It seems to be meant as one, so it must not simply be passed over."""
+    """This is true if the file seems meant to hold reports, so it must not simply be skipped."""
 
 
 @dataclass
-class Contents:
+class FolderContents:
+    """The files of a folder or zip, sorted into tables, refused tables, broken zips and others."""
+
     tables: list[Reading] = field(default_factory=list)
     other_files: dict[str, PhotoSource] = field(default_factory=dict)
-    """By path. These are photos, or are skipped."""
-    refusals: list[Refusal] = field(default_factory=list)
+    """These files, by path, are photos or will be skipped."""
+    refusals: list[RefusedTable] = field(default_factory=list)
     broken_zips: dict[str, str] = field(default_factory=dict)
-    """Why each zip that doesn't open doesn't, by its path."""
+    """This has the error of each zip that can't be opened, by its path."""
 
     def readings(self, photos: Reading) -> list[Reading]:
-        """Returns the tables, then the loose photos, unless an export has nothing else with it."""
+        """Returns the tables, followed by the reading of the loose photos.
+
+        That reading is left out if there are only tables and the files that come with an export.
+        """
         is_bare = not photos.submissions and all(map(is_companion, self.other_files))
         return self.tables if self.tables and is_bare else [*self.tables, photos]
 
@@ -59,8 +65,8 @@ class Contents:
             del self.other_files[path]
         self.refusals = [r for r in self.refusals if not forms.is_repeat(export, r.location)]
 
-    def passed_over(self) -> list[str]:
-        """Notes on the tables that hold no reports. Spreadsheets come first."""
+    def notes_on_skipped_tables(self) -> list[str]:
+        """Returns notes on the first few tables that hold no reports, with JSON files last."""
         harmless = [each for each in self.refusals if not each.costs_reports]
         harmless.sort(key=lambda each: each.location.lower().endswith(".json"))
         return [f"Not read: {printable(str(each.error))}" for each in harmless[:_REFUSALS_NOTED]]

@@ -1,4 +1,4 @@
-"""A folder or zip of photos, whose place and time come from EXIF."""
+"""This module reads the loose photos of a folder or zip, whose place and time come from EXIF."""
 
 import posixpath
 from collections import Counter
@@ -10,10 +10,11 @@ from bitesurv.intake.submission import Reading, Submission
 
 PLATFORM = "folder"
 
-# Also the spreadsheets that we can't read, so that they are named and not passed over.
+# This includes spreadsheets that we can't read, so that they are reported and not just skipped.
 BINARY_TABLES = {".xlsx", ".xlsm", ".xls", ".parquet", ".ods", ".xlsb", ".numbers"}
 TABLES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".gz", *BINARY_TABLES}
-# Also those that we can't decode, and files with no extension: each then gets a row that says so.
+# This includes formats that we can't decode, and files with no extension, so that each such file
+# gets a row that says why it was rejected.
 PHOTO_EXTENSIONS = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"),
     *(".tif", ".tiff", ".mpo", ".gif", ".bmp", ".jxl", ".jp2", ".dng", ".cr2", ".cr3", ".nef"),
@@ -22,19 +23,28 @@ PHOTO_EXTENSIONS = {
 
 
 def extension(path: str) -> str:
+    """Returns a path's extension in lower case and with its dot, or "" if it has none."""
     return posixpath.splitext(path)[1].lower()
 
 
 def is_photo(path: str) -> bool:
+    """Says whether a file is treated as a photo: it has a photo's extension, or none at all."""
     return extension(path) in PHOTO_EXTENSIONS
 
 
 def is_named_as_photo(path: str) -> bool:
-    """Unlike `README`, or the `._IMG_0001.jpg` that macOS adds."""
+    """Says whether a file's name shows it to be a photo.
+
+    This is stricter than `is_photo`: it refuses `README`, and the `._IMG_0001.jpg` that macOS adds.
+    """
     return bool(extension(path)) and is_photo(path) and not is_clutter(path)
 
 
 def read_photos(name: str, form: str, files: Iterable[tuple[str, PhotoSource]]) -> Reading:
+    """Returns a reading with a submission for each photo among the files, and a note on the rest.
+
+    `form` says what the input is, such as "a folder". No file is opened.
+    """
     reading = Reading(name, form)
     others: Counter[str] = Counter()
     for path, source in files:
@@ -71,7 +81,8 @@ def drop_named_photos(readings: Sequence[Reading]) -> None:
         reading.submissions = [row for row in reading.submissions if not is_named(row.source)]
 
 
-def broken_zip(folder: str, path: str, why: str) -> Submission:
+def broken_zip_row(folder: str, path: str, why: str) -> Submission:
+    """Returns the rejected submission that stands for a zip in a folder that can't be opened."""
     return Submission(
         PLATFORM, None, printable(path), None, Reason.CORRUPT, printable(why), origin=folder
     )

@@ -1,4 +1,4 @@
-"""What each input is, told by its content."""
+"""This module tells from its content what each input is, and hands it to the right reader."""
 
 import gc
 import os
@@ -25,7 +25,7 @@ from bitesurv.filesystems.roots import PhotoSource, Root, is_clutter, split_loca
 from bitesurv.filesystems.s3 import S3Root
 from bitesurv.filesystems.zips import ZipRoot, open_zip
 from bitesurv.intake import folders, forms, own_table
-from bitesurv.intake.contents import Contents, Refusal
+from bitesurv.intake.contents import FolderContents, RefusedTable
 from bitesurv.intake.folders import is_photo
 from bitesurv.intake.platforms import darwin_core, mosquito_alert_api
 from bitesurv.intake.platforms.darwin_core_archive import (
@@ -52,6 +52,7 @@ _MANY_OBJECTS = 100_000
 
 
 def _platforms_readers() -> Iterator[tuple[Layout, TableReader]]:
+    """Yields the layout of each platform's exported table, with the function that reads it."""
     for platform in PLATFORMS:
         for module in platform.readers:
             yield from import_module(f"bitesurv.intake.platforms.{module}").TABLE_READERS.items()
@@ -63,7 +64,8 @@ _TABLE_READERS: dict[Layout, TableReader] = {
     **dict.fromkeys(forms.LAYOUTS, forms.read_form),
     own_table.WITH_PHOTOS: own_table.read_own_table,
     own_table.LABELLED: own_table.read_own_table,
-    # After ours, which may borrow its terms, but before the next: `type` is a term too.
+    # Plain Darwin Core comes after the user's tables with photos or labels, which may borrow its
+    # terms. It comes before the next layout, since `type` is a Darwin Core term too.
     **dict.fromkeys(darwin_core.PLAIN_LAYOUTS, read_without_descriptor),
     own_table.BY_TYPE: own_table.read_own_table,
     own_table.BY_SUBJECT: own_table.read_own_table,
@@ -79,12 +81,18 @@ def read_inputs(
     *,
     photos_only: bool = False,
 ) -> Intake:
-    """Every submission of the inputs, with no photo read. What `exclude` names is left out, and
-    with `photos_only` so are the tables in folders and zips."""
+    """Reads the submissions of all the inputs, without reading any photo.
+
+    The files and folders in `exclude` are left out. With `photos_only`, so are the tables in
+    folders and zips.
+    """
     excluded = frozenset(map(absolute, exclude))
-    reader = _Reader(settings, taxonomy or Taxonomy.bundled(), excluded, photos_only, faults=[])
+    reader = _InputReader(
+        settings, taxonomy or Taxonomy.bundled(), excluded, photos_only, faults=[]
+    )
     root = reader.root(absolute(photo_root)) if photo_root else None
-    readings: dict[str, Reading] = {}  # a table may be named, and lie in a named folder too
+    # Readings are kept by name, since a table may be an input and lie in an input folder too.
+    readings: dict[str, Reading] = {}
     for location in dict.fromkeys(map(absolute, inputs)):
         try:
             with _no_garbage_collection():
@@ -98,27 +106,31 @@ def read_inputs(
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _InputReader:
+    """Reads inputs of any kind with one set of settings, and collects the faults in folders."""
+
     settings: IntakeSettings
     taxonomy: Taxonomy
     excluded: frozenset[str]
     photos_only: bool
     faults: list[str]
-    """As in `Intake`."""
+    """These say why each file in a folder that seems to hold reports was not read."""
 
     def read(self, location: str, photo_root: Root | None) -> list[Reading]:
+        """Reads one input, which is a folder, a zip, a photo or a table."""
         if is_folder(location):
-            return self._folder(location, photo_root)
+            return self._read_inbox(location, photo_root)
         parent, name = split_location(location)
         beside = folder_root(parent, self.excluded)
         document = document_at(location)
         if _is_zip(document):
-            return self._zip(self._open_zip(document), photo_root, beside)
+            return self._read_zip(self._open_zip(document), photo_root, beside)
         if folders.extension(name) and folders.is_photo(name):
             return [folders.read_photos(location, "one photo", [(name, beside.photo(name))])]
-        return [self._table(document, photo_root or beside)]
+        return [self._read_table(document, photo_root or beside)]
 
     def root(self, location: str) -> Root:
+        """Opens the folder or zip that the user gave as the root of the tables' photo paths."""
         if is_folder(location):
             return folder_root(location, self.excluded)
         if _is_zip(document := document_at(location)):
@@ -126,9 +138,14 @@ class _Reader:
         raise InputError(f"The photo root {location} is neither a folder nor a zip.")
 
     def _open_zip(self, document: Document) -> ZipRoot:
+        """Opens a zip. Raises `InputError` if it or one of its photos can't be unpacked."""
         return open_zip(document, self.settings, folders.is_named_as_photo)
 
-    def _table(self, document: Document, root: Root, beside: Beside | None = None) -> Reading:
+    def _read_table(self, document: Document, root: Root, beside: Beside | None = None) -> Reading:
+        """Reads a table or export with the reader that fits it. Its photo paths start from `root`.
+
+        `beside` has the other files of its folder, which a reader may need too.
+        """
         reading = mosquito_alert_api.read_saved_json(document, root, self.taxonomy, self.settings)
         if reading is None:
             table = recognise_table(document, list(_TABLE_READERS), self.settings)
@@ -138,16 +155,18 @@ class _Reader:
         reading.sha256 = document.sha256()
         return reading
 
-    def _folder(self, location: str, photo_root: Root | None) -> list[Reading]:
+    def _read_inbox(self, location: str, photo_root: Root | None) -> list[Reading]:
         """Reads an inbox: photos, and tables, exports and zips at any depth.
 
         One volunteer's faulty file must not stop the night, so it is only noted in `faults`.
         """
         root = folder_root(location, self.excluded)
-        found = self._contents(root, photo_root)
+        found = self._read_contents(root, photo_root)
         photos = folders.read_photos(location, "a folder", found.other_files.items())
-        photos.submissions += [folders.broken_zip(location, *z) for z in found.broken_zips.items()]
-        photos.notes += [*found.broken_zips.values(), *found.passed_over()]
+        photos.submissions += [
+            folders.broken_zip_row(location, *z) for z in found.broken_zips.items()
+        ]
+        photos.notes += [*found.broken_zips.values(), *found.notes_on_skipped_tables()]
         self.faults.extend(str(each.error) for each in found.refusals if each.costs_reports)
         self.faults.extend(
             f"{location}/{path} is a zip inside a zip, which is not opened. Unpack the outer one."
@@ -158,29 +177,30 @@ class _Reader:
             table.is_in_folder = True
         return found.readings(photos)
 
-    def _zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
+    def _read_zip(self, archive: ZipRoot, photo_root: Root | None, beside: Root) -> list[Reading]:
         """Reads a zip that is an input by itself, so a fault in one of its tables stops the run."""
-        found = self._contents(archive, photo_root, beside)
+        found = self._read_contents(archive, photo_root, beside)
         has_photos = any(map(is_photo, found.other_files))
         for refusal in found.refusals:
             if refusal.costs_reports or not (found.tables or has_photos):
                 raise refusal.error
         photos = folders.read_photos(archive.location, "a zip", found.other_files.items())
-        photos.notes += found.passed_over()
+        photos.notes += found.notes_on_skipped_tables()
         return found.readings(photos)
 
-    def _contents(
+    def _read_contents(
         self, root: Root, photo_root: Root | None, beside: Root | None = None
-    ) -> Contents:
+    ) -> FolderContents:
         """Reads the tables of a folder or a zip, the oldest first, and sets its other files apart.
 
         `beside` is a zip's own folder, where its tables' photos are if it holds none.
         """
         files = files_in(root)
-        found, neighbours = Contents(other_files=files), _by_folder(root, files)
+        found, neighbours = FolderContents(other_files=files), _documents_by_folder(root, files)
         if beside and not any(map(is_photo, files)):
             photo_root = photo_root or beside
-        subfolder = cache(partial(self._subfolder, root))  # a photo library has a JSON file a photo
+        # This is cached, since a photo library's export has a JSON file for each photo.
+        subfolder = cache(partial(self._subfolder, root))
         for path in self._documents_in(root, found):
             folder = posixpath.dirname(path)
             if folders.extension(path) == ".zip":
@@ -193,11 +213,12 @@ class _Reader:
         return found
 
     def _subfolder(self, root: Root, folder: str) -> Root:
+        """Returns a folder inside a folder or zip, as a root of its own."""
         if isinstance(root, ZipRoot):
             return root.within(folder)
         return folder_root(f"{root.location}/{folder}".rstrip("/"), self.excluded)
 
-    def _documents_in(self, root: Root, found: Contents) -> list[str]:
+    def _documents_in(self, root: Root, found: FolderContents) -> list[str]:
         """Returns the paths of the archives, zips and tables, in the order of their last change.
 
         An archive is read through its descriptor, so its other parts are taken out of `found`.
@@ -226,18 +247,20 @@ class _Reader:
         return sorted(paths, key=lambda path: (modified_at(files[path].address), path))
 
     def _add_zip(
-        self, found: Contents, root: Root, path: str, photo_root: Root | None, beside: Root
+        self, found: FolderContents, root: Root, path: str, photo_root: Root | None, beside: Root
     ) -> None:
+        """Reads a zip that lies in a folder and adds its contents to `found`, or notes it as
+        broken."""
         del found.other_files[path]
         try:
             archive = self._open_zip(root.document(path))
         except InputError as error:
             found.broken_zips[path] = str(error)
         else:
-            found.add(self._contents(archive, photo_root, beside), f"{path}/")
+            found.add(self._read_contents(archive, photo_root, beside), f"{path}/")
 
     def _add_table(
-        self, found: Contents, root: Root, path: str, photos: Root, neighbours: Beside
+        self, found: FolderContents, root: Root, path: str, photos: Root, neighbours: Beside
     ) -> None:
         """Reads one file of a folder or a zip as a table or an archive, or notes why it can't."""
         folder, name = posixpath.split(path)
@@ -248,22 +271,23 @@ class _Reader:
                 archive = self._subfolder(root, folder)
                 found.tables.append(read_archive(archive, photos, self.settings, self.taxonomy))
             else:
-                found.tables.append(self._table(document, photos, neighbours))
+                found.tables.append(self._read_table(document, photos, neighbours))
             del found.other_files[path]
         except InputError as error:
             # In an inbox, a spreadsheet that doesn't open may well hold reports.
             is_spreadsheet = folders.extension(path) in folders.BINARY_TABLES
-            is_closed = is_spreadsheet and not isinstance(error, UnknownTableError)
+            fails_to_open = is_spreadsheet and not isinstance(error, UnknownTableError)
             costs_reports = (
                 not document
                 or name == DESCRIPTOR
-                or (is_closed and not isinstance(root, ZipRoot))
+                or (fails_to_open and not isinstance(root, ZipRoot))
                 or seems_meant_as_reports(document, error, self.settings)
             )
-            found.refusals.append(Refusal(f"{root.location}/{path}", error, costs_reports))
+            found.refusals.append(RefusedTable(f"{root.location}/{path}", error, costs_reports))
 
 
-def _by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, Beside]:
+def _documents_by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, Beside]:
+    """Returns a function that opens each file that is no photo, by its folder and then its name."""
     by_folder: dict[str, dict[str, Callable[[], Document]]] = defaultdict(dict)
     for path in paths:
         if not is_photo(path):
@@ -274,29 +298,36 @@ def _by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, Beside]:
 
 @contextmanager
 def _no_garbage_collection() -> Iterator[None]:
-    """The collector would search the growing heap of rows again and again, and find nothing."""
+    """Turns Python's garbage collector off while an input is read.
+
+    The collector would search the growing heap of rows again and again, and find nothing.
+    """
     was_on = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if gc.get_count()[0] > _MANY_OBJECTS:
-            gc.freeze()  # nor need it search them later
+            # Freezing keeps the collector from searching these rows later, too.
+            gc.freeze()
         if was_on:
             gc.enable()
 
 
 def folder_root(location: str, excluded: frozenset[str] = frozenset()) -> Root:
+    """Returns the `Root` for a folder on a disk or on S3, whose listing skips `excluded`."""
     if is_s3(location):
         return S3Root(location, excluded)
     return DiskRoot(os.path.realpath(location), frozenset(map(os.path.realpath, excluded)))
 
 
 def files_in(root: Root) -> dict[str, PhotoSource]:
+    """Returns the files of a folder or zip by path, without the clutter that systems add."""
     return {path: source for path, source in root.files() if not is_clutter(path)}
 
 
 def absolute(location: str) -> str:
+    """Returns an input's absolute path or s3:// address. Raises `InputError` for any other URL."""
     if is_s3(location):
         return location.rstrip("/")
     if "://" in location:
@@ -305,8 +336,10 @@ def absolute(location: str) -> str:
 
 
 def is_folder(location: str) -> bool:
+    """Says whether a path or s3:// address is a folder."""
     return bool(s3().isdir(location)) if is_s3(location) else os.path.isdir(location)
 
 
 def _is_zip(document: Document) -> bool:
+    """Says whether a file starts as a zip does, and is not a workbook, which is zipped too."""
     return document.head().startswith((b"PK\x03\x04", b"PK\x05\x06")) and not is_workbook(document)

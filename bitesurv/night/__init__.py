@@ -1,1 +1,4 @@
-"""The driver's side of each stage of the night, in a file named after it."""
+"""This package holds the stages of a night, each in a module that is named after it.
+
+This code runs in the driver, the process that leads the night and hands work to the workers.
+"""

@@ -1,4 +1,4 @@
-"""The alert stage: sends each alert, and any update or retraction of it, once on each channel."""
+"""The alert stage sends each alert, and any update or retraction of it, once on each channel."""
 
 import time
 from collections.abc import Sequence
@@ -21,7 +21,8 @@ from bitesurv.surveillance.alerts.channels import (
 )
 from bitesurv.surveillance.alerts.ledger import Event
 
-CLAIM_LASTS = timedelta(hours=1)  # after this, the process that was sending is taken to be dead
+# A process that claimed an alert longer ago than this is taken to have died while sending it.
+CLAIM_TIMEOUT = timedelta(hours=1)
 _PREFIXES = {
     "raised": "",
     "updated": "Updated: ",
@@ -31,21 +32,25 @@ _PREFIXES = {
 
 
 def deliver_alerts(store: Store, settings: Settings) -> int:
-    """Returns how many were sent. Raises `IncompleteError` if some wait for the next night."""
+    """Sends the waiting alerts on every channel, and returns the number of deliveries.
+
+    Raises `IncompleteError` if some could not be sent. Those wait for the next night.
+    """
     sent, faults = 0, []
     for channel in channels(settings.alerts):
         refused: dict[str, str] = {}
         while event := _claim_next(store, channel, skipping=list(refused)):
             state = "failed"
             try:
-                _with_retries(channel, event, settings.alerts)
+                _send_with_retries(channel, event, settings.alerts)
                 state, sent = "delivered", sent + 1
             except UndeliveredError as error:
                 refused[event["alert_id"]] = str(error)
-                if error.passing and not isinstance(error, RefusedRecipientsError):
-                    break  # the channel is down, so the others would only wait in vain
+                if error.is_temporary and not isinstance(error, RefusedRecipientsError):
+                    # The channel is down, so trying the other alerts would only waste time.
+                    break
             finally:
-                _record(store, event, channel.name, state)
+                _record_delivery(store, event, channel.name, state)
         faults += [f"by {channel.name} ({why})" for why in sorted(set(refused.values()))]
     if faults:
         raise IncompleteError(
@@ -56,7 +61,10 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
 
 
 def undelivered_alerts(store: Store, settings: AlertSettings) -> set[str]:
-    """The ids of the alerts that wait on any channel or, if none is set up, that went nowhere."""
+    """Returns the ids of the alerts that still wait to be sent on some channel.
+
+    If no channel is set up, these are the alerts that went by neither webhook nor mail.
+    """
     if settings.channels:
         return set().union(*(_waiting_ids(store, channel) for channel in settings.channels))
     return _waiting_ids(store, "webhook") & _waiting_ids(store, "mail")
@@ -69,37 +77,51 @@ def _waiting_ids(store: Store, channel: str) -> set[str]:
 def waiting_events(
     store: Store, channel: str, recipients: Sequence[str] = ()
 ) -> tuple[list[Event], Manifest]:
-    """Those that a channel's recipients have yet to hear of, and the commit that says so."""
+    """Returns the alert events that a channel's recipients have yet to be told of.
+
+    Also returns the manifest of the commit from which the events were read.
+    """
     with Relations() as relations:
         seen = store.load(relations, ALERTING)
-        claimed_after = utc_now() - CLAIM_LASTS
+        claimed_after = utc_now() - CLAIM_TIMEOUT
         relations.set(channel=channel, recipients=list(recipients), claimed_after=claimed_after)
         return relations.rows("from undelivered"), seen
 
 
 def _claim_next(store: Store, channel: Channel, skipping: list[str]) -> Event | None:
-    """Marks one waiting event as being sent, so that a second process leaves it alone."""
+    """Returns the next event that waits on a channel, or None if there is none.
+
+    The event is first recorded as being sent, so that a second process leaves it alone.
+    """
     while True:
         waiting, seen = waiting_events(store, channel.name, channel.recipients)
         event = next((row for row in waiting if row["alert_id"] not in skipping), None)
         if event is None:
             return None
         try:
-            _record(store, event, channel.name, "sending", seen)
+            _record_delivery(store, event, channel.name, "sending", seen)
         except ConflictError:
             continue
         return event
 
 
-def _record(
+def _record_delivery(
     store: Store, event: Event, channel: str, state: str, seen: Manifest | None = None
 ) -> None:
+    """Commits the state of an event's delivery on a channel, such as `sending` or `failed`.
+
+    If `seen` is given, it raises `ConflictError` if the deliveries have changed since that commit.
+    """
     row = event | {"channel": channel, "state": state, "changed_at": utc_now()}
     store.commit({DELIVERIES: DELIVERIES.rows([row])}, unchanged={DELIVERIES: seen} if seen else {})
 
 
-def _with_retries(channel: Channel, event: Event, settings: AlertSettings) -> None:
-    """Notes in the event's `reached` who has taken it, so that no later try mails them again."""
+def _send_with_retries(channel: Channel, event: Event, settings: AlertSettings) -> None:
+    """Sends one alert event, and tries again after a temporary failure.
+
+    If the mail server refuses only some addresses, the others are added to the event's `reached`,
+    so that no later try mails them again.
+    """
     for attempt in range(settings.attempts):
         waiting = [address for address in event["recipients"] if address not in event["reached"]]
         try:
@@ -108,13 +130,14 @@ def _with_retries(channel: Channel, event: Event, settings: AlertSettings) -> No
             if isinstance(error, RefusedRecipientsError):
                 event["reached"] += error.reached
             is_last = attempt == settings.attempts - 1
-            if not error.passing or is_last or error.wait_s > settings.max_retry_after_s:
+            if not error.is_temporary or is_last or error.wait_s > settings.max_retry_after_s:
                 raise
             time.sleep(max(error.wait_s, settings.retry_wait_s * 2**attempt))
     return None
 
 
 def _notice(event: Event) -> Notice:
+    """Returns the content that is sent for an alert event, which is also the webhook's JSON."""
     names = ("alert_id", "kind", "region", "taxon", "message")
     return {name: event[name] for name in names} | {
         "event": event["told_as"],

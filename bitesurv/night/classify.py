@@ -1,4 +1,8 @@
-"""The classify stage: the quality gates, then the subject gate and its classifier in one pass."""
+"""The classify stage gives each new photo a label or a reason to reject it.
+
+The quality gates come first. A photo that passes them goes through the subject gate and that
+subject's classifier in one pass.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,20 +29,27 @@ _DEFECTS = pa.schema(dict.fromkeys(("sha256", "reason", "detail"), pa.string()))
 
 @dataclass(frozen=True)
 class Classified:
+    """The result of the classify stage: the models' answers, and the photos that were rejected."""
+
     answers: pa.Table
-    """Rows of `PENDING_PREDICTIONS`, for the photos that passed the quality gates."""
+    """These are rows of `PENDING_PREDICTIONS`, for the photos that passed the quality gates."""
     defects: pa.Table
-    """The `reason` and `detail` of each photo that a gate turned away."""
+    """This has the `reason` and `detail` of each photo that a gate rejected."""
 
 
 def classify(night: Night, inspection: Inspection) -> Classified:
-    """It starts while later files are still being decoded, and resumes a killed night's work."""
+    """Runs the quality gates and the models on each photo that needs a verdict.
+
+    It starts while later files are still being decoded, and reuses the answers that a killed night
+    has saved.
+    """
     version = ("models_version", [night.models.version])
     resumed = night.store.read(PENDING_PREDICTIONS, PENDING_PREDICTIONS.schema.names, among=version)
     done = set(resumed["sha256"].to_pylist())
     defects: dict[str, UnusableError] = {}
 
-    def for_the_models() -> Iterator[str]:
+    def photos_to_predict() -> Iterator[str]:
+        """Yields the checksums of the photos for the models, and notes the others' defects."""
         for photo in inspection:
             if found := defect(photo, night.settings.photos):
                 defects[photo["sha256"]] = found
@@ -46,7 +57,7 @@ def classify(night: Night, inspection: Inspection) -> Classified:
                 yield photo["sha256"]
 
     with night.checkpoints:
-        _predict(night, for_the_models(), inspection.at_most)
+        _predict_on_workers(night, photos_to_predict(), inspection.at_most)
     answers = pa.concat_tables([resumed, night.checkpoints.saved(PENDING_PREDICTIONS)])
     answers = answers.filter(~is_among("sha256", pa.array(defects, pa.string())))
     irrelevant = answers.filter(pc.field("subject").is_null())["sha256"].to_pylist()
@@ -57,7 +68,11 @@ def classify(night: Night, inspection: Inspection) -> Classified:
     return Classified(answers, pa.Table.from_pylist(rows, _DEFECTS))
 
 
-def _predict(night: Night, shas: Iterator[str], at_most: int) -> None:
+def _predict_on_workers(night: Night, shas: Iterator[str], at_most: int) -> None:
+    """Has the workers classify these photos, and adds the answers to the night's checkpoints.
+
+    `at_most` is an upper bound on their number, which sizes the batches and the progress bar.
+    """
     if (first := next(shas, None)) is None:
         return
     gpu = night.pool.backend.gpus > 0 and gpu_runtime_installed()
@@ -66,11 +81,12 @@ def _predict(night: Night, shas: Iterator[str], at_most: int) -> None:
     night.progress.begin(STAGE, at_most)
     shas = chain([first], shas)
     batches = batched(shas, _GPU_BATCH) if gpu else night.batches(shas, at_most)
-    told: set[str | None] = {None}
+    noted_faults: set[str | None] = {None}
     for batch, (predictions, fault) in night.pool.map(work, batches, gpu=gpu):
-        if fault not in told:
-            told.add(fault)
+        if fault not in noted_faults:
+            noted_faults.add(fault)
             night.progress.note(f"A worker classifies on its CPU, and not on its GPU: {fault}.")
         night.checkpoints.add({PENDING_PREDICTIONS: predictions})
         night.progress.advance(STAGE, len(batch))
-    night.progress.reach(STAGE, at_most, at_most)  # the rest never reached the models
+    # The count is completed, since the remaining photos did not need the models.
+    night.progress.reach(STAGE, at_most, at_most)

@@ -1,4 +1,4 @@
-"""The commit stage: tonight's rows join the record, all of them or none."""
+"""The commit stage adds tonight's rows to the record in one commit: all of them, or none."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +18,7 @@ from bitesurv.night.context import Night
 from bitesurv.night.inputs.files import ReadOrder, note_folders
 from bitesurv.night.inspect import Inspection
 from bitesurv.night.new_rules import commit_with_rules
-from bitesurv.night.read import Given
+from bitesurv.night.read import AdmittedInput
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.tasks import Content
 from bitesurv.sql_graph.relations import relation
@@ -64,19 +64,21 @@ STATUSES = ("classified", "uncertain", "duplicate", "rejected")
 
 
 @dataclass(frozen=True)
-class Received:
+class ReceivedRows:
+    """Tonight's submissions as rows of the record, compared with the rows that it has already."""
+
     rows: pa.Table
-    """All of tonight's."""
+    """These are all of tonight's rows, including those that only repeat stored ones."""
     new: pa.Table
-    """Those to store."""
+    """These are the rows to add to the record."""
     stored: pa.Table
-    """The rows that the record has under the same ids."""
+    """These are the rows that the record already has under the same ids."""
     repeated: list[int]
-    """The stored versions that the input gave again."""
+    """These are the numbers of the stored versions that the input gave again."""
     reports: dict[str, int]
-    """How many are new, corrected, unchanged and ambiguous."""
+    """This counts the reports that are new, corrected, unchanged and ambiguous."""
     edited_back: int
-    """As in `Versions`."""
+    """This counts the corrections that hold although their file was changed back to an old copy."""
 
 
 def receive(
@@ -86,8 +88,12 @@ def receive(
     pseudonyms: Pseudonyms,
     order: ReadOrder,
     decoded: pa.Table,
-) -> Received:
-    """The submissions as rows of the record. `decoded` are the inspections of tonight."""
+) -> ReceivedRows:
+    """Turns the submissions into rows of the record, and works out which of them are new.
+
+    Reporters' names become pseudonyms here. `decoded` has the inspections of the photos that were
+    read tonight. Nothing is committed.
+    """
     store = run.store
     captures = _captures(store, {content.sha256 for content in contents.values()}, decoded)
     pseudonym = cache(pseudonyms.reporter)
@@ -97,29 +103,32 @@ def receive(
     titles = {origin: pseudonyms.digest("sheet", sheet_title(origin))[:16] for origin in origins}
 
     def pseudonymous(rows: Sequence[Submission], column: str) -> list[str | None]:
+        """Returns the pseudonym of each row's name in `column`, if it has a name there."""
         named = zip(rows, map(attrgetter(column), rows), strict=True)
         return [name and pseudonym(row.platform, name) for row, name in named]
 
-    def facts(rows: Sequence[Submission]) -> _Columns:
+    def shared_columns(rows: Sequence[Submission]) -> _Columns:
+        """Returns the columns that every row gets: its own fields, place, date, photo and id."""
         found = [contents[row.source] if row.source else row for row in rows]
         shas = [contents[row.source].sha256 if row.source else None for row in rows]
-        settled = map(
+        places_and_dates = map(
             final_place_and_date, rows, (captures.get(sha256, _NO_CAPTURE) for sha256 in shas)
         )
         identity = _columns(rows, "platform", "report_id", "file").values()
         return {
             **_columns(rows, *_AS_GIVEN),
-            **_columns(list(settled), *PlaceAndDate._fields),
+            **_columns(list(places_and_dates), *PlaceAndDate._fields),
             **_columns(found, "rejection", "detail"),
             "sha256": shas,
             "submission_id": list(map(submission_id, *identity, shas)),
         }
 
-    def as_given(rows: Sequence[Submission]) -> _Columns:
+    def tonights_columns(rows: Sequence[Submission]) -> _Columns:
+        """Returns the columns for submissions from tonight's input, with pseudonyms for names."""
         named = [
             report_names(row.platform, row.report_id, row.file, row.occurrence_id) for row in rows
         ]
-        return facts(rows) | {
+        return shared_columns(rows) | {
             "name": [name for name, _ in named],
             "alias": [alias for _, alias in named],
             **{column: pseudonymous(rows, column) for column in NAME_COLUMNS},
@@ -131,26 +140,30 @@ def receive(
             "stated_on": [row.observed_on for row in rows],
         }
 
-    def as_completed(rows: Sequence[Submission]) -> _Columns:
+    def late_photo_columns(rows: Sequence[Submission]) -> _Columns:
+        """Returns the columns for earlier nights' rows whose download only ended tonight."""
         stored: _Columns = SUBMISSIONS.rows(row.stored for row in rows if row.stored).to_pydict()
-        return stored | facts(rows)
+        return stored | shared_columns(rows)
 
     tonight = sorted(
         (row for row in submissions if not row.stored), key=lambda r: origins[r.origin]
     )
-    given = _table(tonight, as_given, GIVEN)
+    given = _table_in_batches(tonight, tonights_columns, GIVEN)
     given = with_columns(given, inherited_id=inherited_ids(store, given))
     given = with_columns(given, night=run.night, run_id=run.run_id, received_at=run.started_at)
-    late = _table([row for row in submissions if row.stored], as_completed, SUBMISSIONS.schema)
+    late = _table_in_batches(
+        [row for row in submissions if row.stored], late_photo_columns, SUBMISSIONS.schema
+    )
     stored = related_rows(
         store, pa.concat_tables([t.select(["name", "alias"]) for t in (given, late)])
     )
     versions = as_versions(
         given, stored, first_version(run.night), reserved=reserved_ids(store, given)
     )
-    if len(late):  # these join the versions that named them, and are no news of their reports
+    # A late photo joins the version that named it, and does not count as a change to its report.
+    if len(late):
         late = with_submission_ids(late, pa.concat_tables([stored, versions.new]))
-    return Received(
+    return ReceivedRows(
         rows=pa.concat_tables([versions.given, late]),
         new=pa.concat_tables([versions.new, late]),
         stored=stored,
@@ -161,15 +174,19 @@ def receive(
 
 
 def _columns(rows: Sequence[object], *attributes: str) -> _Columns:
+    """Returns these attributes of the rows, as one list for each attribute."""
     return {name: list(map(attrgetter(name), rows)) for name in attributes}
 
 
-def _table(
+def _table_in_batches(
     rows: Sequence[Submission],
     columns_of: Callable[[Sequence[Submission]], _Columns],
     schema: pa.Schema,
 ) -> pa.Table:
-    """By column, as a dictionary for each row would cost more than all else here."""
+    """Builds a table from the columns that `columns_of` gives, with nulls in the other columns.
+
+    It works by column, since a dictionary for each row would cost more than all else here.
+    """
     batches = (
         pa.table(dict.fromkeys(schema.names, [None] * len(batch)) | columns_of(batch), schema)
         for batch in batched(rows, 4096)
@@ -178,6 +195,10 @@ def _table(
 
 
 def _captures(store: Store, shas: set[str | None], decoded: pa.Table) -> dict[str | None, Capture]:
+    """Returns what each photo's EXIF says of its place and time, by the photo's checksum.
+
+    The photos that were not decoded tonight are looked up in the store.
+    """
     columns = ["sha256", *(field.name for field in fields(Capture))]
     known = ("sha256", shas.difference(decoded["sha256"].to_pylist()))
     rows = pa.concat_tables(
@@ -192,33 +213,36 @@ def _captures(store: Store, shas: set[str | None], decoded: pa.Table) -> dict[st
 
 @dataclass(frozen=True)
 class NightCounts:
-    """Of tonight's input."""
+    """The counts of tonight's reports and submissions, by what became of them."""
 
     reports: dict[str, int]
-    """How many are new, corrected, unchanged and ambiguous."""
+    """This counts the reports that are new, corrected, unchanged and ambiguous."""
     groups: list[dict[str, Any]]
-    """The rows of `sql/store/night_tally.sql`."""
+    """These are the rows of `sql/store/night_tally.sql`, one for each kind of outcome."""
 
     def count(self, **wanted: object) -> int:
-        """The submissions with these values."""
+        """Counts the submissions that have all these values, such as `status="rejected"`."""
         chosen = (group for group in self.groups if wanted.items() <= group.items())
         return sum(group["submissions"] for group in chosen)
 
     @property
     def total(self) -> int:
+        """Returns the number of submissions in tonight's input."""
         return self.count()
 
     @property
     def new(self) -> int:
+        """Returns how many of tonight's submissions are new to the store."""
         return self.count(is_new=True)
 
     @property
     def statuses(self) -> dict[str, int]:
+        """Returns the number of submissions with each status."""
         return {status: self.count(status=status) for status in STATUSES}
 
     @property
     def reasons(self) -> dict[str, int]:
-        """The most frequent first."""
+        """Returns the number of submissions for each reason of rejection, most frequent first."""
         reasons = sorted({group["reason"] for group in self.groups if group["reason"]})
         counts = {reason: self.count(reason=reason) for reason in reasons}
         return dict(sorted(counts.items(), key=lambda item: -item[1]))
@@ -226,15 +250,20 @@ class NightCounts:
 
 def commit(
     night: Night,
-    given: Given,
+    admitted: AdmittedInput,
     submissions: Sequence[Submission],
     inspection: Inspection,
     verdicts: pa.Table,
 ) -> NightCounts:
+    """Commits tonight's submissions, verdicts and settings, and returns the night's counts.
+
+    The commit is refused if another process has changed the submissions, verdicts, runs or
+    forgotten markers since the read stage.
+    """
     store, run, contents = night.store, night.run, inspection.contents
-    note_folders(run, given.readings, submissions, contents)
+    note_folders(run, admitted.readings, submissions, contents)
     received = receive(
-        run, submissions, contents, given.pseudonyms, given.order, inspection.decoded
+        run, submissions, contents, admitted.pseudonyms, admitted.order, inspection.decoded
     )
     if received.edited_back:
         night.progress.note(
@@ -242,12 +271,16 @@ def commit(
             "before it was corrected, and a file that was read before takes back no correction. "
             "If you mean to go back, add an empty line to it, or undo the run that corrected it."
         )
-    lacking = received.rows.filter(pc.field("sha256").is_null())["report"]
-    photos = (received.rows, received.stored.filter(is_among("report", lacking)), verdicts)
+    reports_lacking_photo = received.rows.filter(pc.field("sha256").is_null())["report"]
+    photos = (
+        received.rows,
+        received.stored.filter(is_among("report", reports_lacking_photo)),
+        verdicts,
+    )
     shas = pa.concat_tables(rows.select(["sha256"]) for rows in photos)["sha256"]
     earlier = store.read(VERDICTS, VERDICTS.schema.names, among=("sha256", shas))
-    standing = newest_rows([earlier, verdicts], VERDICTS.key)
-    tally = _tally(store, received, standing)
+    current_verdicts = newest_rows([earlier, verdicts], VERDICTS.key)
+    tally = _count_outcomes(store, received, current_verdicts)
 
     judged_again = earlier.filter(is_among("sha256", verdicts["sha256"]))
     fresh = is_among("sha256", verdicts["sha256"]) | is_among(
@@ -267,26 +300,29 @@ def commit(
     )
     commit_with_rules(
         night,
-        given.reference,
+        admitted.reference,
         {
             **({before_night(VERDICTS, run.night): judged_again} if len(judged_again) else {}),
-            READ_TABLES: given.order.new_tables,
+            READ_TABLES: admitted.order.new_tables,
             SUBMISSIONS: received.new,
-            FEED_CURSORS: given.cursors,
+            FEED_CURSORS: admitted.cursors,
             REPEATS: repeats_of(run.night, received.repeated),
             VERDICTS: verdicts,
-            EXPIRING: expiring_after(store.read(EXPIRING), standing.filter(fresh)),
+            EXPIRING: expiring_after(store.read(EXPIRING), current_verdicts.filter(fresh)),
             PENDING_PREDICTIONS: PENDING_PREDICTIONS.rows([]),
             RUNS: row,
         },
         replacing=[PENDING_PREDICTIONS, EXPIRING],
-        unchanged=dict.fromkeys([SUBMISSIONS, VERDICTS, RUNS, FORGOTTEN], given.read_at),
+        unchanged=dict.fromkeys([SUBMISSIONS, VERDICTS, RUNS, FORGOTTEN], admitted.read_at),
     )
     return tally
 
 
-def _tally(store: Store, received: Received, verdicts: pa.Table) -> NightCounts:
-    """The tables' own rule, on no more of the record than tonight's photos touch."""
+def _count_outcomes(store: Store, received: ReceivedRows, verdicts: pa.Table) -> NightCounts:
+    """Counts tonight's submissions by outcome, by the same SQL rules as the published tables.
+
+    Only the part of the record that tonight's photos touch is read.
+    """
     kept = store.read(VERDICTS, VERDICTS.schema.names, among=("sha256", verdicts["kept_sha256"]))
     verdicts = newest_rows([kept, verdicts], VERDICTS.key)
     sharing = store.read(SUBMISSIONS, ["report"], among=("sha256", verdicts["sha256"]))

@@ -1,4 +1,5 @@
-"""What every stage works with: the store, the workers, progress and checkpoints."""
+"""This module defines what every stage works with: the job, the night, its progress and its
+checkpoints."""
 
 import time
 from collections import defaultdict
@@ -24,36 +25,45 @@ Item = TypeVar("Item")
 
 
 @dataclass
-class Count:
+class StageProgress:
+    """How many items a stage has to work on, and how many of them are done."""
+
     total: int
     done: int = 0
 
 
 @dataclass
 class Progress:
-    """The terminal's subclass draws it. This one only counts, to say what is left on a failure."""
+    """Tracks how far each stage has come, so that a failed night can say what is left to do.
 
-    stages: dict[str, Count] = field(default_factory=dict)
+    This class shows nothing. The command line's subclass draws the bars and prints the notes.
+    """
+
+    stages: dict[str, StageProgress] = field(default_factory=dict)
 
     def begin(self, stage: str, total: int) -> None:
+        """Starts the count of a stage that has `total` items to work on."""
         self.reach(stage, 0, total)
 
     def reach(self, stage: str, done: int, total: int) -> None:
-        self.stages[stage] = Count(total, done)
+        """Sets the count of a stage to `done` of `total` items."""
+        self.stages[stage] = StageProgress(total, done)
         self.changed(stage)
 
     def advance(self, stage: str, done: int) -> None:
+        """Adds `done` items to the count of a stage that has begun."""
         self.stages[stage].done += done
         self.changed(stage)
 
     def changed(self, stage: str) -> None:
-        pass
+        """Is called whenever a stage's count changes, so that a subclass can show it."""
 
     def note(self, message: str) -> None:
-        pass
+        """Takes a message for the user. This class drops it, and a subclass can show it."""
 
     @property
     def left(self) -> str:
+        """Returns, in words, the work that the night has not finished yet."""
         unfinished = [
             f"{stage.lower()} ({count.total - count.done:,} of {count.total:,})"
             for stage, count in self.stages.items()
@@ -75,17 +85,19 @@ class Checkpoints:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        with suppress(*[OSError] if failure else []):  # the first failure is the one to report
+        # If the stage has failed already, a failure to save its rows must not hide that error.
+        with suppress(*[OSError] if failure else []):
             self._commit()
 
     def add(self, rows: Mapping[RecordTable, Iterable[Mapping[str, object]]]) -> None:
+        """Queues rows for their tables, and commits the queue if a checkpoint is due."""
         for table, added in rows.items():
             self._pending[table].extend(added)
         if time.monotonic() - self._last >= self._every_s:
             self._commit()
 
     def saved(self, table: RecordTable) -> pa.Table:
-        """All that was added."""
+        """Returns all rows that were added for a table, whether committed yet or still queued."""
         return pa.concat_tables([*self._saved[table], table.rows(self._pending[table])])
 
     def _commit(self) -> None:
@@ -100,23 +112,27 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Job:
+    """What the user has asked a night to do: its inputs, its store and its options."""
+
     inputs: Sequence[str]
     store: str
     settings: Settings | None = None
-    """These replace the store's. Without them, the store's hold."""
+    """These settings replace the store's. If they are None, the store's settings are used."""
     photo_root: str | None = None
     regions: Path | None = None
     address: str | None = None
-    """Of a Ray cluster to join."""
+    """This is the address of a Ray cluster to join."""
     reclassify: bool = False
-    """Judges every photo in the store again, with tonight's models and gates."""
+    """If true, every photo in the store is judged again, with tonight's models and gates."""
     started_at: datetime = field(default_factory=utc_now)
     pulls_feeds: bool = True
-    """False for a job that only changes the settings."""
+    """This is false for a job that only changes the settings."""
 
 
 @dataclass(frozen=True)
 class Night:
+    """A run in progress, with what its stages share, such as the store, models and workers."""
+
     store: Store
     settings: Settings
     models: ModelSet
@@ -126,8 +142,12 @@ class Night:
 
     @cached_property
     def checkpoints(self) -> Checkpoints:
+        """Returns the night's one `Checkpoints`, through which stages save unfinished work."""
         return Checkpoints(self.store, self.settings.night.commit_every_s)
 
     def batches(self, items: Iterable[Item], count: int) -> Iterator[list[Item]]:
-        """Smaller on a small night, so that no worker is left with a long last one."""
+        """Splits about `count` items into batches for the workers.
+
+        A small night gets smaller batches, so that no worker is left with a long last one.
+        """
         return batched(items, min(self.settings.night.batch_size, 1 + count // 32))

@@ -1,4 +1,5 @@
-"""The dedup stage: tonight's accepted photos against each other and every earlier night's."""
+"""The dedup stage finds copies. It compares tonight's accepted photos with each other, and with
+those of every earlier night."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -21,12 +22,15 @@ from bitesurv.store.record.rows import is_among, with_columns
 from bitesurv.store.record.schemas import VERDICTS
 
 STAGE = "Comparing possible copies"
-_ITEMS_A_TASK = 64
+_ITEMS_PER_TASK = 64
 _COPIES = pa.schema({"sha256": pa.string(), "kept_sha256": pa.string()})
 
 
 def dedup(night: Night, inspection: Inspection, classified: Classified) -> pa.Table:
-    """The verdict on each photo that needed one, as rows of `VERDICTS`."""
+    """Finds the copies, and returns a row of `VERDICTS` for each photo that needed a verdict.
+
+    A verdict joins the models' answer, any defect, and the photo of which this one is a copy.
+    """
     if not len(photos := inspection.pending):
         return VERDICTS.rows([])
     sent = inspection.sent.filter(is_among("sha256", photos["sha256"]))
@@ -50,9 +54,10 @@ def dedup(night: Night, inspection: Inspection, classified: Classified) -> pa.Ta
 
 
 def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> dict[str, str]:
-    """Each copy's kept photo. `accepted` has `sha256` and `fingerprint`, in order of rank.
+    """Maps the checksum of each accepted photo that is a copy to that of the photo that is kept.
 
-    Any earlier verdict on a photo that is being `judged` is ignored.
+    `accepted` has `sha256` and `fingerprint`, in order of rank. Any earlier verdict on a photo that
+    is being `judged` is ignored.
     """
     if not len(accepted):
         return {}
@@ -61,34 +66,37 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
     earlier = earlier.filter(pc.field("hashes").is_valid() & ~judged_anew)
     shas = pa.concat_arrays([*earlier["sha256"].chunks, *accepted["sha256"].chunks])
 
-    def named(pair: Pair) -> tuple[str, str, int | None]:
+    def as_checksums(pair: Pair) -> tuple[str, str, int | None]:
         return shas[pair.photo].as_py(), shas[pair.earlier].as_py(), pair.orientation
 
-    def check(pairs: list[Pair]) -> Iterator[tuple[Pair, Match]]:
+    def compare_pixels(pairs: list[Pair]) -> Iterator[tuple[Pair, Match]]:
+        """Has the workers compare each pair's working copies, and yields how they match."""
         night.progress.begin(STAGE, len(pairs))
-        by_name = {named(pair): pair for pair in pairs}
+        by_name = {as_checksums(pair): pair for pair in pairs}
         work = partial(compare_working_copies, night.store.files)
-        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_A_TASK)):
+        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_PER_TASK)):
             night.progress.advance(STAGE, len(batch))
             yield from zip(map(by_name.__getitem__, batch), results, strict=True)
 
     def thumbnails(photos: list[int]) -> Iterator[tuple[int, Pixels | None]]:
+        """Has the workers make thumbnails of the photos at these positions, and yields them."""
         by_name = {shas[photo].as_py(): photo for photo in photos}
         work = partial(thumbnails_of, night.store.files)
-        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_A_TASK)):
+        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_PER_TASK)):
             yield from zip(map(by_name.__getitem__, batch), results, strict=True)
 
     copies = find_copies(
         _as_hashes(earlier["hashes"], len(ZOOMS)),
         _earlier_copies(earlier),
         _as_hashes(accepted["fingerprint"], ORIENTATIONS * len(ZOOMS)),
-        check,
+        compare_pixels,
         thumbnails,
     )
     return {shas[copy].as_py(): shas[kept].as_py() for copy, kept in copies.items()}
 
 
 def _as_hashes(column: pa.ChunkedArray, width: int) -> Hashes:
+    """Unpacks a binary column into an array that has a row of `width` 64-bit hashes a photo."""
     if not len(column):
         return np.empty((0, width), np.uint64)
     packed = column.cast(pa.binary(8 * width)).combine_chunks()
@@ -99,7 +107,10 @@ def _as_hashes(column: pa.ChunkedArray, width: int) -> Hashes:
 
 
 def _earlier_copies(earlier: pa.Table) -> dict[int, int]:
-    """Each one's position, and its kept photo's. Only the few that have copies are indexed."""
+    """Maps the position of each copy in `earlier` to the position of the photo that was kept.
+
+    Only the few photos that have copies are indexed.
+    """
     rows = earlier.select(["sha256", "kept_sha256"]).append_column("at", pa.arange(0, len(earlier)))
     copies = rows.filter(pc.field("kept_sha256").is_valid())
     kept = rows.filter(pc.field("sha256").isin(copies["kept_sha256"].unique()))

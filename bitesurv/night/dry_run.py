@@ -1,4 +1,4 @@
-"""What a night would make of its input's reports, found without storing or fetching anything."""
+"""This module works out what a night would do with its input. It stores and fetches nothing."""
 
 import uuid
 
@@ -19,7 +19,11 @@ from bitesurv.store.runs import logged_run
 def count_changes(
     intake: Intake, location: str | None, settings: Settings
 ) -> tuple[dict[str, int], int]:
-    """The reports by what would become of them, and the submissions that are forgotten."""
+    """Counts the reports that a night would find new, corrected, unchanged and ambiguous.
+
+    Also returns how many submissions it would leave out because they were forgotten on request.
+    Without a `location`, the input is compared with an empty store.
+    """
     store = read_store(location or uuid.uuid4().hex, create=True)
     submissions = intake.submissions
     pseudonyms, wanted = admit(store, settings, submissions)

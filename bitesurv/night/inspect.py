@@ -1,6 +1,7 @@
-"""The inspect stage: what each file holds, and which photos need a verdict.
+"""The inspect stage finds out what each file holds, and which photos need a verdict.
 
-A file that the store knows by its address, size and time of change is not read.
+A verdict is a photo's stored outcome: its label, its rejection, or the photo that it copies. A file
+that the store knows by its stamp (its address, size and time of change) is not read.
 """
 
 import hashlib
@@ -29,25 +30,28 @@ from bitesurv.store.working_copies import absent, should_exist, unreadable
 
 STAGE = "Inspecting photos"
 _REMAKING = "Making lost working copies again"
-_COPIES_VERIFIED_A_NIGHT = 1000
-# Raise it when decoding or reading tags gives other results: each known file is then read again.
+_COPIES_VERIFIED_PER_NIGHT = 1000
+# Raise this when decoding or reading tags gives other results, so that known files are read again.
 _READER_VERSION = 2
 _UNDECODED = (Reason.TOO_LARGE, Reason.MISSING, Reason.CORRUPT, Reason.UNSUPPORTED_FORMAT)
 _SENT = pa.schema(map(SUBMISSIONS.schema.field, ("sha256", "night", "file")))
 _MISSING = Content(None, Reason.MISSING, "there is no such file")
-_FATAL = Content(None, Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
+_DECODER_FAILED = Content(None, Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
 
 
 @dataclass
 class InputFiles:
+    """Tonight's photo files, split into those whose content is known and those still to be read."""
+
     contents: dict[PhotoSource, Content]
     unread: dict[PhotoSource, str]
-    """The stamps of the files that are not yet in `contents`."""
+    """These are the stamps of the files whose content the store did not know."""
 
 
 def find_known_files(
     store: Store, settings: Settings, sources: Iterable[PhotoSource]
 ) -> InputFiles:
+    """Looks the files up in the store by their stamps, to tell which of them need not be read."""
     stamps = _stamps(settings, list(dict.fromkeys(sources)))
     rows = store.read(KNOWN_FILES, among=("stamp", list(filter(None, stamps.values()))))
     known: dict[str | None, Content] = {None: _MISSING}
@@ -61,13 +65,14 @@ def find_known_files(
 
 
 def _remake_working_copies(night: Night, files: InputFiles) -> None:
-    """Those that are lost or damaged, of the known files in tonight's input."""
+    """Makes lost or damaged working copies again, from the known files in tonight's input."""
     store, settings = night.store, night.settings
     sources = {
         content.sha256: source for source, content in files.contents.items() if content.sha256
     }
-    # Reading every copy would cost as much as the photos do, so a large input's take turns.
-    sample = random.sample(list(sources), min(len(sources), _COPIES_VERIFIED_A_NIGHT))
+    # Reading every working copy would cost as much as reading the photos. So only a random sample
+    # is read, and the rest are checked to exist.
+    sample = random.sample(list(sources), min(len(sources), _COPIES_VERIFIED_PER_NIGHT))
     lost = unreadable(store.files, sample)
     lost |= absent(store.files, sources.keys() - set(sample))
     lost = should_exist(store, lost, settings.store.kept_since(utc_now()))
@@ -75,13 +80,16 @@ def _remake_working_copies(night: Night, files: InputFiles) -> None:
         return
     night.pool.expect(len(lost))
     night.progress.begin(_REMAKING, len(lost))
-    for batch, _ in _inspected(night, [sources[sha256] for sha256 in sorted(lost)]):
+    for batch, _ in _inspect_on_workers(night, [sources[sha256] for sha256 in sorted(lost)]):
         night.progress.advance(_REMAKING, len(batch))
 
 
 class Inspection:
-    """Iterating reads the unknown files, and gives each photo that needs a verdict, as its row of
-    `INSPECTIONS`. So classifying can start before decoding ends."""
+    """The inspect stage of one night, which does its work while it is iterated over.
+
+    Iterating reads the unknown files, and yields each photo that needs a verdict as its row of
+    `INSPECTIONS`. So classifying can start before decoding ends.
+    """
 
     def __init__(self, night: Night, submissions: Sequence[Submission], reclassify: bool) -> None:
         self._night, self._submissions, store = night, submissions, night.store
@@ -97,16 +105,18 @@ class Inspection:
             *self._earlier["sha256"].to_pylist(),
         ]
         self.pending = store.read(INSPECTIONS, INSPECTIONS.schema.names, among=("sha256", waiting))
-        """The photos that need a verdict. Like `contents`, it is complete after iterating."""
+        """These photos need a verdict. Like `contents`, the table is complete after iterating."""
         self.at_most = len(self.pending) + len(self._files.unread)
+        """This is an upper bound on the number of photos that need a verdict."""
         night.pool.expect(self.at_most)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        given = set(self.pending["sha256"].to_pylist())
+        """Reads the unknown files, and yields each photo that needs a verdict once."""
+        yielded = set(self.pending["sha256"].to_pylist())
         yield from each_row(self.pending)
         for photo in self._read_new_photos():
-            if photo["sha256"] not in given:
-                given.add(photo["sha256"])
+            if photo["sha256"] not in yielded:
+                yielded.add(photo["sha256"])
                 yield photo
         # A photo that had a working copy may still lack a verdict, if its night was killed.
         decoded = self.decoded
@@ -114,16 +124,19 @@ class Inspection:
             is_among("sha256", _without_verdict(self._night.store, decoded["sha256"]))
         )
         self.pending = newest_rows([self.pending, unjudged], INSPECTIONS.key)
-        yield from (photo for photo in each_row(unjudged) if photo["sha256"] not in given)
+        yield from (photo for photo in each_row(unjudged) if photo["sha256"] not in yielded)
 
     @property
     def decoded(self) -> pa.Table:
-        """The photos that were read tonight."""
+        """Returns the rows of `INSPECTIONS` for the photos that were read tonight."""
         return newest_rows([self._night.checkpoints.saved(INSPECTIONS)], INSPECTIONS.key)
 
     @property
     def sent(self) -> pa.Table:
-        """The night and file of each submission of the photos, by which copies are ranked."""
+        """Returns the checksum, night and file name of each submission of the photos.
+
+        The dedup stage ranks copies by these, to choose the one to keep.
+        """
         rows = [row for row in self._submissions if row.source]
         tonight = {
             "sha256": [self.contents[row.source].sha256 for row in rows if row.source],
@@ -133,10 +146,10 @@ class Inspection:
         return pa.concat_tables([self._earlier, pa.table(tonight, _SENT)])
 
     def _read_new_photos(self) -> Iterator[dict[str, Any]]:
-        """Reads all unknown files, and gives the photos of which the store had no working copy."""
+        """Reads all unknown files, and yields the photos of which the store had no working copy."""
         night, unread = self._night, self._files.unread
         night.progress.begin(STAGE, len(unread))
-        for sources, results in _inspected(night, unread):
+        for sources, results in _inspect_on_workers(night, unread):
             contents = {source: r.content for source, r in zip(sources, results, strict=True)}
             self.contents.update(contents)
             inspections = [result.inspection for result in results if result.inspection]
@@ -151,17 +164,25 @@ class Inspection:
 
 
 def _without_verdict(store: Store, shas: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """Those never judged, and those that lacked a working copy and have one now."""
+    """Returns those of the checksums whose photos need a verdict.
+
+    These were never judged, or could not be decoded before and have a working copy now.
+    """
     verdicts = store.read(VERDICTS, ["sha256", "reason"], among=("sha256", shas))
     lacked = verdicts.filter(pc.field("reason").isin([reason.value for reason in _UNDECODED]))
-    still = pa.array(absent(store.files, lacked["sha256"].to_pylist()), pa.string())
-    judged = verdicts.filter(~is_among("sha256", lacked["sha256"]) | is_among("sha256", still))
+    still_absent = pa.array(absent(store.files, lacked["sha256"].to_pylist()), pa.string())
+    judged = verdicts.filter(
+        ~is_among("sha256", lacked["sha256"]) | is_among("sha256", still_absent)
+    )
     shas = shas.unique().drop_null()
     return shas.filter(pc.invert(pc.is_in(shas, judged["sha256"].unique())))
 
 
 def _reclassifiable(store: Store) -> pa.Table:
-    """The stored submissions. One whose working copy is gone stays as it is, with its copies."""
+    """Returns the stored submissions whose photos can be judged again.
+
+    A photo whose working copy is gone keeps its verdict, and so do its copies.
+    """
     verdicts = store.read(VERDICTS, ["sha256", "kept_sha256"])
     gone = pa.array(unreadable(store.files, verdicts["sha256"].to_pylist()), pa.string())
     staying = verdicts.filter(is_among("sha256", gone) | is_among("kept_sha256", gone))
@@ -169,19 +190,28 @@ def _reclassifiable(store: Store) -> pa.Table:
     return photos.filter(pc.field("sha256").is_valid() & ~is_among("sha256", staying["sha256"]))
 
 
-def _inspected(
+def _inspect_on_workers(
     night: Night, sources: Collection[PhotoSource]
 ) -> Iterator[tuple[Sequence[PhotoSource], list[Inspected]]]:
+    """Has the workers read and decode the files, and yields each batch with its results.
+
+    A photo that crashes or hangs its decoder is rejected, without the rest of its batch.
+    """
     settings = night.settings
     work = partial(
         inspect_files, night.store.files, settings.photos, settings.night.decode_timeout_s
     )
     batches = night.batches(sources, len(sources))
-    return night.pool.map_isolating(work, batches, lambda _: [Inspected(_FATAL)])
+    return night.pool.map_isolating(work, batches, lambda _: [Inspected(_DECODER_FAILED)])
 
 
 def _stamps(settings: Settings, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:
-    # With the limits in the stamp, raising one gives the files that it refused another look.
+    """Returns the digest by which the store recognises each file without reading it.
+
+    A file that is missing gets None.
+    """
+    # The limits are part of the stamp, so that raising one has the files that it refused read
+    # again.
     limits = settings.photos.model_dump_json(
         include={"max_bytes", "max_pixels", "max_full_decode_pixels"}
     ) + str(settings.night.decode_timeout_s)
@@ -191,6 +221,7 @@ def _stamps(settings: Settings, sources: list[PhotoSource]) -> dict[PhotoSource,
         facts = ascii((stamp, limits, _READER_VERSION))
         return stamp and hashlib.sha256(facts.encode()).hexdigest()[:32]
 
-    with ThreadPoolExecutor(16) as threads:  # on S3 each is a request
+    # Threads are used because on S3 each stamp costs a request.
+    with ThreadPoolExecutor(16) as threads:
         chunks = threads.map(lambda chunk: list(map(digest, chunk)), batched(sources, 64))
         return dict(zip(sources, (stamp for chunk in chunks for stamp in chunk), strict=True))

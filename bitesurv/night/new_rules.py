@@ -1,4 +1,7 @@
-"""Committing a run's settings, regions and tables, together with whatever else it brings."""
+"""This module commits a run's settings, regions and user tables together with its other rows.
+
+The same commit carries the alerts over, so that a change of settings is not taken for news.
+"""
 
 from collections.abc import Iterable, Mapping
 
@@ -18,7 +21,7 @@ Tables = Mapping[RecordTable, pa.Table]
 
 
 def commit_settings(night: Night, reference: Tables) -> None:
-    """The commit of a run that has no input."""
+    """Commits a run that has no input: only its settings and its `reference` tables."""
     counts = {f"{kind}_reports": 0 for kind in ("new", "corrected", "unchanged", "ambiguous")}
     if not changes_to(night.store, night.settings):
         night.progress.note("No setting has changed.")
@@ -32,7 +35,10 @@ def commit_with_rules(
     replacing: Iterable[RecordTable] = (),
     unchanged: Mapping[RecordTable, Manifest] | None = None,
 ) -> None:
-    """Commits `rows` with the night's settings and `reference` tables, and says what changed."""
+    """Commits `rows` with the night's settings and `reference` tables, and notes what changed.
+
+    `reference` has the regions and the user's own tables. What they replace is kept, for `undo`.
+    """
     store, run, seen = night.store, night.run, night.store.snapshot().manifest
     changes, settings = changes_to(store, night.settings), settings_row(store, night.settings)
     named = {given["role"] for given in run.inputs}
@@ -59,13 +65,15 @@ def commit_with_rules(
 
 
 def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
+    """Returns the alert events that carry the alerts over to tonight's settings and regions."""
     store = night.store
     if night.run.night == 1:
         return ALERT_EVENTS.rows([])
     before = Rules(usable_settings(store) or night.settings, {})
     after = Rules(night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {})
     if changes_areas(before, after):
-        # A table may have been read again to fit the new regions. Its new rows are news.
+        # A user's table may have been read again to fit the new regions. Only the rows that it had
+        # before belong to that change, so that its new rows can still raise alerts.
         refitted = {
             table: _rows_known_before(table, reference[table], store.read(table))
             for table in USER_TABLES

@@ -1,4 +1,4 @@
-"""The publish stage: the DuckDB file and the report, built aside and then swapped in."""
+"""The publish stage builds the DuckDB file and the report aside, and then swaps them in."""
 
 import hashlib
 import json
@@ -24,23 +24,25 @@ ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Published:
+    """The addresses of the report and the database that were published, and their main counts."""
+
     report: str
     database: str
     built_at: datetime
     on_map: int
-    """Encounters in the whole store."""
+    """This counts the encounters on the map, in the whole store."""
     left_off: dict[str, int]
-    """The other encounters, by `encounters.left_off`."""
+    """This counts the other encounters, by their reason in `encounters.left_off`."""
     open_alerts: int
     retracted_alerts: int
-    """By this publishing."""
+    """This counts the alerts that this publishing has retracted."""
     first_detections: int
-    """Those that wait for review."""
+    """This counts the model's first detections of a taxon in a region that wait for review."""
     stale: str | None
-    """A warning, if the feed has stopped."""
+    """This is a warning if new reports have stopped coming, and otherwise None."""
 
     def summary(self) -> list[str]:
-        """Lines for the terminal, without the report's address."""
+        """Returns the counts and any warning as lines for the terminal."""
         reasons = ", ".join(f"{n:,} {why.replace('_', ' ')}" for why, n in self.left_off.items())
         left_off = f"; left off: {reasons}" if reasons else ""
         waiting = f"; first detections to review: {self.first_detections:,}"
@@ -52,10 +54,12 @@ class Published:
 
 
 def publish(store: Store, finishing: str | None = None) -> Published:
-    """Also records the alerts that it raises or retracts. It starts again if another process
+    """Builds the DuckDB file and the report from the record, and puts them in the store.
+
+    It also records the alerts that it raises or retracts. It starts again if another process
     changes the record meanwhile, so that older tables never stay in place of newer ones.
 
-    `runs` shows the run that is `finishing` as finished once the tables are built.
+    `finishing` is the id of a run that the published table `runs` is to show as finished.
     """
     retracted = 0
     for attempt in range(1, ATTEMPTS + 1):
@@ -66,7 +70,7 @@ def publish(store: Store, finishing: str | None = None) -> Published:
             built[REPORT].write_text(render_report(workspace), encoding="utf-8")
             workspace.build(*PUBLISHED)
             retracting = events["event"].to_pylist().count("retracted")
-            published = _published(workspace, store, retracted + retracting)
+            published = _summarise(workspace, store, retracted + retracting)
             _finish_database(workspace, finishing, published.built_at)
             if len(events):
                 try:
@@ -74,24 +78,29 @@ def publish(store: Store, finishing: str | None = None) -> Published:
                 except ConflictError:
                     continue
                 retracted += retracting
-            noted = {path: _sha256(local) for path, local in built.items()} | {
+            checksums = {path: _sha256(local) for path, local in built.items()} | {
                 "commit": seen.number
             }
             for path, local in built.items():
                 store.files.move_in(local, path)
-            store.files.write(PUBLISHED_CHECKSUMS, json.dumps(noted).encode())
-            if attempt == ATTEMPTS or not _overtaken(store, seen):
+            store.files.write(PUBLISHED_CHECKSUMS, json.dumps(checksums).encode())
+            if attempt == ATTEMPTS or not _record_changed_since(store, seen):
                 return published
     raise IncompleteError("Other processes kept changing the alerts. Run `bitesurv report`.")
 
 
-def _overtaken(store: Store, seen: Manifest) -> bool:
+def _record_changed_since(store: Store, seen: Manifest) -> bool:
+    """Says whether a table that the analysis reads has changed since the commit `seen`.
+
+    Alert events and deliveries do not count.
+    """
     now = store.snapshot().manifest
     inputs = {table.name for table in ANALYSED} - {ALERT_EVENTS.name, DELIVERIES.name}
     return any(now.changed_in(name) != seen.changed_in(name) for name in inputs)
 
 
 def _finish_database(workspace: Workspace, finishing: str | None, now: datetime) -> None:
+    """Comments the published tables, marks the run as finished, and writes the DuckDB file out."""
     comments = []
     for relation in map(Relation.named, PUBLISHED):
         table = f"published.{relation.name}"
@@ -114,7 +123,8 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _published(workspace: Workspace, store: Store, retracted: int) -> Published:
+def _summarise(workspace: Workspace, store: Store, retracted: int) -> Published:
+    """Returns the addresses and main counts of the tables that were just built."""
     counts = workspace.execute(
         "select left_off, count(*) as n from encounters group by left_off order by n desc, left_off"
     ).fetchall()

@@ -1,4 +1,5 @@
-"""The first stage: reading the inputs and the feeds, and leaving out what may not be kept."""
+"""The read stage comes first. It reads the inputs and the feeds, and leaves out what the store may
+not keep."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,34 +29,38 @@ from bitesurv.taxonomy import Taxonomy
 
 @dataclass(frozen=True)
 class Inputs:
-    """All that a job names, read and checked."""
+    """Everything that a job names, read and checked: its models, submissions and other tables."""
 
     models: ModelSet
     intake: Intake
     reference: Mapping[RecordTable, pa.Table] = field(default_factory=dict)
     summary: Sequence[str] = ()
-    """How a file of regions was read."""
+    """These lines tell the user how a file of regions was read."""
     unseen_tables: Sequence[str] = ()
-    """The names of the tables whose content the store has not read before."""
+    """These are the names of the tables whose content the store has not read before."""
 
 
 @dataclass(frozen=True)
-class Given:
-    """The part of that which may enter the store."""
+class AdmittedInput:
+    """The result of the read stage: the part of the inputs and feeds that may enter the store."""
 
     submissions: Sequence[Submission]
     readings: Sequence[Reading]
     order: ReadOrder
     reference: Mapping[RecordTable, pa.Table]
     cursors: pa.Table
-    """Where each feed now stands."""
+    """These rows say how far each feed has now been read."""
     pseudonyms: Pseudonyms
     read_at: Manifest
-    """The night's commit is refused if its tables have changed since this one."""
+    """This is the store's commit at the end of the stage. The night's own commit is refused if the
+    tables that it depends on have changed since."""
 
 
 def read_job(job: Job, settings: Settings, store: Store | None, progress: Progress) -> Inputs:
-    """Raises `InputError` for a fault of a whole file. It needs no store, and writes to none."""
+    """Loads a job's models, and reads and checks its inputs, regions and other tables.
+
+    Raises `InputError` for a fault of a whole file. It needs no store, and writes to none.
+    """
     taxonomy = current_taxonomy(settings, store)
     models = ModelSet.load(settings.models, taxonomy.labels)
     intake = read_submissions(job, settings, taxonomy)
@@ -80,37 +85,42 @@ def read_job(job: Job, settings: Settings, store: Store | None, progress: Progre
 
 
 def read_submissions(job: Job, settings: Settings, taxonomy: Taxonomy) -> Intake:
-    """A folder may also hold the store, or files that the settings name. They are passed over."""
+    """Reads the submissions in a job's inputs.
+
+    An input folder may also hold the store, or files that the settings name. Those are skipped.
+    """
     others = [path for _, path in files_named((), job.regions, settings) if path]
     exclude = filter(None, [job.store, *others])
     return read_inputs(job.inputs, job.photo_root, settings.intake, exclude, taxonomy)
 
 
 def unseen_tables(intake: Intake, store: Store | None) -> list[Reading]:
-    """The tables whose content the store has not read before."""
+    """Returns the input's tables whose content the store has not read before."""
     seen = first_reads(store, intake.readings) if store else {}
     return [table for table in intake.readings if table.sha256 and table.name not in seen]
 
 
 def _stray_days(traps: pa.Table) -> list[str]:
+    """Returns the days on which the traps have catches years before all their others."""
     no_reports = SUBMISSIONS.rows([]).append_column("label", pa.array([], pa.string()))
     strays = relation("stray_trap_days", record_traps=traps, reviewed=no_reports)
     return list(map(str, strays["collected_on"].to_pylist()))
 
 
-def read(night: Night, inputs: Inputs) -> Given:
-    fed = read_feeds(night)
-    readings = [*inputs.intake.readings, *fed.intake.readings]
+def read(night: Night, inputs: Inputs) -> AdmittedInput:
+    """Pulls the feeds, and returns their submissions and the inputs', less any forgotten ones."""
+    pulled = read_feeds(night)
+    readings = [*inputs.intake.readings, *pulled.intake.readings]
     offered = Intake(readings).submissions
     pseudonyms, submissions = admit(night.store, night.settings, offered)
     if forgotten := len(offered) - len(submissions):
         night.progress.note(f"Left out {forgotten:,} submissions that were forgotten on request.")
-    return Given(
+    return AdmittedInput(
         submissions,
         readings,
         read_order(night.run, readings),
         inputs.reference,
-        fed.cursors,
+        pulled.cursors,
         pseudonyms,
         night.store.snapshot().manifest,
     )

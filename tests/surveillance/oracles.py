@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from bitesurv.surveillance.alerts.baselines import C1_LAGS, C2_LAGS, Design, Ears, Farrington
+from bitesurv.surveillance.alerts.baselines import (
+    C1_LAGS,
+    C2_LAGS,
+    Ears,
+    Farrington,
+    SeasonalDesign,
+)
 from bitesurv.surveillance.risk.correction import Correction
 from bitesurv.surveillance.workspace import Calendar
 from tests.surveillance.simulation import estimate
@@ -31,7 +37,9 @@ def ears_difference(data):
 
 def farrington_agreement(data):
     """One row a week: our alarm and R's, and the ratio of the expected counts."""
-    design = Design.of(Calendar("iso_week"), year_lags=[52, 104, 156, 208, 260])  # R's years
+    design = SeasonalDesign.of(
+        Calendar("iso_week"), year_lags=[52, 104, 156, 208, 260]
+    )  # R's years
     compared = []
     for series in reference_series(data):
         if len(weeks := series["farrington_alarm"].dropna().index.to_numpy()):

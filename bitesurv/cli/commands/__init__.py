@@ -1,1 +1,1 @@
-"""Each command's options, and what it prints."""
+"""This package defines each command's options and output. A command's docstring is its help."""

@@ -1,4 +1,4 @@
-"""`bitesurv alerts`."""
+"""The `bitesurv alerts` commands list, acknowledge and send alerts."""
 
 import getpass
 from typing import Annotated
@@ -14,7 +14,7 @@ alerts = typer.Typer(no_args_is_help=True, help="List, acknowledge and send aler
 @alerts.command("list")
 def list_alerts(
     store: StoreOption,
-    everything: Annotated[bool, typer.Option("--all", help="Not only the open ones.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Show alerts of any status.")] = False,
     form: FormatOption = PrintFormat.TABLE,
 ) -> None:
     """Show the open alerts, newest first."""

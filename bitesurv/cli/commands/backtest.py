@@ -1,4 +1,4 @@
-"""`bitesurv backtest`."""
+"""The `bitesurv backtest` command measures how well the score predicted later traps or cases."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -15,19 +15,29 @@ if TYPE_CHECKING:
     from bitesurv.surveillance.backtest.comparison import Backtest, Comparison
 
 
-class Against(StrEnum):
+class OutcomeTable(StrEnum):
+    """The user's table whose outcomes the score is compared with."""
+
     TRAPS = "traps"
     CASES = "cases"
 
 
 def backtest(
     store: Annotated[
-        str | None, typer.Option(metavar="DIR", help="The store. Traps alone need only --config.")
+        str | None,
+        typer.Option(metavar="DIR", help="The store. To test on traps alone, --config is enough."),
     ] = None,
     config: OverrideOption = None,
-    disease: Annotated[str | None, typer.Option(help="Where several have outcomes.")] = None,
-    against: Annotated[Against | None, typer.Option(help="Where there are both.")] = None,
-    horizon: Annotated[int, typer.Option(min=1, max=11, help="Periods until the outcome.")] = 2,
+    disease: Annotated[
+        str | None, typer.Option(help="The disease to test, if several have outcomes.")
+    ] = None,
+    against: Annotated[
+        OutcomeTable | None, typer.Option(help="The outcome to compare with, if there are both.")
+    ] = None,
+    horizon: Annotated[
+        int,
+        typer.Option(min=1, max=11, help="How many periods after the score the outcome is taken."),
+    ] = 2,
     fit_until: Annotated[
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="Fit the weights up to this day, and test after."),
@@ -56,6 +66,7 @@ def backtest(
 
 
 def print_backtest(result: "Backtest") -> None:
+    """Prints a backtest's result: how well the score did, and how often alerts were raised."""
     if result.comparison:
         _print_comparison(result.comparison, result.unit)
     else:
@@ -71,27 +82,29 @@ def print_backtest(result: "Backtest") -> None:
     )
 
 
-def _print_comparison(found: "Comparison", unit: str) -> None:
-    outcome = "the share of positive pools" if found.against == "traps" else "incidence"
+def _print_comparison(comparison: "Comparison", unit: str) -> None:
+    """Prints how each predictor correlates with the outcome, also by year, and the weights."""
+    outcome = "the share of positive pools" if comparison.against == "traps" else "incidence"
     stdout.print(
-        f"{found.disease}: Spearman correlation with {outcome} {found.horizon} {unit}s later, "
-        f"over {found.pairs:,} region-{unit}s (95% block-bootstrap intervals)"
+        f"{comparison.disease}: Spearman correlation with {outcome} "
+        f"{comparison.horizon} {unit}s later, "
+        f"over {comparison.pairs:,} region-{unit}s (95% block-bootstrap intervals)"
     )
-    ranged = "{:.2f} ({:.2f} to {:.2f})".format
+    with_interval = "{:.2f} ({:.2f} to {:.2f})".format
     skill = [
         (
             name,
-            ranged(s.spearman, s.low, s.high),
-            "" if name == "score" else ranged(*s.score_leads_by),
+            with_interval(s.spearman, s.low, s.high),
+            "" if name == "score" else with_interval(*s.score_leads_by),
         )
-        for name, s in found.skill.items()
+        for name, s in comparison.skill.items()
     ]
     print_rows(["predictor", "correlation", "the score leads by"], skill, PrintFormat.TABLE)
     stdout.print()
     years = [
-        (year, row["pairs"], *(f"{row[name]:.2f}" for name in found.skill))
-        for year, row in found.by_year.items()
+        (year, row["pairs"], *(f"{row[name]:.2f}" for name in comparison.skill))
+        for year, row in comparison.by_year.items()
     ]
-    print_rows(["year", "pairs", *found.skill], years, PrintFormat.TABLE)
-    weights = ", ".join(f"{name} = {value:g}" for name, value in found.weights.items())
+    print_rows(["year", "pairs", *comparison.skill], years, PrintFormat.TABLE)
+    weights = ", ".join(f"{name} = {value:g}" for name, value in comparison.weights.items())
     stdout.print(f"\nWeights, for [surveillance.score]: {weights}\n")

@@ -1,4 +1,4 @@
-"""`bitesurv demo`."""
+"""The `bitesurv demo` command fills a store with made-up data, to try the other commands on."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,11 +12,12 @@ from bitesurv.errors import InputError
 def demo(
     store: Annotated[str, typer.Option(metavar="DIR", help="A folder for the demo.")] = "out",
     photo_weeks: Annotated[
-        int, typer.Option(min=1, help="The last weeks have photos; the rest are labelled history.")
+        int,
+        typer.Option(min=1, help="How many of the last weeks have photos. The rest have labels."),
     ] = 4,
     seed: Annotated[int, typer.Option(min=0, help="Another seed draws another season.")] = 0,
 ) -> None:
-    """Draw a season of photos, and run the real night on it."""
+    """Make up a season of photos, and run a real night on it."""
     if "://" in store:
         raise InputError("The demo needs a folder as its store.")
     stderr.print(f"Drawing a season and fitting its models, in {Path(store, 'demo')}")

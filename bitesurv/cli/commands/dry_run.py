@@ -1,4 +1,4 @@
-"""What `bitesurv run --dry-run` prints."""
+"""This module prints the output of `bitesurv run --dry-run`."""
 
 from collections import Counter
 
@@ -19,30 +19,32 @@ from bitesurv.store.record.reference_schemas import REGIONS
 from bitesurv.store.settings import changes_to
 from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_regions
 
-_SHOWN_OF_A_KIND = 20
+_FAULTS_SHOWN_PER_KIND = 20
 
 
 def print_dry_run(job: Job) -> None:
+    """Prints how a job's inputs would be read and what they would change, and stores nothing."""
     store = read_store(job.store) if job.store and find_store(job.store) else None
     settings = settings_of(job, store)
     refuse_wrong_call(job, settings)
     if not settings.report.drawn_data and is_demo(job.store):
-        store = None  # a real night would clear it
+        # A real night would delete the demo first, so the input is compared with an empty store.
+        store = None
     if store and (changes := changes_to(store, settings)):
         stdout.print("Settings that would change:", *changes, sep="\n  ")
     if job.settings is None:
         settings = without_lost_files(settings, stdout.print)
     intake = read_submissions(job, settings, current_taxonomy(settings, store))
     location = job.store if store else None
-    fed = preview_feeds(location, settings)
+    pulled = preview_feeds(location, settings)
     print_intake(intake, settings.downloads)
-    print_intake(fed.intake, settings.downloads)
-    if faults := feed_faults(fed.cursors):
+    print_intake(pulled.intake, settings.downloads)
+    if faults := feed_faults(pulled.cursors):
         raise IncompleteError(faults)
     if summary := read_regions(job.regions, settings, REGIONS.rows([]))[1]:
         stdout.print(summary)
     reports, forgotten = count_changes(
-        Intake([*intake.readings, *fed.intake.readings]), location, settings
+        Intake([*intake.readings, *pulled.intake.readings]), location, settings
     )
     print_changes(reports)
     if forgotten:
@@ -54,6 +56,7 @@ def print_dry_run(job: Job) -> None:
 
 
 def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
+    """Prints how each input was read: its form, columns, counts, dates, notes and faults."""
     for reading in intake.readings:
         seen = preview(reading, downloads)
         stdout.print(reading.name, style="bold")
@@ -64,25 +67,26 @@ def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
                 for name, header in reading.headers.items()
             )
             stdout.print(f"  Columns      {', '.join(columns)}")
-        stdout.print(f"  Submissions  {_tally(seen.counts)}")
+        stdout.print(f"  Submissions  {_counts_in_words(seen.counts)}")
         if seen.labels:
-            stdout.print(f"  Labelled     {_tally(seen.labels)}")
+            stdout.print(f"  Labelled     {_counts_in_words(seen.labels)}")
         if seen.apart:
-            stdout.print(f"  In no score  {_tally(seen.apart)}")
+            stdout.print(f"  In no score  {_counts_in_words(seen.apart)}")
         if seen.days:
             stdout.print(f"  Dates        {seen.days[0]} to {seen.days[1]}")
         for note in reading.notes:
             stdout.print(f"  Note         {note}")
         for kind, faults in seen.faults.items():
             stdout.print(f"  Where {kind} ({len(faults):,}):", style="yellow")
-            for fault in faults[:_SHOWN_OF_A_KIND]:
+            for fault in faults[:_FAULTS_SHOWN_PER_KIND]:
                 stdout.print(f"    {fault}")
-            if len(faults) > _SHOWN_OF_A_KIND:
-                stdout.print(f"    and {len(faults) - _SHOWN_OF_A_KIND:,} more")
+            if len(faults) > _FAULTS_SHOWN_PER_KIND:
+                stdout.print(f"    and {len(faults) - _FAULTS_SHOWN_PER_KIND:,} more")
         if not seen.faults:
             stdout.print("  Nothing is wrong.")
 
 
-def _tally(counts: Counter[str]) -> str:
+def _counts_in_words(counts: Counter[str]) -> str:
+    """Returns counts as text, the largest first, such as "5: 3 aedes, 2 culex"."""
     parts = ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
     return f"{counts.total():,}: {parts}" if len(counts) > 1 else parts or "none"

@@ -1,4 +1,4 @@
-"""`bitesurv explain`."""
+"""The `bitesurv explain` command draws which parts of a photo led a model to its answer."""
 
 from pathlib import Path
 from typing import Annotated
@@ -18,12 +18,20 @@ def explain(
     label: Annotated[
         str | None, typer.Option(help="The label to explain, if not the best guess.")
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the figures.")] = Path("explained"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the figures.")] = Path(
+        "explained"
+    ),
     samples: Annotated[
-        int, typer.Option(min=64, max=20_000, help="For LIME and KernelSHAP. More are finer.")
+        int,
+        typer.Option(
+            min=64, max=20_000, help="Samples for LIME and KernelSHAP. More give finer maps."
+        ),
     ] = 320,
     full_ensemble: Annotated[
-        bool, typer.Option("--full-ensemble", help="Explain a cascade's last stage in any case.")
+        bool,
+        typer.Option(
+            "--full-ensemble", help="Explain a cascade's last stage, even if its first is sure."
+        ),
     ] = False,
     plain_gradient: Annotated[
         bool, typer.Option("--plain-gradient", help="Saliency without integration. It is noisier.")

@@ -1,4 +1,4 @@
-"""`bitesurv extract`."""
+"""The `bitesurv extract` command writes a copy of the tables for other programs and people."""
 
 import signal
 from typing import Annotated
@@ -28,7 +28,9 @@ def extract(
     ] = False,
     everything: Annotated[
         bool,
-        typer.Option("--everything", help="Exact places, pseudonyms, ids, links and free text."),
+        typer.Option(
+            "--everything", help="Keep exact places, pseudonyms, ids, links and free text."
+        ),
     ] = False,
     title: Annotated[str | None, typer.Option(help="For dwca: the data set's title.")] = None,
     publisher: Annotated[str | None, typer.Option(help="For dwca: your organisation.")] = None,
@@ -58,7 +60,8 @@ def extract(
     )
     from bitesurv.extract.job import write_extract
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it clears up
+    # SIGTERM is treated like Ctrl-C, so that a half-written extract is cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with resumable(f"{out} is as it was."):
         for line in write_extract(store, form, out, detail, dataset):
             stdout.print(line)

@@ -1,4 +1,4 @@
-"""`bitesurv init`."""
+"""The `bitesurv init` command writes the folder that a new programme starts from."""
 
 import shlex
 from datetime import date
@@ -31,8 +31,9 @@ def init(
 
 def _run_command(reports: Path, folder: Path) -> str:
     """Returns the command that runs `reports` with the folder's store and settings."""
+    # A path that starts with a dash would be taken for an option.
     inputs, store, settings = (
-        f"./{path}" if str(path).startswith("-") else str(path)  # or it would pass for an option
+        f"./{path}" if str(path).startswith("-") else str(path)
         for path in (reports, folder / "store", folder / "settings.toml")
     )
     return shlex.join(["bitesurv", "run", inputs, "--store", store, "--config", settings])

@@ -1,4 +1,4 @@
-"""`bitesurv train`, `evaluate` and `export`."""
+"""The `bitesurv train`, `evaluate` and `export` commands make, measure and convert models."""
 
 import os
 from dataclasses import replace
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bitesurv.settings.night import IntakeSettings
     from bitesurv.training.features import FeatureCaches
 
-Data = Annotated[
+DataArgument = Annotated[
     list[str],
     typer.Argument(metavar="DATA...", help="Class folders, labels tables, or reviewed stores."),
 ]
@@ -27,13 +27,13 @@ CacheOption = Annotated[
     Path, typer.Option(metavar="DIR", help="Where features and checkpoints are kept, to resume.")
 ]
 PrecisionOption = Annotated[
-    float, typer.Option(min=0.5, max=0.999, help="The share of certain answers to be right.")
+    float, typer.Option(min=0.5, max=0.999, help="The share of certain answers that must be right.")
 ]
 _CACHE = Path(".cache")
 
 
 def train(
-    data: Data,
+    data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
     architecture: Annotated[
         str,
@@ -43,10 +43,11 @@ def train(
         ),
     ] = "cascade",
     epochs: Annotated[
-        int | None, typer.Option(min=0, help="Of training the networks; 0 leaves them frozen.")
+        int | None,
+        typer.Option(min=0, help="Epochs of training the networks; 0 leaves them frozen."),
     ] = None,
     teacher_epochs: Annotated[
-        int, typer.Option(min=0, help="Of tuning DINOv2 first, for `distilled`.")
+        int, typer.Option(min=0, help="Epochs of tuning DINOv2 first, for `distilled`.")
     ] = 0,
     precision: PrecisionOption = 0.9,
     subject: SubjectOption = None,
@@ -64,15 +65,19 @@ def train(
     training.check_plan(recipe, out)
     if recipe.epochs or recipe.stages[-1].combination == "stack":
         require_tensorflow()
-    examples = training.read_examples(data, subject, _intake(config), stderr.print, to_train=True)
-    model = training.train(recipe, examples, out, _caches(cache))
+    examples = training.read_examples(
+        data, subject, _intake_settings(config), stderr.print, to_train=True
+    )
+    model = training.train(recipe, examples, out, _feature_caches(cache))
     if model.description.measured:
-        stdout.print(f"On photos kept out of training: {_in_words(model.description.measured)}")
+        stdout.print(
+            f"On photos kept out of training: {_accuracy_in_words(model.description.measured)}"
+        )
     stdout.print(f"Model: {out}")
 
 
 def evaluate(
-    data: Data,
+    data: DataArgument,
     models: Annotated[
         list[str],
         typer.Option(
@@ -112,14 +117,14 @@ def evaluate(
         raise InputError(f"{save_to} exists. Choose another folder, or delete it.")
     loaded = {name: load_classifier(name) for name in models}
     raw = calibration.uncalibrated(loaded[models[0]]) if calibrate else None
-    examples = read_examples(data, subject, _intake(config), stderr.print)
+    examples = read_examples(data, subject, _intake_settings(config), stderr.print)
     test = (
         fair_test([raw], like_users_photos(examples))
         if raw
         else fair_test([*loaded.values()], examples)
     )
     stderr.print(f"Left out {test.trained_on:,} photos that a model was trained or calibrated on.")
-    caches = _caches(cache).as_in_the_night
+    caches = _feature_caches(cache).as_in_the_night
     if raw:
         calibrated, found = calibration.calibrate(raw, test.examples, precision, caches.device)
         calibration.save_calibrated(calibrated, save_to or raw.folder)
@@ -135,7 +140,7 @@ def evaluate(
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(render(results, test), encoding="utf-8")
     for name, each in results.items():
-        stdout.print(f"{name}: {_in_words(each.measured(''))}")
+        stdout.print(f"{name}: {_accuracy_in_words(each.measured(''))}")
     stdout.print(f"Page: {out}")
 
 
@@ -145,7 +150,7 @@ def export(
         Path, typer.Option("--check-on", metavar="DATA", help="Class folders or a labels table.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR")],
-    photos: Annotated[int, typer.Option(min=1, help="How many to check on.")] = 200,
+    photos: Annotated[int, typer.Option(min=1, help="How many photos to check on.")] = 200,
     first_stage: Annotated[
         bool, typer.Option("--first-stage", help="Write a cascade's small first stage alone.")
     ] = False,
@@ -180,18 +185,21 @@ def export(
 
 
 def require_tensorflow() -> None:
+    """Raises `InputError` if TensorFlow is not installed, and otherwise quietens its logging."""
     if not find_spec("tensorflow"):
         raise InputError('This needs TensorFlow. In the repository, run: pip install ".[train]"')
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 
-def _intake(config: Path | None) -> "IntakeSettings":
+def _intake_settings(config: Path | None) -> "IntakeSettings":
+    """Returns the settings for reading tables, from a settings file or else the defaults."""
     from bitesurv.settings import load_settings
 
     return load_settings(config).intake
 
 
-def _caches(folder: Path) -> "FeatureCaches":
+def _feature_caches(folder: Path) -> "FeatureCaches":
+    """Returns the caches of networks' features in `folder`, which use a GPU if one works."""
     from bitesurv.executor.backend import usable_cores
     from bitesurv.models.network import Device, gpu_fault, gpu_runtime_installed
     from bitesurv.training.features import FeatureCaches
@@ -201,7 +209,8 @@ def _caches(folder: Path) -> "FeatureCaches":
     return FeatureCaches(folder, Device(usable_cores(), gpu=not gpu_fault()))
 
 
-def _in_words(measured: "Measured") -> str:
+def _accuracy_in_words(measured: "Measured") -> str:
+    """Returns a model's measured accuracy, and how often it is certain, as one line."""
     right = measured.accuracy_when_certain
     return (
         f"{measured.accuracy:.1%} right of {measured.photos:,}, macro F1 {measured.macro_f1:.2f}; "

@@ -1,4 +1,4 @@
-"""`bitesurv run`."""
+"""The `bitesurv run` command runs a night, and prints a summary of it."""
 
 import os
 import signal
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bitesurv.cli.common import NewSettingsOption, StoreOption, counted, print_changes, stdout
-from bitesurv.cli.head_start import WORKERS_IMPORT, likely_has_photos
+from bitesurv.cli.head_start import WORKER_MODULES, likely_has_photos
 from bitesurv.clock import utc_now
 from bitesurv.errors import IncompleteError, InputError
 from bitesurv.executor.libraries import loading_libraries
@@ -48,7 +48,8 @@ def run(
     ] = False,
 ) -> None:
     """Run the night: from submissions to tables and the risk map."""
-    started_at = utc_now()  # loading the libraries is part of a run's time
+    # The clock starts before the imports, since loading the libraries is part of a run's time.
+    started_at = utc_now()
     from bitesurv.settings import load_settings
 
     settings = load_settings(config) if config else None
@@ -61,13 +62,14 @@ def run(
         print_dry_run(Job(inputs or [], store, settings, photo_root, regions, address, reclassify))
         return
 
-    # The driver's matrices are small, and idle threads of NumPy's and SciPy's would spin at start.
+    # The driver's matrices are small, so one thread is enough. NumPy's and SciPy's other threads
+    # would only waste CPU time at the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from bitesurv.executor.pool import Pool
 
     with Pool(address) as pool:
         if reclassify or likely_has_photos(inputs or []):
-            pool.preload(*WORKERS_IMPORT)
+            pool.preload(*WORKER_MODULES)
         with loading_libraries():
             from bitesurv.night.context import Job
 
@@ -78,7 +80,10 @@ def run(
 
 
 def run_job(job: "Job", pool: "Pool | None" = None) -> None:
-    """With progress, and a summary at the end."""
+    """Runs a night while showing its progress, and prints a summary at the end.
+
+    Ctrl-C or SIGTERM ends it with an `IncompleteError` that says what is left to do.
+    """
     with loading_libraries():
         from bitesurv.cli.progress import TerminalProgress
         from bitesurv.pipeline import run_night
@@ -86,6 +91,7 @@ def run_job(job: "Job", pool: "Pool | None" = None) -> None:
     stopped = threading.Event()
 
     def stop(*_: object) -> None:
+        """Handles Ctrl-C or SIGTERM: notes that the night was stopped, and interrupts it."""
         stopped.set()
         raise KeyboardInterrupt
 
@@ -94,7 +100,8 @@ def run_job(job: "Job", pool: "Pool | None" = None) -> None:
     with TerminalProgress() as progress:
         try:
             outcome = run_night(job, progress, pool)
-        except BaseException:  # DuckDB and others turn an interrupt into errors of their own
+        except BaseException:
+            # DuckDB and other libraries turn an interrupt into errors of their own.
             if not stopped.is_set():
                 raise
             raise IncompleteError(
@@ -109,15 +116,16 @@ def run_job(job: "Job", pool: "Pool | None" = None) -> None:
 
 
 def _print_tally(tally: "NightCounts") -> None:
+    """Prints what became of tonight's reports and submissions, by status and by reason."""
     print_changes(tally.reports)
     stdout.print(f"Submissions: {tally.total:,} ({tally.new:,} new)")
-    if without := tally.count(reason="no_photo"):
-        stdout.print(f"  {'no photo':<11}{without:>10,}")
+    if without_photo := tally.count(reason="no_photo"):
+        stdout.print(f"  {'no photo':<11}{without_photo:>10,}")
         stdout.print(
             f"    with a label, which counts: {tally.count(reason='no_photo', has_label=True):,}"
         )
     statuses = tally.statuses
-    statuses["rejected"] -= without
+    statuses["rejected"] -= without_photo
     for status, count in statuses.items():
         if count:
             stdout.print(f"  {status:<11}{count:>10,}")

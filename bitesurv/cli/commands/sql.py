@@ -1,4 +1,7 @@
-"""`bitesurv sql`, and printing a query's rows."""
+"""The `bitesurv sql` command queries the published tables.
+
+This module also prints rows as a table, CSV or JSON for the other commands.
+"""
 
 import csv
 import json
@@ -32,32 +35,36 @@ class PrintFormat(StrEnum):
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Row], form: PrintFormat) -> None:
+    """Prints rows on standard output as a table, as CSV or as JSON."""
     printers = {
         PrintFormat.TABLE: _print_table,
         PrintFormat.CSV: _print_csv,
-        PrintFormat.JSON: _print_json,
+        PrintFormat.JSON: _print_json_rows,
     }
     printers[form](columns, rows)
 
 
 def print_json(value: object) -> None:
+    """Prints a value as indented JSON, which may hold dates, decimals and bytes."""
     sys.stdout.write(json.dumps(_for_json(value), indent=2, ensure_ascii=False) + "\n")
 
 
 def _print_table(columns: Sequence[str], rows: Iterable[Row]) -> None:
-    first = list(islice(rows, MOST_TABLE_ROWS + 1))
+    """Prints the first `MOST_TABLE_ROWS` rows as an aligned table, and says if there are more."""
+    first_rows = list(islice(rows, MOST_TABLE_ROWS + 1))
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, name in enumerate(columns):
-        numeric = any(isinstance(row[index], int | float | Decimal) for row in first)
+        numeric = any(isinstance(row[index], int | float | Decimal) for row in first_rows)
         table.add_column(Text(name), justify="right" if numeric else "left", overflow="fold")
-    for row in first[:MOST_TABLE_ROWS]:
-        table.add_row(*map(_shown, row))
+    for row in first_rows[:MOST_TABLE_ROWS]:
+        table.add_row(*map(_table_cell, row))
     Console(width=None if stdout.is_terminal else 10_000).print(table)
-    if len(first) > MOST_TABLE_ROWS:
+    if len(first_rows) > MOST_TABLE_ROWS:
         stderr.print(f"These are the first {MOST_TABLE_ROWS:,} rows. `--format csv` gives all.")
 
 
-def _shown(value: object) -> Text:
+def _table_cell(value: object) -> Text:
+    """Returns a value as a table shows it, with floats rounded and control characters escaped."""
     if value is None:
         return Text("NULL", style="dim")
     text = str(round(value, 6) or value) if isinstance(value, float) else str(value)
@@ -71,6 +78,7 @@ def _print_csv(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def _for_spreadsheet(value: object) -> object:
+    """Returns a value for a CSV cell. Text that a spreadsheet would run as a formula gets a `'`."""
     if isinstance(value, str):
         return f"'{value}" if value.startswith(_STARTS_A_FORMULA) else value
     if isinstance(value, list | dict):
@@ -78,7 +86,8 @@ def _for_spreadsheet(value: object) -> object:
     return value.hex() if isinstance(value, bytes) else value
 
 
-def _print_json(columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _print_json_rows(columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """Prints rows as a JSON list of objects. A repeated column name gets its position added."""
     names = [f"{name}_{i}" if name in columns[:i] else name for i, name in enumerate(columns)]
     sys.stdout.write("[")
     for index, row in enumerate(rows):
@@ -88,6 +97,7 @@ def _print_json(columns: Sequence[str], rows: Iterable[Row]) -> None:
 
 
 def _for_json(value: object) -> object:
+    """Converts a value to types that JSON can hold. NaN and infinity become null."""
     match value:
         case float() | Decimal():
             return float(value) if math.isfinite(value) else None

@@ -1,4 +1,4 @@
-"""`bitesurv status`."""
+"""The `bitesurv status` command shows how a store's recent runs went."""
 
 from dataclasses import asdict
 from enum import StrEnum
@@ -36,14 +36,14 @@ def status(
         print_json(asdict(found))
         return
     columns = ["run", "status", "seconds", *_CHANGES, "input"]
-    print_rows(columns, map(_cells, found.runs), PrintFormat.TABLE)
+    print_rows(columns, map(_run_cells, found.runs), PrintFormat.TABLE)
     stdout.print()
     for run in found.runs:
         if run["status"] == "failed":
             stdout.print(f"Run {run['run_id']} failed: {run['error']}")
     if found.tables_behind:
         stdout.print(found.tables_behind)
-    stdout.print(_feed(found))
+    stdout.print(_feed_age_line(found))
     unsent = ", since no webhook or mail is set up" if not found.alert_channels else ""
     waiting = found.undelivered_alerts
     stdout.print(f"Undelivered alerts: {waiting:,}{unsent if waiting else ''}")
@@ -64,7 +64,8 @@ def status(
         )
 
 
-def _cells(run: dict[str, Any]) -> list[object]:
+def _run_cells(run: dict[str, Any]) -> list[object]:
+    """Returns a run's row in the table of runs: its id, status, seconds, counts and input."""
     names = [given["path"] for given in run["inputs"] or () if given["role"] == "submissions"]
     only_settings = run["night"] is not None and run["submissions"] is None
     first = PurePath(names[0]).name if names else "new settings" if only_settings else ""
@@ -78,7 +79,8 @@ def _cells(run: dict[str, Any]) -> list[object]:
     ]
 
 
-def _feed(found: "Status") -> str:
+def _feed_age_line(found: "Status") -> str:
+    """Returns the line that says how old the newest report on the map is."""
     feed = found.feed
     if feed.age_days is None:
         return "Feed: no report is on the map yet"

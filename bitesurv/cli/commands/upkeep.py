@@ -1,4 +1,4 @@
-"""`bitesurv check`, `undo`, `forget`, `report` and `settings`."""
+"""These commands look after a store: `check`, `undo`, `forget`, `report` and `settings`."""
 
 import io
 import sys
@@ -20,7 +20,7 @@ from bitesurv.errors import DamagedError, IncompleteError, InputError
 
 
 def check(store: StoreOption, config: OverrideOption = None) -> None:
-    """Verify every file of the store. Status 1 names what is damaged, and the way back."""
+    """Verify every file of the store. If any is damaged, say how to recover, and exit with 1."""
     from bitesurv.maintenance.check import check_store
 
     found = check_store(store, config, stderr.print)
@@ -70,6 +70,7 @@ def undo(
 
 
 def _print_undone(undone: "Undone") -> None:
+    """Prints what undoing one run has removed or restored, and what stays."""
     stdout.print(
         f"Undid run {undone.run_id}: {counted(undone.removed, 'report')} removed, "
         f"and its version of {undone.reverted:,} more."
@@ -99,7 +100,8 @@ def forget(
         typer.Option(metavar="ID", help="A report_id, or a photo's submission_id."),
     ] = None,
     platform: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Where several platforms use the id.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="The id's platform, if several platforms use it."),
     ] = None,
     config: OverrideOption = None,
 ) -> None:
@@ -111,7 +113,7 @@ def forget(
         [unicodedata.normalize("NFC", id_).strip() for id_ in ids or ()]
         for ids in (reporter, report)
     )
-    # An empty --report must not widen to the whole reporter.
+    # An empty --report is refused, or else all of the reporter's reports would be forgotten.
     if "" in (*reporters, *reports) or not (reporters or reports):
         raise InputError("Say what to forget, with --reporter ID or --report ID.")
 
@@ -170,6 +172,7 @@ def settings(store: StoreOption) -> None:
     from bitesurv.store.settings import stored_settings
 
     text = tomli_w.dumps(all_values(stored_settings(read_store(store))))
-    if isinstance(sys.stdout, io.TextIOWrapper):  # TOML is UTF-8, also where it is sent to a file
+    # TOML must be UTF-8, also when the output is sent to a file.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     sys.stdout.write(text)

@@ -1,1 +1,2 @@
-"""The parts of the read stage: which settings, files and rows a night takes in."""
+"""This package holds the parts of the read stage that decide which settings, files and rows a night
+takes in."""

@@ -1,4 +1,4 @@
-"""Keeping out of the store what was forgotten, and what its owner has taken down."""
+"""This module keeps out of the store what was forgotten, and what its owner has taken down."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,10 @@ from bitesurv.store.record.schemas import FORGOTTEN
 def admit(
     store: Store, settings: Settings, submissions: Sequence[Submission]
 ) -> tuple[Pseudonyms, Sequence[Submission]]:
-    """The store's pseudonyms, and the submissions as they may be fetched and stored."""
+    """Returns the store's pseudonyms, and the submissions that may be fetched and stored.
+
+    Forgotten submissions are left out, and those that were taken down lose their place and photo.
+    """
     pseudonyms = Pseudonyms.of(store, settings.store.key_file)
     if markers := set(store.read(FORGOTTEN)["marker"].to_pylist()):
         submissions = ForgottenRows(store, pseudonyms, markers).without(submissions)
@@ -32,12 +35,16 @@ def admit(
 
 
 def _without_taken_down(submissions: Sequence[Submission], store: Store) -> Sequence[Submission]:
-    """A withdrawn record keeps its row, but no older export brings back its place or photo."""
+    """Returns the submissions, with those emptied that their owners took off their platform.
+
+    A withdrawn record keeps its row, but no older export may bring back its place or photo.
+    """
     if all(row.platform in OWN_PLATFORMS for row in submissions):
         return submissions
     revisions = taken_down_revisions(store)
 
     def emptied_if_taken_down(row: Submission) -> Submission:
+        """Strips a withdrawn row of its place, and empties a row older than its takedown."""
         if row.rejection is Reason.WITHDRAWN and row.platform in WITH_ACCOUNTS:
             return replace(row, latitude=None, longitude=None, uncertainty_m=None)
         if not revisions:

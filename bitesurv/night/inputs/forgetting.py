@@ -1,4 +1,4 @@
-"""One commit that forgets people or reports, and what alerts had kept of them."""
+"""This module removes people or reports from the record, along with what alerts hold of them."""
 
 from bitesurv.store.privacy.forget_plan import ForgetRequest, Forgotten, plan_forgetting
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
@@ -7,7 +7,10 @@ from bitesurv.surveillance.alerts.erasure import alerts_without
 
 
 def forget_in_record(store: Store, request: ForgetRequest, pseudonyms: Pseudonyms) -> Forgotten:
-    """Asking again is no error, so that a forget that was cut short can finish."""
+    """Forgets the requested people or reports in one commit, and returns what was forgotten.
+
+    Repeating a request is no error, so that a `forget` that was cut short can finish.
+    """
     seen = store.snapshot().manifest
     plan = plan_forgetting(store, request, pseudonyms)
     if plan.tables:

@@ -1,4 +1,8 @@
-"""Telling, by the store's markers, which of an input's rows were forgotten on request."""
+"""This module recognises the rows of an input that were forgotten on request.
+
+`forget` leaves markers in the store, which are digests of the people, reports and photos that it
+removed. A row that gives the same digest is kept out.
+"""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -28,16 +32,20 @@ _MAX_PHOTO_BYTES = 2**30
 
 
 class ForgottenRows:
-    """Tells, by the store's markers, which submissions were forgotten on request."""
+    """A filter that uses the store's markers to drop the submissions that were forgotten."""
 
-    def __init__(self, store: Store, pseudonyms: Pseudonyms, stored: set[str]) -> None:
-        self._store, self._pseudonyms, self._stored = store, pseudonyms, stored
+    def __init__(self, store: Store, pseudonyms: Pseudonyms, stored_markers: set[str]) -> None:
+        self._store, self._pseudonyms, self._stored = store, pseudonyms, stored_markers
         self._markers = Markers(pseudonyms)
         self._candidates = cache(pseudonyms.candidates)
 
     def without(self, submissions: Sequence[Submission]) -> list[Submission]:
+        """Returns the submissions without those of forgotten people, reports and photos.
+
+        If a forgotten person comes with new names or photos, those are marked in the store too.
+        """
         senders = {_sender(row) for row in submissions if row.reporter}
-        self._learn_other_names(senders)
+        self._mark_other_names(senders)
         people = {sender for sender in senders if self._is_forgotten_person(*sender)}
         # A sheet may name the reporter in only one of a report's rows.
         theirs = {
@@ -48,14 +56,15 @@ class ForgottenRows:
         }
 
         def is_theirs(row: Submission) -> bool:
+            """Says whether a row belongs to a report of a forgotten person."""
             if row.reporter:
                 return _sender(row) in people
             return (row.origin, row.report_id, row.observed_on) in theirs
 
-        self._learn_pictures([row for row in submissions if row.source and is_theirs(row)])
+        self._mark_their_photos([row for row in submissions if row.source and is_theirs(row)])
         return [row for row in submissions if not (is_theirs(row) or self._is_forgotten_row(row))]
 
-    def _learn_pictures(self, theirs: Sequence[Submission]) -> None:
+    def _mark_their_photos(self, theirs: Sequence[Submission]) -> None:
         """Marks the photos that a forgotten person has sent since, and forgets any that are stored.
 
         Otherwise they would count as loose photos, before their sheet comes or after it has gone.
@@ -73,18 +82,21 @@ class ForgottenRows:
         if loose:
             request = ForgetRequest(reports=[row["submission_id"] for row in loose])
             forget_in_record(self._store, request, self._pseudonyms)
-        self._mark(
+        self._add_markers(
             {marker for picture in pictures for marker in self._markers.of_picture(*picture)}
         )
 
-    def _mark(self, markers: set[str]) -> None:
+    def _add_markers(self, markers: set[str]) -> None:
+        """Commits those of the markers that the store does not have yet."""
         if new := markers - self._stored:
             self._store.commit({FORGOTTEN: FORGOTTEN.rows({"marker": each} for each in new)})
             self._stored |= new
 
-    def _learn_other_names(self, senders: set["_Sender"]) -> None:
-        """A forgotten login may come in a new spelling, or with an account that `forget` never
-        saw. Those are marked too, and any rows that the store has under them are forgotten."""
+    def _mark_other_names(self, senders: set["_Sender"]) -> None:
+        """Marks any new names of forgotten people, and forgets the rows stored under them.
+
+        A forgotten login may come in a new spelling, or with an account that `forget` never saw.
+        """
         markers, learnt, own_pseudonyms = self._markers, set(), set()
         for platform, login, account, profile_name in senders:
             known = self._candidates(platform, login or "")
@@ -97,10 +109,14 @@ class ForgottenRows:
                             markers.of_other_name(self._candidates(platform, profile_name)[0])
                         )
                 own_pseudonyms.update(known)
-        self._mark(learnt)
-        # Format 1 may hold rows under a spelling that `forget` could not guess.
-        if left := sorted(own_pseudonyms.intersection(self._pseudonyms.spellings.values())):
-            found = self._store.read(SUBMISSIONS, ["reporter"], among=("reporter", left))
+        self._add_markers(learnt)
+        # A store from format 1 may hold rows under a spelling that `forget` could not guess.
+        if older_pseudonyms := sorted(
+            own_pseudonyms.intersection(self._pseudonyms.spellings.values())
+        ):
+            found = self._store.read(
+                SUBMISSIONS, ["reporter"], among=("reporter", older_pseudonyms)
+            )
             if len(found):
                 request = ForgetRequest(found["reporter"].unique().to_pylist())
                 forget_in_record(self._store, request, self._pseudonyms)
@@ -108,16 +124,21 @@ class ForgottenRows:
     def _is_forgotten_person(
         self, platform: str, name: str | None, account: str | None, _: str | None
     ) -> bool:
+        """Says whether a reporter was forgotten, under this name or this account."""
         pseudonym = self._candidates(platform, name or "")[0]
-        # A profile's name may be a stranger's login, so it decides only where no account does.
-        second = (
+        # A forgotten profile name may be a stranger's login, so it counts only for a sender who has
+        # no account.
+        account_or_profile_marker = (
             self._markers.of_person(self._candidates(platform, account)[0])
             if account
             else self._markers.of_other_name(pseudonym)
         )
-        return not self._stored.isdisjoint([self._markers.of_person(pseudonym), second])
+        return not self._stored.isdisjoint(
+            [self._markers.of_person(pseudonym), account_or_profile_marker]
+        )
 
     def _is_forgotten_row(self, row: Submission) -> bool:
+        """Says whether a row's report or photo was forgotten, even if its reporter was not."""
         known: Sequence[str | None] = [None]
         if row.reporter:
             known = self._candidates(row.platform, row.reporter)
@@ -128,6 +149,10 @@ class ForgottenRows:
         return self._is_forgotten_report(row, known)
 
     def _is_forgotten_report(self, row: Submission, reporters: Sequence[str | None]) -> bool:
+        """Says whether a row with a `report_id` belongs to a forgotten report.
+
+        `reporters` are the pseudonyms that its reporter may have had.
+        """
         markers, stored = self._markers, self._stored
         assert row.report_id
         is_export = row.revision <= LAST_EXPORT_REVISION
@@ -153,7 +178,11 @@ class ForgottenRows:
         )
 
     def _is_forgotten_photo(self, row: Submission, reporters: Sequence[str | None]) -> bool:
-        """For a photo without a report. Only its content tells IMG_0001.jpg from tomorrow's."""
+        """Says whether a row without a `report_id` is a forgotten photo.
+
+        Where the name matches, the file is read, since only its content tells one IMG_0001.jpg from
+        another.
+        """
         markers, stored = self._markers, self._stored
         name = report_names(row.platform, None, row.file)[0]
         if markers.of_name(name) in stored:
@@ -169,7 +198,10 @@ class ForgottenRows:
         return False
 
     def _shows_forgotten_picture(self, row: Submission) -> bool:
-        """A forgotten report's photo may lie on in an inbox, after its sheet has gone."""
+        """Says whether a row's file has the name and content of a forgotten report's photo.
+
+        Such a photo may stay in an inbox after the sheet that named it has gone.
+        """
         if not row.source:
             return False
         markers_with = partial(self._markers.of_picture, picture_digest(row.file))
@@ -178,12 +210,14 @@ class ForgottenRows:
 
 
 _Sender = tuple[str, str | None, str | None, str | None]
-"""A platform, and a reporter's name, account and profile name on it."""
+"""This is a platform, and a reporter's name, account and profile name on it."""
 
 
 def _sender(row: Submission) -> _Sender:
+    """Returns the platform and the names that identify who sent a row."""
     return row.platform, row.reporter, row.account, row.profile_name
 
 
 def _sha256(row: Submission) -> str | None:
+    """Reads a row's photo and returns its checksum, or None if there is no file to read."""
     return content_of(row.source, _MAX_PHOTO_BYTES).sha256 if row.source else None

@@ -1,4 +1,4 @@
-"""Which settings a night runs with: those that it is given, or else the store's."""
+"""This module chooses a night's settings: those that it is given, or else the store's."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from bitesurv.store.settings import stored_settings
 
 
 def settings_of(job: Job, store: Store | None) -> Settings:
-    """The settings that the job runs with, and that the store has from then on."""
+    """Returns the settings that the job runs with, and that the store keeps from then on."""
     is_on_demo, settings = is_demo(job.store), job.settings
     if settings is None:
         settings = stored_settings(store) if store else Settings()
@@ -25,15 +25,20 @@ def settings_of(job: Job, store: Store | None) -> Settings:
     elif is_on_demo and not (job.inputs or (job.pulls_feeds and settings.feeds.any)):
         no_feeds = dict.fromkeys(settings.feeds.queries)
         settings = overridden(settings, {"report": {"drawn_data": True}, "feeds": no_feeds})
-    if job.regions and settings.surveillance.regions.file:  # or the next night would go back to it
+    # `--regions` replaces the settings' file, or else the next night would go back to that file.
+    if job.regions and settings.surveillance.regions.file:
         settings = _with_regions(settings, file=None)
     return settings
 
 
 def without_lost_files(settings: Settings, notify: Notify) -> Settings:
-    """Stored settings may name a file that has since gone. The store still has what it held."""
+    """Returns the settings without any file of regions or table that no longer exists.
+
+    The user is told of each. The store keeps what it last read from the file.
+    """
 
     def is_lost(what: str, path: object) -> bool:
+        """Says whether a file has gone, and tells the user if it has."""
         lost = isinstance(path, Path) and not path.exists()
         if lost:
             notify(f"{path} is no longer there, so the store keeps the {what} that it last read.")
@@ -47,12 +52,17 @@ def without_lost_files(settings: Settings, notify: Notify) -> Settings:
 
 
 def _after_demo(settings: Settings) -> Settings:
-    """A user's own input ends the demo. What the user has set since stays, and the rest goes."""
+    """Returns a demo store's settings without the demo's own, for the user's first real input.
+
+    What the user has set since the demo stays.
+    """
     settings = overridden(settings, {"report": {"drawn_data": False}})
-    if Path(settings.models.gate).parent.parent.name == DEMO:  # the store may have been moved
+    # The demo's models are recognised by their folder's name, since the store may have been moved.
+    if Path(settings.models.gate).parent.parent.name == DEMO:
         return settings.model_copy(update={"models": ModelSettings()})
     return settings
 
 
 def _with_regions(settings: Settings, **keys: None) -> Settings:
+    """Returns the settings with these keys of `[surveillance.regions]` set to None."""
     return overridden(settings, {"surveillance": {"regions": keys}})

@@ -1,4 +1,5 @@
-"""What a night refuses, so that a fault of set-up never passes for a quiet night."""
+"""This module holds the checks by which a night refuses its input, so that a wrong set-up is never
+mistaken for a night with few reports."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -17,7 +18,9 @@ from bitesurv.store.record.rows import each_row
 from bitesurv.store.record.schemas import FEED_CURSORS, SUBMISSIONS
 from bitesurv.store.runs import Run
 
-FEWEST_FAILED_PHOTOS = 3  # one or two may simply have been left out or mistyped
+# A table is refused only from this many failed photos, since one or two may simply be mistyped or
+# left out.
+FEWEST_FAILED_PHOTOS = 3
 
 _LABELS_ONLY = "To load its rows without photos, set `require_photos = false` under [intake]."
 
@@ -37,14 +40,16 @@ def refuse_wrong_call(job: Job, settings: Settings) -> None:
 def tables_without_photos(
     tables: Sequence[Reading], intake: Intake, store: Store | None, settings: IntakeSettings
 ) -> Iterator[tuple[Reading, str]]:
-    """Yields each table of whose photos not one is there, with the cause and the cure."""
+    """Yields each table whose photos are all missing, with a message on how to mend it."""
     lost = [table for table in tables if settings.require_photos and _lacks_every_photo(table)]
     loose = {
         file_name(r.file): r.file for r in intake.submissions if lost and r.platform == "folder"
     }
     for table in lost:
         named = [row for row in table.submissions if row.file]
-        if store:  # the photos of a growing sheet's earlier rows may have been cleared away
+        # Rows whose photos the store has already don't count, since the photos of a growing sheet's
+        # earlier rows may have been cleared away.
+        if store:
             files = ("file", [row.file for row in named])
             stored = store.read(SUBMISSIONS, ["report_id", "file", "sha256"], among=files)
             had = {(r["report_id"], r["file"]) for r in each_row(stored) if r["sha256"]}
@@ -67,6 +72,7 @@ def tables_without_photos(
 
 
 def _lacks_every_photo(table: Reading) -> bool:
+    """Says whether a table names photos, and each is missing or outside the photo folder."""
     named = [row for row in table.submissions if row.file]
     return bool(named) and not any(
         row.source.stamp() if row.source else row.rejection is not Reason.OUTSIDE_ROOT
@@ -77,8 +83,10 @@ def _lacks_every_photo(table: Reading) -> bool:
 def refuse_private_hosts(
     tables: Collection[str], submissions: Sequence[Submission], settings: IntakeSettings
 ) -> None:
-    """Raises `InputError` if every photo of one of these tables lies on a host that may not be
-    asked. That shows only once its name has been looked up, so call it after downloading."""
+    """Raises `InputError` if all photos of one of these tables are on a host that is not allowed.
+
+    That shows only once the host's name has been looked up, so call this after downloading.
+    """
     refused: dict[str, list[Submission]] = defaultdict(list)
     for row in submissions:
         if row.rejection is Reason.FORBIDDEN_URL and "allowed_hosts" in (row.detail or ""):
@@ -94,7 +102,10 @@ def refuse_private_hosts(
 
 
 def raise_unread_inputs(run: Run, set_aside: Sequence[str]) -> None:
-    """Ends a night that has published all else, if a feed stopped or a table was set aside."""
+    """Raises `IncompleteError` if a feed stopped or a table was set aside.
+
+    The night calls this last, when it has published everything else.
+    """
     faults = [f"{fault}\nThat table was left out. Mend it or take it away." for fault in set_aside]
     if stopped := feed_faults(run.store.read(FEED_CURSORS, among=("night", [run.night]))):
         faults.append(f"{stopped}\nThe next run carries on where this one stopped.")

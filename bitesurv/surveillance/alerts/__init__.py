@@ -1,1 +1,1 @@
-"""Finding what is worth an alert, keeping its history, and sending it."""
+"""This package finds what is worth an alert, keeps each alert's history, and sends alerts."""

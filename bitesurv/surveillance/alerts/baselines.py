@@ -1,4 +1,8 @@
-"""What count to expect: EARS C1 and C2 from recent periods, and Farrington from earlier years."""
+"""This module estimates what count to expect in a period, by two methods of outbreak detection.
+
+EARS C1 and C2 use the recent periods, and Farrington's method uses earlier years. A series is one
+region's counts of a taxon, and its effort is the number of all insect reports.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,13 +14,14 @@ from scipy import special
 from bitesurv.surveillance.series import Bools, Floats, Ints, ratio
 from bitesurv.surveillance.workspace import Calendar
 
-# EARS
+# These are the constants of EARS. A lag is a number of periods before the one that is tested.
 BASELINE_PERIODS = 7
 C1_LAGS = np.arange(1, 1 + BASELINE_PERIODS)
-C2_LAGS = C1_LAGS + 2  # the gap keeps the start of a slow rise out of the baseline
+# C2 leaves a gap, which keeps the start of a slow rise out of the baseline.
+C2_LAGS = C1_LAGS + 2
 EARS_ALPHA = 0.001
 
-# Farrington
+# These are the constants of Farrington's method.
 YEARS = 5
 HALF_WINDOW_WEEKS = 3
 LEVELS = 10
@@ -27,33 +32,46 @@ FARRINGTON_ALPHA = 0.01
 
 @dataclass(frozen=True)
 class Ears:
-    """One value a series, per unit of effort. With an effort of 1 it is the published method."""
+    """An EARS baseline: the mean and variance of each series' recent counts, per unit of effort.
+
+    With an effort of 1, this is the published method.
+    """
 
     rate: Floats
     variance: Floats
 
     @classmethod
     def fit(cls, counts: Floats, effort: Floats) -> Self:
-        """One row a series, one column a period. A period with no effort is missing."""
+        """Fits the baseline to arrays that have a row for each series and a column for each period.
+
+        A period with no effort is treated as missing.
+        """
         rate = ratio(counts.sum(axis=1), effort.sum(axis=1))
         squares = ratio((counts - rate[:, None] * effort) ** 2, effort, 0).sum(axis=1)
         return cls(rate, ratio(squares, (effort > 0).sum(axis=1) - 1, 0))
 
     def upper(self, effort: Floats | float = 1, min_sigma: float = 0) -> Floats:
-        """A count above this is an alarm."""
+        """Returns each series' upper limit at this effort. A count above it is an alarm."""
         sigma = np.maximum(np.sqrt(self.variance * effort), min_sigma)
         return np.asarray(self.rate * effort + special.ndtri(1 - EARS_ALPHA) * sigma)
 
 
 @dataclass(frozen=True)
-class Design:
+class SeasonalDesign:
+    """The earlier periods that Farrington's regression uses, and the season that each is in."""
+
     lags: Ints
-    """The earlier periods that the fit uses."""
+    """These are the periods that the fit uses, counted back from the present one."""
     levels: Floats
-    """One row a lag, with a 1 under its seasonal level. The first level is the present season."""
+    """This has a row for each lag, with a 1 in the column of its seasonal level. The first level is
+    the present season."""
 
     @classmethod
     def of(cls, calendar: Calendar, year_lags: list[int] | None = None) -> Self:
+        """Returns the design for a calendar's weeks or months.
+
+        `year_lags` says how many periods back each earlier year lies, in place of the calendar.
+        """
         half = calendar.periods(HALF_WINDOW_WEEKS)
         centres = [0, *(year_lags or [calendar.years(year) for year in range(1, YEARS + 1)])]
         level = np.zeros(centres[-1] + half + 1, int)
@@ -67,40 +85,50 @@ class Design:
 
 @dataclass(frozen=True)
 class Farrington:
-    """One value a series."""
+    """A baseline by Farrington's method: each series' expected rate and its overdispersion."""
 
     rate: Floats
-    """The count to expect now, per unit of effort."""
+    """This is the count to expect now, per unit of effort."""
     dispersion: Floats
 
     @classmethod
-    def fit(cls, design: Design, counts: Floats, effort: Floats) -> Self:
-        """One row a series, one column for each of the design's lags. No effort is missing."""
-        trended = _reweighted(design, counts, effort, trend=True)
+    def fit(cls, design: SeasonalDesign, counts: Floats, effort: Floats) -> Self:
+        """Fits the baseline to arrays that have a row for each series and a column for each lag.
+
+        A period with no effort is treated as missing. A series is fitted without a trend if the
+        trend would predict a higher rate than it has ever had.
+        """
+        trended = _fit_reweighted(design, counts, effort, trend=True)
         plausible = trended.rate <= ratio(counts, effort, 0).max(axis=1)
         rate, dispersion = trended.rate, trended.dispersion
-        flat = _reweighted(design, counts[~plausible], effort[~plausible], trend=False)
+        flat = _fit_reweighted(design, counts[~plausible], effort[~plausible], trend=False)
         rate[~plausible], dispersion[~plausible] = flat.rate, flat.dispersion
         return cls(rate, dispersion)
 
     def exceeded_by(self, count: Floats, effort: Floats | float = 1) -> Bools:
-        """Whether a count is above the 99% point of the negative binomial."""
-        dispersion = np.maximum(self.dispersion, 1 + 1e-6)  # next to Poisson
+        """Says whether each count is above the 99% point of its negative binomial distribution."""
+        # The formula needs a dispersion above 1, so a Poisson series gets one just above.
+        dispersion = np.maximum(self.dispersion, 1 + 1e-6)
         size = np.maximum(self.rate * effort, 1e-9) / (dispersion - 1)
         at_least = special.betainc(np.maximum(count, 1e-9), size, 1 - 1 / dispersion)
         return np.asarray(at_least <= FARRINGTON_ALPHA)
 
 
 @dataclass(frozen=True)
-class _Fit:
+class _RegressionFit:
+    """One regression's result for each series: its rate now and its dispersion, and each past
+    period's expected count and leverage."""
+
     rate: Floats
     dispersion: Floats
     expected: Floats
     leverage: Floats
 
 
-def _reweighted(design: Design, counts: Floats, effort: Floats, *, trend: bool) -> _Fit:
-    """Fits twice. The second time, past outbreaks count for less."""
+def _fit_reweighted(
+    design: SeasonalDesign, counts: Floats, effort: Floats, *, trend: bool
+) -> _RegressionFit:
+    """Fits Farrington's regression twice, the second time with less weight on past outbreaks."""
     seen = (effort > 0).astype(float)
     first = _regress(design, counts, effort, seen, trend)
     expected = first.expected
@@ -112,7 +140,14 @@ def _reweighted(design: Design, counts: Floats, effort: Floats, *, trend: bool) 
     return _regress(design, counts, effort, weights, trend)
 
 
-def _regress(design: Design, counts: Floats, effort: Floats, weights: Floats, trend: bool) -> _Fit:
+def _regress(
+    design: SeasonalDesign, counts: Floats, effort: Floats, weights: Floats, trend: bool
+) -> _RegressionFit:
+    """Fits a weighted quasi-Poisson regression to every series at once.
+
+    The model has a rate for each seasonal level and, with `trend`, a log-linear slope over time.
+    The slope is found by Newton's method, and the levels' rates follow from it.
+    """
     levels, time = design.levels, -design.lags / design.lags.max()
     totals = weights * counts @ levels
     slope = np.zeros(len(counts))
@@ -135,4 +170,6 @@ def _regress(design: Design, counts: Floats, effort: Floats, weights: Floats, tr
     leverage = weights * expected * (ratio(1, totals, 0) @ levels.T + off_centre)
     pearson = (weights * ratio((counts - expected) ** 2, expected, 0)).sum(axis=1)
     freedom = (weights > 0).sum(axis=1) - (sizes > 0).sum(axis=1) - trend
-    return _Fit(effects[:, 0], np.maximum(ratio(pearson, freedom, 1), 1), expected, leverage)
+    return _RegressionFit(
+        effects[:, 0], np.maximum(ratio(pearson, freedom, 1), 1), expected, leverage
+    )

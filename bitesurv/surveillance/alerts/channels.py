@@ -1,4 +1,7 @@
-"""One try at sending an alert, by webhook or by mail."""
+"""This module makes one try at sending an alert, by webhook or by mail.
+
+`bitesurv.night.alert` decides what to send, and tries again after a failure.
+"""
 
 import os
 import re
@@ -17,56 +20,62 @@ from bitesurv.retrying import may_pass, retry_after_s
 from bitesurv.settings.alerts import AlertSettings, MailSettings
 
 Notice = Mapping[str, Any]
-"""What is sent: JSON values only."""
+"""This is the content that is sent for an alert. It holds only JSON values."""
 
 ADAPTIVE_CARD = "application/vnd.microsoft.card.adaptive"
 FOOTER = "Scores measure exposure to vectors. They are no forecast of cases."
 
 
 class UndeliveredError(Exception):
-    def __init__(self, why: str, *, passing: bool, wait_s: float = 0) -> None:
+    """Raised when a try at sending an alert has failed."""
+
+    def __init__(self, why: str, *, is_temporary: bool, wait_s: float = 0) -> None:
         super().__init__(why)
-        self.passing = passing
-        """Whether another try may help."""
+        self.is_temporary = is_temporary
+        """This is true if another try may succeed."""
         self.wait_s = wait_s
-        """How long the server asked to be left alone."""
+        """This is how many seconds the server asked us to wait before the next try."""
 
 
 class RefusedRecipientsError(UndeliveredError):
-    """The mail server works, and refuses some addresses."""
+    """Raised when the mail server works, but refuses some addresses. `reached` has the others."""
 
     def __init__(self, refused: Mapping[str, tuple[int, bytes]], reached: Sequence[str]) -> None:
         why = "; ".join(
             f"{address} was refused: {code} {' '.join(reply.decode(errors='replace').split())}"
             for address, (code, reply) in refused.items()
         )
-        super().__init__(why, passing=any(code < 500 for code, _ in refused.values()))
+        super().__init__(why, is_temporary=any(code < 500 for code, _ in refused.values()))
         self.reached = reached
 
 
 @dataclass(frozen=True)
 class Channel:
+    """A way of sending alerts: the webhook, or mail to a list of recipients."""
+
     name: str
     send: Callable[[Notice, Sequence[str]], None]
-    """To these of its recipients."""
+    """This sends a notice to the given recipients, which a webhook ignores."""
     recipients: Sequence[str] = ()
 
 
 def channels(settings: AlertSettings) -> Iterator[Channel]:
+    """Yields each channel that the settings set up: the webhook, mail, or both."""
     if "webhook" in settings.channels:
-        yield Channel("webhook", lambda notice, _: _post(settings, notice))
+        yield Channel("webhook", lambda notice, _: _post_to_webhook(settings, notice))
     if mail := settings.mail:
-        # What can't be read as an address is offered as it is, so that the refusal names it.
-        named = {
+        # An entry that can't be read as an address is sent as it is, so that the server's refusal
+        # names it.
+        addresses = {
             address or entry: None
             for entry in mail.recipients
             for _, address in getaddresses([entry])
         }
-        yield Channel("mail", partial(_mail, mail, settings.timeout_s), list(named))
+        yield Channel("mail", partial(_send_mail, mail, settings.timeout_s), list(addresses))
 
 
 def missing_secrets(settings: AlertSettings) -> list[str]:
-    """Says which of the secrets that sending needs are not at hand."""
+    """Returns a message for each address, token or password that sending needs and can't find."""
     needed: list[Callable[[], str]] = []
     if "webhook" in settings.channels:
         needed.append(partial(_webhook_url, settings))
@@ -84,6 +93,10 @@ def missing_secrets(settings: AlertSettings) -> list[str]:
 
 
 def _webhook_url(settings: AlertSettings) -> str:
+    """Returns the webhook's address from the settings or the environment.
+
+    Raises `UndeliveredError` if neither has it.
+    """
     variable = settings.webhook_url_env
     if url := settings.webhook_url or (variable and os.environ.get(variable)):
         return url
@@ -94,11 +107,12 @@ def _webhook_url(settings: AlertSettings) -> str:
     )
     raise UndeliveredError(
         f"the webhook's address is missing: {where}; give your settings with --config",
-        passing=False,
+        is_temporary=False,
     )
 
 
-def _post(settings: AlertSettings, notice: Notice) -> None:
+def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
+    """Posts a notice to the webhook once. Raises `UndeliveredError` if it is not accepted."""
     import requests
 
     url = _webhook_url(settings)
@@ -111,20 +125,26 @@ def _post(settings: AlertSettings, notice: Notice) -> None:
             json=_teams_message(notice) if settings.webhook_format == "teams" else notice,
             headers=headers,
             timeout=settings.timeout_s,
-            allow_redirects=False,  # a redirected POST arrives without its body
+            # A redirected POST would arrive without its body.
+            allow_redirects=False,
             stream=True,
         ) as response:
             status, retry_after = response.status_code, response.headers.get("Retry-After", "")
-    except requests.RequestException as error:  # its text would show the secret address
-        raise UndeliveredError(type(error).__name__, passing=True) from None
+    except requests.RequestException as error:
+        # Only the error's type is passed on, since its text would show the secret address.
+        raise UndeliveredError(type(error).__name__, is_temporary=True) from None
     if status >= 300:
         wait_s = retry_after_s(retry_after, datetime.now(UTC))
         why = f"HTTP {status}" + (f", retry after {wait_s:,.0f} s" if wait_s else "")
-        raise UndeliveredError(why, passing=may_pass(status), wait_s=wait_s)
+        raise UndeliveredError(why, is_temporary=may_pass(status), wait_s=wait_s)
 
 
 def _teams_message(notice: Notice) -> Notice:
-    """A `TextRun` reads no Markdown. It does read `{{DATE(...)}}`, so no run holds two braces."""
+    """Returns a notice as a Microsoft Teams message that holds an Adaptive Card of plain text.
+
+    Teams reads no Markdown in a `TextRun`, but does expand `{{DATE(...)}}`. So the text is split
+    into runs wherever two opening braces meet.
+    """
     body = [
         {
             "type": "RichTextBlock",
@@ -133,7 +153,7 @@ def _teams_message(notice: Notice) -> Notice:
                 for run in re.split(r"(?<=\{)(?=\{)", line)
             ],
         }
-        for number, line in enumerate(_lines(notice))
+        for number, line in enumerate(_notice_lines(notice))
     ]
     card = {
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
@@ -145,13 +165,16 @@ def _teams_message(notice: Notice) -> Notice:
     return {"type": "message", "attachments": [attachment]}
 
 
-def _lines(notice: Notice) -> list[str]:
+def _notice_lines(notice: Notice) -> list[str]:
+    """Returns the lines that a person reads: the alert's text, its period, its id and a footer."""
     period = f"Period starting: {notice['period_start'] or 'unknown'}"
     return [notice["text"], period, f"Alert: {notice['alert_id']}", FOOTER]
 
 
-def _mail(settings: MailSettings, timeout_s: float, notice: Notice, to: Sequence[str]) -> None:
-    if not to:  # the addresses that were still to be reached have left the settings
+def _send_mail(settings: MailSettings, timeout_s: float, notice: Notice, to: Sequence[str]) -> None:
+    """Mails a notice to the addresses in `to`. Raises `UndeliveredError` if any is not reached."""
+    if not to:
+        # The addresses that were still to be reached have been removed from the settings.
         return
     message = EmailMessage()
     message["From"] = settings.sender
@@ -159,32 +182,40 @@ def _mail(settings: MailSettings, timeout_s: float, notice: Notice, to: Sequence
     message["Subject"] = " ".join(f"[bitesurv] {notice['text']}".split())[:200]
     message["Date"] = formatdate(usegmt=True)
     message["Message-ID"] = f"<{notice['delivery_id']}@bitesurv.invalid>"
-    message.set_content("{}\n\n{}\n{}\n\n{}\n".format(*_lines(notice)))
-    checked = ssl.create_default_context()
+    message.set_content("{}\n\n{}\n{}\n\n{}\n".format(*_notice_lines(notice)))
+    tls_context = ssl.create_default_context()
     connect = (
-        partial(smtplib.SMTP_SSL, context=checked) if settings.security == "tls" else smtplib.SMTP
+        partial(smtplib.SMTP_SSL, context=tls_context)
+        if settings.security == "tls"
+        else smtplib.SMTP
     )
     try:
         with closing(
             connect(settings.host, settings.port, settings.ehlo_name, timeout=timeout_s)
         ) as server:
             if settings.security == "starttls":
-                server.starttls(context=checked)
+                server.starttls(context=tls_context)
             if settings.user:
                 server.login(settings.user, _secret(settings.password_env))
             refused = server.send_message(message, to_addrs=to)
-            with suppress(OSError):  # it has been taken, and must not be sent again
+            # The server has accepted the mail, so a failure to quit must not have it sent again.
+            with suppress(OSError):
                 server.quit()
     except smtplib.SMTPRecipientsRefused as error:
         raise RefusedRecipientsError(error.recipients, reached=[]) from error
     except OSError as error:
-        final = isinstance(error, smtplib.SMTPResponseException) and error.smtp_code >= 500
-        raise UndeliveredError(str(error) or type(error).__name__, passing=not final) from error
+        is_permanent = isinstance(error, smtplib.SMTPResponseException) and error.smtp_code >= 500
+        raise UndeliveredError(
+            str(error) or type(error).__name__, is_temporary=not is_permanent
+        ) from error
     if refused:
         raise RefusedRecipientsError(refused, [address for address in to if address not in refused])
 
 
 def _secret(variable: str) -> str:
+    """Returns an environment variable's value, or raises `UndeliveredError` if it has none."""
     if not os.environ.get(variable):
-        raise UndeliveredError(f"the environment variable {variable} is not set", passing=False)
+        raise UndeliveredError(
+            f"the environment variable {variable} is not set", is_temporary=False
+        )
     return os.environ[variable]

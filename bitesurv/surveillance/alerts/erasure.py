@@ -1,4 +1,4 @@
-"""Taking out of the alerts what they hold of forgotten reports.
+"""This module removes from the alerts what they reveal of forgotten reports.
 
 An alert about a small area is nearly an address with a date. So where a forgotten report lay, each
 such alert is worded again from the remaining reports, or deleted if they would not raise it.
@@ -34,15 +34,18 @@ from bitesurv.surveillance.regions.world import world_regions
 
 
 def alerts_without(store: Store, plan: ForgetPlan) -> dict[RecordTable, pa.Table]:
-    """All rows of the tables of alerts once the plan is carried out. Empty if none changes."""
+    """Returns all rows that the tables of alerts are to have once the plan's reports are forgotten.
+
+    Returns an empty dict if no alert can be affected.
+    """
     events = store.read(ALERT_EVENTS).filter(pc.field("kind") != LOCAL_CASES)
     if not len(events):
         return {}
     alerted = set(events["region"].to_pylist())
-    small, theirs = _small_areas(store, stored_settings(store), alerted, plan.gone)
-    # Nothing is left of an undone report's place, but the undo has retracted its alerts.
+    small, affected_areas = _small_areas(store, stored_settings(store), alerted, plan.gone)
+    # The store no longer knows where an undone report lay, but the undo has retracted its alerts.
     has_undone = plan.gone["sighting"].null_count < len(plan.gone) or plan.forgotten.unconfirmed
-    if not theirs and not (has_undone and small):
+    if not affected_areas and not (has_undone and small):
         return {}
 
     reworded: dict[str, Event | None] = {}
@@ -52,23 +55,28 @@ def alerts_without(store: Store, plan: ForgetPlan) -> dict[RecordTable, pa.Table
         alerts = latest_events(workspace)
         taken = {alert["alert_id"] for alert in alerts}
         # An alert that has moved to other regions still names the earlier one in its history.
-        were_theirs = events.filter(pc.field("region").isin(pa.array(theirs, pa.string())))
-        suspects = set(were_theirs["alert_id"].to_pylist())
+        affected_events = events.filter(
+            pc.field("region").isin(pa.array(affected_areas, pa.string()))
+        )
+        affected_ids = set(affected_events["alert_id"].to_pylist())
         for alert in (alert for alert in alerts if alert["kind"] != LOCAL_CASES):
             id_, where = alert["alert_id"], (alert["kind"], alert["region"])
             if alert["event"] in ENDED:
                 is_undone = has_undone and id_ in ledger.doubted and alert["region"] in small
-                if is_undone or id_ in suspects:
+                if is_undone or id_ in affected_ids:
                     reworded[id_] = None
-            elif id_ in suspects:
-                there = [e for e in episodes if (e.kind, e.region) == where and e.message]
-                if (episode := ledger.episode_of(alert, there)) is None:
+            elif id_ in affected_ids:
+                episodes_there = [e for e in episodes if (e.kind, e.region) == where and e.message]
+                if (episode := ledger.episode_of(alert, episodes_there)) is None:
                     reworded[id_] = None
                     continue
                 has_moved = (
-                    episode.period_start != alert["period_start"] or alert["region"] not in theirs
+                    episode.period_start != alert["period_start"]
+                    or alert["region"] not in affected_areas
                 )
-                new_id = free_alert_id(episode, taken) if has_moved else id_  # it hashes both
+                # An id is a hash of the region and period, so an alert that has moved needs a new
+                # one.
+                new_id = free_alert_id(episode, taken) if has_moved else id_
                 taken.add(new_id)
                 reworded[id_] = {
                     "alert_id": new_id,
@@ -77,10 +85,11 @@ def alerts_without(store: Store, plan: ForgetPlan) -> dict[RecordTable, pa.Table
                     "episode_start": None,
                     "message": episode.message,
                 }
-    return {table: table.rows(_reworded(store.read(table), reworded)) for table in ALERTING}
+    return {table: table.rows(_with_changes(store.read(table), reworded)) for table in ALERTING}
 
 
-def _reworded(rows: pa.Table, changes: dict[str, Event | None]) -> Iterator[Event]:
+def _with_changes(rows: pa.Table, changes: dict[str, Event | None]) -> Iterator[Event]:
+    """Yields the rows with their alerts' changes applied. A change of None deletes the alert."""
     for row in each_row(rows):
         if (change := changes.get(row["alert_id"], {})) is not None:
             yield row | change
@@ -89,9 +98,9 @@ def _reworded(rows: pa.Table, changes: dict[str, Event | None]) -> Iterator[Even
 def _small_areas(
     store: Store, settings: Settings, regions: set[str], gone: pa.Table
 ) -> tuple[set[str], set[str]]:
-    """The small ones among these regions, and those of them in which a forgotten report lay.
+    """Returns the small areas among these regions, and those of them where a forgotten report lay.
 
-    An alert may be from before the regions were changed, so all earlier ones count too.
+    An alert may date from before the regions were changed, so all earlier regions count too.
     """
     limit = settings.report.min_area_km2
     points = gone.select(["latitude", "longitude"]).drop_null()

@@ -1,4 +1,5 @@
-"""Carrying the alerts over to new settings or regions, so that the change itself is no news.
+"""This module carries the alerts over to new settings or regions, so that the change itself is not
+sent as news.
 
 The alerts are worked out twice on the same reports: by the old rules, and then by the new ones.
 Whatever differs is due to the change alone. Reports that come later raise alerts as usual.
@@ -25,12 +26,12 @@ _ALERT_RULES = {
     *("false_alerts_per_period", "min_unusual_reports", "farrington_after_years", "quiet_weeks"),
     *("current_weeks", "watched_taxa", "min_reports_before_introduction"),
 }
-_NO_RULES = {
+_IRRELEVANT_TO_ALERTS = {
     **dict.fromkeys(("tables", "hotspots", "stale_after_days"), True),
     "regions": {"file", "layer", "name_column", "code_column", "area_column"},
 }
 
-# The open alerts that no channel has delivered yet.
+# This query gives the kind and subject of each open alert that still waits to be sent.
 _UNSENT = """
     select distinct kind, coalesce(disease, taxon)
     from alerts
@@ -42,29 +43,31 @@ _UNSENT = """
 
 @dataclass(frozen=True)
 class Rules:
-    """What the alerts are worked out with, apart from the reports."""
+    """The settings and tables that the alerts are worked out with, apart from the reports."""
 
     settings: Settings
     tables: Mapping[RecordTable, pa.Table]
-    """Regions and users' tables, where they are not the store's."""
+    """These regions and user's tables stand in for the store's. Any others come from the store."""
 
 
 def changes_areas(before: Rules, after: Rules) -> bool:
-    """Whether reports are counted in other regions."""
+    """Says whether the two sets of rules count reports in different regions."""
     old, new = (rules.settings.surveillance.regions for rules in (before, after))
     return old.h3_resolution != new.h3_resolution or REGIONS in {*before.tables, *after.tables}
 
 
 def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
-    """The alert events that lead from one set of rules to the other, and retract nothing.
+    """Returns the alert events that lead from one set of rules to the other.
 
-    An alert that only other regions or periods open is not sent. One that a new threshold opens
-    is, since the user has asked for it.
+    The change of rules retracts no alert. An alert that only other regions or periods open is not
+    sent. One that a new threshold opens is sent, since the user has asked for it.
     """
-    is_regridded = changes_areas(before, after) or (
+    has_new_areas_or_period = changes_areas(before, after) or (
         before.settings.surveillance.period != after.settings.surveillance.period
     )
-    if not is_regridded and _thresholds(before.settings) == _thresholds(after.settings):
+    if not has_new_areas_or_period and _settings_behind_alerts(
+        before.settings
+    ) == _settings_behind_alerts(after.settings):
         return ALERT_EVENTS.rows([])
 
     with analysis_of(store, _as_tables(store, before)) as analysis:
@@ -73,7 +76,8 @@ def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
         unsent = set(analysis.workspace.execute(_UNSENT).fetchall())
 
     def is_news(episode: Episode) -> bool:
-        return not is_regridded or (episode.kind, episode.subject) in unsent
+        """Says whether an alert that the new rules open for this episode is to be sent."""
+        return not has_new_areas_or_period or (episode.kind, episode.subject) in unsent
 
     with analysis_of(store, _as_tables(store, after) | so_far) as analysis:
         workspace = analysis.workspace
@@ -86,9 +90,9 @@ def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
 
 
 def _with_alerts_moved(events: list[Event]) -> list[Event]:
-    """Where one alert ends and just one like it begins elsewhere, the first moves there instead.
+    """Returns the events, with an alert moved where it ends and just one like it begins elsewhere.
 
-    It keeps its id, so those who were told of it also hear if later data retract it.
+    The moved alert keeps its id, so those who were told of it also hear if later data retract it.
     """
     alike = defaultdict(list)
     for event in events:
@@ -105,13 +109,15 @@ def _with_alerts_moved(events: list[Event]) -> list[Event]:
     return moved
 
 
-def _thresholds(settings: Settings) -> tuple[object, ...]:
+def _settings_behind_alerts(settings: Settings) -> tuple[object, ...]:
+    """Returns the values of the settings that can change which alerts are raised."""
     return (
-        settings.surveillance.model_dump(exclude=_NO_RULES),  # type: ignore[arg-type]
+        settings.surveillance.model_dump(exclude=_IRRELEVANT_TO_ALERTS),  # type: ignore[arg-type]
         settings.alerts.model_dump(include=_ALERT_RULES),
         settings.report.min_area_km2,
     )
 
 
 def _as_tables(store: Store, rules: Rules) -> dict[RecordTable, pa.Table]:
+    """Returns the rules as tables of the record, to stand in for the store's during an analysis."""
     return {**rules.tables, SETTINGS: settings_row(store, rules.settings)}

@@ -1,4 +1,5 @@
-"""The episodes in today's tables that could raise an alert, or keep one standing."""
+"""This module finds the episodes in today's tables that could raise an alert, or that keep an alert
+from being retracted. It also words their messages."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,7 +15,7 @@ from bitesurv.surveillance.workspace import Workspace
 HIGH_RISK, UNUSUAL_COUNT = "high_risk", "unusual_count"
 INTRODUCED, LOCAL_CASES = "introduced", "local_cases"
 
-_VECTOR_THERE = {
+_VECTOR_STATUS_TEXTS = {
     "established": "The vector ({}) is established there.",
     "recorded": "The vector ({}) has been recorded there, and is not known to be established.",
     "unconfirmed": "The vector ({}) may be there: it is reported, but no person has confirmed a "
@@ -26,53 +27,63 @@ _VECTOR_THERE = {
 
 @dataclass(frozen=True, slots=True)
 class Episode:
+    """A stretch of periods in which something that is worth an alert held in one region.
+
+    That is a high risk, an unusual count, a taxon's arrival or local cases, as `kind` says.
+    """
+
     kind: str
     region: str
     taxon: str
     disease: str | None
     period_start: date | None
     first: int | None
-    """The numbers of its first and last periods. None for a record without a date."""
+    """This and `last` number its first and last periods. Both are None if it has no date."""
     last: int | None
     message: str | None
-    """None for one that only keeps an alert standing."""
+    """This is the alert's text, or None if the episode can only keep an alert standing."""
     opens: bool = False
-    """It is news now, so its alert is opened and sent."""
+    """This is true if the episode is news now, so that its alert is opened and sent."""
     stays_open: bool = False
-    """It is not over, so an alert that is open stays so."""
+    """This is true if the episode is not over, so that an open alert stays open."""
     subjects: tuple[str, ...] = ()
-    """The diseases that share its alert, if there are several."""
+    """These are the diseases that share the episode's alert, if there are several."""
     renames: str | None = None
-    """The label whose alert becomes this species' own."""
+    """This is the label, such as a genus, whose alert this species takes over."""
 
     @property
     def subject(self) -> str:
+        """Returns what the episode is about: its disease if it has one, or else its taxon."""
         return self.disease or self.taxon
 
 
 def capitalised(text: str) -> str:
+    """Returns the text with its first letter in upper case, and the rest unchanged."""
     return text[:1].upper() + text[1:]
 
 
 def find_episodes(workspace: Workspace) -> list[Episode]:
+    """Returns the episodes of all four kinds in the workspace's data, past ones included."""
     settings, periods = workspace.settings.alerts, workspace.calendar.periods
     quiet, current = periods(settings.quiet_weeks), periods(settings.current_weeks)
     workspace.set(quiet_periods=quiet, today=date.today())
     newest = workspace.value("select max(period) from periods") or 0
     return [
-        *_high_risk(workspace),
-        *as_episodes(_unusual_counts(workspace), quiet, newest - current),
-        *_arrivals(workspace, newest - current),
-        *_local_cases(workspace, current),
+        *_high_risk_episodes(workspace),
+        *as_episodes(_unusual_count_signals(workspace), quiet, newest - current),
+        *_arrival_episodes(workspace, newest - current),
+        *_local_case_episodes(workspace, current),
     ]
 
 
-def _high_risk(workspace: Workspace) -> Iterator[Episode]:
+def _high_risk_episodes(workspace: Workspace) -> Iterator[Episode]:
+    """Yields an episode for each stretch in which a region's risk level is high, or nearly so."""
     diseases = workspace.diseases
     trap_lag = workspace.calendar.periods(workspace.settings.surveillance.provisional_weeks)
     vectors = {name: diseases.vector_words(name) for name in diseases.names}
     for row in workspace.rows("from high_risk_episodes"):
-        # Traps' results come late. Reports may be too few on a period's first days.
+        # An episode outlasts a few periods without a score, since traps' results come late, and a
+        # period's first days may bring too few reports.
         lag = trap_lag if row["at_last"]["basis"] == "traps" else 0
         unscored = row["periods_without_score"]
         lasts = unscored is not None and unscored <= max(lag, 1)
@@ -103,7 +114,11 @@ def _high_risk(workspace: Workspace) -> Iterator[Episode]:
 
 
 def as_episodes(signals: Iterable[Episode], quiet: int, current_from: int) -> Iterator[Episode]:
-    """Joins signals of one period each. One with a message starts an episode; any prolongs it."""
+    """Joins signals, which are episodes of one period each, into episodes by region and subject.
+
+    A signal with a message starts an episode, and any signal within `quiet` periods prolongs it. An
+    episode is open if it lasts until the period `current_from` or later.
+    """
     by_subject: dict[tuple[str, str], list[Episode]] = defaultdict(list)
     for signal in sorted(signals, key=lambda signal: (signal.first, not signal.message)):
         joined = by_subject[signal.region, signal.subject]
@@ -117,7 +132,8 @@ def as_episodes(signals: Iterable[Episode], quiet: int, current_from: int) -> It
             yield replace(episode, opens=is_current, stays_open=is_current)
 
 
-def _unusual_counts(workspace: Workspace) -> Iterator[Episode]:
+def _unusual_count_signals(workspace: Workspace) -> Iterator[Episode]:
+    """Yields an episode of one period wherever a vector has unusually many reports in a region."""
     diseases = workspace.diseases
     carriers = {label for name in diseases.names for label in diseases.labels(name)}
     if not (labels := sorted(carriers - set(workspace.taxonomy.catch_alls))):
@@ -162,7 +178,8 @@ def _unusual_counts(workspace: Workspace) -> Iterator[Episode]:
         yield Episode(UNUSUAL_COUNT, name, label, None, start, number, number, news)
 
 
-def _arrivals(workspace: Workspace, current_from: int) -> Iterator[Episode]:
+def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episode]:
+    """Yields an episode for each confirmed arrival of a watched taxon in a region."""
     query = (
         "select *, period_of(first_on) as first, period_of(last_on) as last, "
         "start_of(first) as period_start from arrivals"
@@ -191,18 +208,23 @@ def _arrivals(workspace: Workspace, current_from: int) -> Iterator[Episode]:
         )
 
 
-def _local_cases(workspace: Workspace, current: int) -> Iterator[Episode]:
+def _local_case_episodes(workspace: Workspace, current: int) -> Iterator[Episode]:
+    """Yields an episode for each outbreak of locally acquired cases of a disease in a region.
+
+    An outbreak is open while its last case is at most `current` periods old.
+    """
     if not workspace.value("select count(*) from record_cases where not imported"):
         return
     diseases = workspace.diseases
     for row in workspace.rows("from local_case_episodes"):
         disease, cases = row["disease"], row["cases"]
-        if disease not in diseases.names:  # the table of diseases has lost it since
+        if disease not in diseases.names:
+            # The disease was removed from the table of diseases after its cases were read.
             continue
         message = (
             f"{cases:,.10g} locally acquired case{'' if cases == 1 else 's'} of "
             f"{diseases.words(disease)} in {row['region']}. "
-        ) + _VECTOR_THERE[row["vector"]].format(diseases.vector_words(disease))
+        ) + _VECTOR_STATUS_TEXTS[row["vector"]].format(diseases.vector_words(disease))
         yield Episode(
             LOCAL_CASES,
             row["region"],

@@ -1,7 +1,8 @@
-"""Counts of a taxon that are unusual for the number of insect reports.
+"""This module finds counts of a taxon that are unusual for the number of insect reports.
 
-EARS or Farrington's method gives the share to expect and must raise its own alarm. The count must
-then be rare enough, by an exact tail, to stand out among all the regions and taxa tested.
+EARS or Farrington's method gives the share to expect, and must raise its own alarm. The count must
+then be rare enough, by an exact tail probability, to stand out among all the regions and taxa
+tested. A cell is one region in one period.
 """
 
 from dataclasses import dataclass, fields
@@ -11,21 +12,27 @@ import numpy as np
 from scipy import special
 
 from bitesurv.settings.alerts import AlertSettings
-from bitesurv.surveillance.alerts.baselines import C2_LAGS, Design, Ears, Farrington
+from bitesurv.surveillance.alerts.baselines import C2_LAGS, Ears, Farrington, SeasonalDesign
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, on_threads, ratio
 from bitesurv.surveillance.workspace import Calendar
 
-SPANS = (1, 2)  # a period alone, and with the one before
+# A period is tested alone, and together with the one before.
+SPANS = (1, 2)
 MIN_BASELINE_REPORTS = 10
 MIN_BASELINE_PERIODS = 3
-MIN_PERIODS_FOR_FARRINGTON = 40  # four for each seasonal level
-SUSTAINING = 20  # a raised alert stands until its count is this many times less rare
+# This allows four periods for each seasonal level.
+MIN_PERIODS_FOR_FARRINGTON = 40
+# An alert that has been raised stands until its count is this many times less rare than the limit.
+SUSTAINING_FACTOR = 20
 ROWS_AT_ONCE = 4_000
 
 
 @dataclass(frozen=True)
-class Unusual:
-    """One value a finding."""
+class UnusualCounts:
+    """The unusual counts that were found. Each array has one value for each finding.
+
+    `cell` and `taxon` are its row and column in the counts, and `span` its number of periods.
+    """
 
     cell: Ints
     taxon: Ints
@@ -33,20 +40,23 @@ class Unusual:
     expected_share: Floats
     by_farrington: Bools
     strong: Bools
-    """Enough to raise an alert, and not only to keep one standing."""
+    """This is true where the count can raise an alert, and not only keep one standing."""
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
+        """Returns the findings of all the parts as one."""
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
 
 @dataclass(frozen=True)
 class _Baseline:
+    """A taxon's expected share in each cell, with the reports behind it and its dispersion."""
+
     share: Floats
     reports: Floats
     dispersion: Floats
     alarms: Bools
-    """One column a span."""
+    """This says whether the baseline's own method raises an alarm, with a column for each span."""
 
 
 def find_unusual(
@@ -56,29 +66,40 @@ def find_unusual(
     reports: Floats,
     calendar: Calendar,
     settings: AlertSettings,
-) -> Unusual:
-    """One row a cell, sorted by region and period. `counts` has one column a taxon."""
-    keys, design = keys_of(region, period), Design.of(calendar)
+) -> UnusualCounts:
+    """Tests each taxon in each region and period, and returns the counts that are unusually high.
+
+    The arrays have a row for each cell, sorted by region and period. `counts` has a column for each
+    taxon, and `reports` is the total of insect reports.
+    """
+    keys, design = keys_of(region, period), SeasonalDesign.of(calendar)
     effort = Series(keys, reports[:, None])
-    watched = Series(keys, np.ones((len(keys), 1)))
+    periods_with_data = Series(keys, np.ones((len(keys), 1)))
     recent_effort = effort.at(keys[:, None] - C2_LAGS)[..., 0]
-    long = _has_long_history(keys, effort, watched, design, calendar, settings)
-    short = (recent_effort.sum(axis=1) >= MIN_BASELINE_REPORTS) & (
+    has_long_history = _has_long_history(
+        keys, effort, periods_with_data, design, calendar, settings
+    )
+    has_recent_history = (recent_effort.sum(axis=1) >= MIN_BASELINE_REPORTS) & (
         (recent_effort > 0).sum(axis=1) >= MIN_BASELINE_PERIODS
     )
     period_index = np.unique(period, return_inverse=True)[1]
-    tests = np.bincount(period_index, long | short)[period_index] * counts.shape[1] * len(SPANS)
+    tests = (
+        np.bincount(period_index, has_long_history | has_recent_history)[period_index]
+        * counts.shape[1]
+        * len(SPANS)
+    )
     alpha = ratio(settings.false_alerts_per_period, tests, 0)
     total = np.hstack([effort.total(keys - span + 1, keys) for span in SPANS]).round(7)
 
-    def of_taxon(taxon: int) -> Unusual:
+    def find_for_taxon(taxon: int) -> UnusualCounts:
+        """Returns the findings for one column of `counts`, by Farrington where history allows."""
         column = counts[:, taxon]
         series = Series(keys, column[:, None])
         count = np.hstack([series.total(keys - span + 1, keys) for span in SPANS]).round(7)
         recent = series.at(keys[:, None] - C2_LAGS)[..., 0]
-        baseline = _by_ears(recent, recent_effort, count, total, period_index)
+        baseline = _ears_baseline(recent, recent_effort, count, total, period_index)
         eligible = (count >= settings.min_unusual_reports) & (column > 0)[:, None]
-        rows = np.flatnonzero(long & eligible.any(axis=1))
+        rows = np.flatnonzero(has_long_history & eligible.any(axis=1))
         for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
             past = keys[part, None] - design.lags
             past_effort = effort.at(past)[..., 0]
@@ -87,41 +108,51 @@ def find_unusual(
             baseline.reports[part] = past_effort @ design.levels[:, 0]
             baseline.alarms[part] = fit.exceeded_by(count[part].T, total[part].T).T
 
-        cell, span = np.nonzero(baseline.alarms & eligible & (long | short)[:, None])
+        cell, span = np.nonzero(
+            baseline.alarms & eligible & (has_long_history | has_recent_history)[:, None]
+        )
         share = baseline.share[cell]
-        chance = _at_least(
+        chance = _chance_of_at_least(
             count[cell, span],
             total[cell, span],
             share,
             baseline.reports[cell],
             baseline.dispersion[cell],
         )
-        kept = chance <= alpha[cell] * SUSTAINING
+        kept = chance <= alpha[cell] * SUSTAINING_FACTOR
         cell, spans, strong = cell[kept], np.take(SPANS, span[kept]), (chance <= alpha[cell])[kept]
-        return Unusual(cell, np.full_like(cell, taxon), spans, share[kept], long[cell], strong)
+        return UnusualCounts(
+            cell, np.full_like(cell, taxon), spans, share[kept], has_long_history[cell], strong
+        )
 
-    return Unusual.joined(list(on_threads(of_taxon, range(counts.shape[1]))))
+    return UnusualCounts.joined(list(on_threads(find_for_taxon, range(counts.shape[1]))))
 
 
 def _has_long_history(
     keys: Ints,
     effort: Series,
-    watched: Series,
-    design: Design,
+    periods_with_data: Series,
+    design: SeasonalDesign,
     calendar: Calendar,
     settings: AlertSettings,
 ) -> Bools:
+    """Says for each cell whether its region has enough history for Farrington's method.
+
+    That takes data from long enough ago, enough periods with data, and enough reports in the same
+    season of earlier years.
+    """
     oldest = keys - design.lags.max()
-    early = watched.total(oldest, keys - calendar.years(settings.farrington_after_years))
-    periods = watched.total(oldest, keys - design.lags.min())
+    early = periods_with_data.total(oldest, keys - calendar.years(settings.farrington_after_years))
+    periods = periods_with_data.total(oldest, keys - design.lags.min())
     in_season = sum(effort.at(keys - lag) for lag in design.lags[design.levels[:, 0] > 0])
     enough_periods = periods >= calendar.periods(MIN_PERIODS_FOR_FARRINGTON)
     return np.asarray((early > 0) & enough_periods & (in_season >= MIN_BASELINE_REPORTS))[:, 0]
 
 
-def _by_ears(
+def _ears_baseline(
     recent: Floats, recent_effort: Floats, count: Floats, total: Floats, period_index: Ints
 ) -> _Baseline:
+    """Returns each cell's baseline by EARS, from its region's recent periods."""
     fit = Ears.fit(recent, recent_effort)
     # Seven periods say little about spread, so all regions of the period estimate it together.
     binomial = np.nan_to_num(fit.rate * (1 - fit.rate))
@@ -132,10 +163,13 @@ def _by_ears(
     return _Baseline(fit.rate.copy(), recent_effort.sum(axis=1), np.maximum(common, 1), alarms)
 
 
-def _at_least(
+def _chance_of_at_least(
     count: Floats, total: Floats, share: Floats, baseline_reports: Floats, dispersion: Floats
 ) -> Floats:
-    """The beta-binomial tail, which allows for the baseline's own error and for overdispersion."""
+    """Returns the chance of `count` or more among `total` reports, given the expected `share`.
+
+    It is a beta-binomial tail, which allows for the baseline's own error and for overdispersion.
+    """
     share = (np.clip(share, 0, 1) * baseline_reports + 0.5) / (baseline_reports + 1)
     count, total = count.round(), total.round()
     inflation = dispersion * (1 + (total - 1) / (baseline_reports + 2))

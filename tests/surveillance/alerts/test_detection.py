@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bitesurv.settings.alerts import AlertSettings
-from bitesurv.surveillance.alerts.baselines import Design, Ears, Farrington
+from bitesurv.surveillance.alerts.baselines import Ears, Farrington, SeasonalDesign
 from bitesurv.surveillance.alerts.unusual_counts import find_unusual
 from bitesurv.surveillance.workspace import Calendar
 from tests.surveillance import oracles, simulation
@@ -31,7 +31,7 @@ def test_farrington_with_effort_matches_a_general_regression():
     from statsmodels.genmod.families import Poisson
     from statsmodels.genmod.generalized_linear_model import GLM
 
-    design, random = Design.of(WEEKS), np.random.default_rng(0)
+    design, random = SeasonalDesign.of(WEEKS), np.random.default_rng(0)
     effort = random.integers(200, 900, len(design.lags)).astype(float)
     mean = effort * 0.2 * np.exp(design.lags / 400) * (1 + design.levels[:, 4])
     counts = (mean + random.uniform(-1, 1, len(mean)) * np.sqrt(mean)).round()  # no outlier
