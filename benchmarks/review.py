@@ -7,7 +7,7 @@ import statistics
 import sys
 import time
 
-from bitesurv.server.results import look_up
+from bitesurv.server.results import look_up_report
 from bitesurv.server.review.claims import Claim, Claims
 from bitesurv.server.review.decisions import Proposal
 from bitesurv.server.review.forecast import forecast
@@ -31,7 +31,7 @@ def main():
             Claim(desk="one", submission_id=item.submission_id)
         ),
         "a decision's alerts": lambda item: forecast(store, aegypti(item)),
-        "a report's result": lambda item: look_up(store, item.report_id, None),
+        "a report's result": lambda item: look_up_report(store, item.report_id, None),
     }
     for name, request in requests.items():
         spent = []

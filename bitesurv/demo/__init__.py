@@ -1,1 +1,2 @@
-"""A season of drawn photos, through the real night."""
+"""This package is `bitesurv demo`, which runs the real night on a made-up season of drawn
+photos."""

@@ -1,4 +1,5 @@
-"""Cartoons of mosquitoes, ticks, bites and other things. No two are alike."""
+"""Draws cartoons of mosquitoes, ticks, bites and other things, which the demo uses as photos. No
+two are alike."""
 
 import math
 from collections.abc import Callable
@@ -21,7 +22,8 @@ _WHITE = (245, 245, 240)
 
 
 class _Canvas:
-    """Points are in body lengths from the middle of a subject that lies anywhere, any way up."""
+    """A picture with an unevenly lit background, on which to draw one subject at a random place,
+    size and angle. Points are given in body lengths from the middle of the subject."""
 
     def __init__(self, random: np.random.Generator, grounds: tuple[Colour, ...]) -> None:
         self.random = random
@@ -39,18 +41,22 @@ class _Canvas:
         self.turn = random.uniform(0, 2 * math.pi)
 
     def line(self, colour: Colour, width: int, *points: Point) -> None:
-        path = [self._placed(np.array(points))]
+        """Draws a line through the points, `width` pixels wide."""
+        path = [self._to_pixels(np.array(points))]
         cv2.polylines(self.pixels, path, False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def oval(
         self, colour: Colour, middle: Point, long: float, wide: float, turn: float = 0
     ) -> None:
+        """Draws a filled ellipse with the half-axes `long` and `wide`, turned by `turn` radians."""
         angles = np.linspace(0, 2 * math.pi, 20)
-        outline = _turned(np.stack([long * np.cos(angles), wide * np.sin(angles)], axis=1), turn)
-        corners = self._placed(outline + middle)
+        outline = _rotated(np.stack([long * np.cos(angles), wide * np.sin(angles)], axis=1), turn)
+        corners = self._to_pixels(outline + middle)
         cv2.fillConvexPoly(self.pixels, corners, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def legs(self, colour: Colour, pairs: int, reach: float, band: Colour | None = None) -> None:
+        """Draws pairs of jointed legs. With `band`, each knee and foot gets a dot of that
+        colour."""
         for side in (-1, 1):
             for angle in np.linspace(0.7, 2.4, pairs) + self.random.normal(0, 0.14, pairs):
                 knee = (reach * 0.6 * math.cos(angle), side * reach * 0.6 * math.sin(angle))
@@ -60,20 +66,22 @@ class _Canvas:
                     self.oval(band or colour, joint, 0.022, 0.022)
 
     def welt(self, middle: Point, radius: float, strength: float) -> None:
+        """Draws a patch of reddened skin. `strength` says how red it is, from 0 to 1."""
         red = np.array(self.ground) * (1, 1 - strength, 1 - strength)
         self.oval((int(red[0]), int(red[1]), int(red[2])), middle, radius, radius * 0.9)
 
-    def _placed(self, points: np.ndarray) -> np.ndarray:
-        placed = _turned(points, self.turn) * self.length + self.middle
+    def _to_pixels(self, points: np.ndarray) -> np.ndarray:
+        """Turns points in body lengths into OpenCV's fixed-point pixel coordinates."""
+        placed = _rotated(points, self.turn) * self.length + self.middle
         return np.asarray(placed * 2**_SUBPIXEL_BITS, np.int32)
 
 
-def _turned(points: np.ndarray, angle: float) -> np.ndarray:
+def _rotated(points: np.ndarray, angle: float) -> np.ndarray:
     cos, sin = math.cos(angle), math.sin(angle)
     return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]))
 
 
-def _mosquito(canvas: _Canvas, *, body: Colour, stripes: bool, spotted_wings: bool) -> None:
+def _draw_mosquito(canvas: _Canvas, *, body: Colour, stripes: bool, spotted_wings: bool) -> None:
     canvas.legs(body, 3, 0.5, _WHITE if stripes else None)
     for side in (-1, 1):
         spread = side * canvas.random.uniform(0.35, 0.8)
@@ -91,21 +99,22 @@ def _mosquito(canvas: _Canvas, *, body: Colour, stripes: bool, spotted_wings: bo
             canvas.line(_WHITE, 2, (x, -0.04), (x, 0.04))
 
 
-def _tick(canvas: _Canvas) -> None:
+def _draw_tick(canvas: _Canvas) -> None:
     canvas.legs((70, 35, 20), 4, 0.36)
     canvas.oval((135, 55, 30), (-0.06, 0), 0.24, 0.19)
     canvas.oval((45, 25, 20), (0.07, 0), 0.11, 0.1)
     canvas.oval((45, 25, 20), (0.21, 0), 0.06, 0.035)
 
 
-def _beetle(canvas: _Canvas) -> None:
+def _draw_beetle(canvas: _Canvas) -> None:
     canvas.legs((20, 25, 20), 3, 0.34)
     canvas.oval((20, 25, 20), (0.27, 0), 0.09, 0.1)
     canvas.oval((30, 125, 85), (0, 0), 0.28, 0.17)
     canvas.line((20, 25, 20), 2, (-0.28, 0), (0.27, 0))
 
 
-def _bites(canvas: _Canvas, *, count: int, radius: float, ring: bool = False) -> None:
+def _draw_bites(canvas: _Canvas, *, count: int, radius: float, ring: bool = False) -> None:
+    """Draws a row of red bites. With `ring`, each is a bull's-eye, as after some tick bites."""
     for x in np.linspace(-0.36, 0.36, count + 2)[1:-1] * 1.5:
         middle = (x, canvas.random.normal(0, 0.04))
         canvas.welt(middle, radius, 0.35)
@@ -114,7 +123,8 @@ def _bites(canvas: _Canvas, *, count: int, radius: float, ring: bool = False) ->
         canvas.welt(middle, radius * 0.25, 0.7)
 
 
-def _clutter(canvas: _Canvas) -> None:
+def _draw_clutter(canvas: _Canvas) -> None:
+    """Draws random coloured strokes, which stand for a photo of something irrelevant."""
     for _ in range(7):
         red, green, blue = canvas.random.integers(0, 256, 3).tolist()
         start, end = canvas.random.uniform(-0.8, 0.8, (2, 2))
@@ -125,23 +135,26 @@ def _clutter(canvas: _Canvas) -> None:
 
 _Drawer = Callable[[_Canvas], None]
 DRAWERS: dict[tuple[str, str], _Drawer] = {
-    ("insect", "aedes"): partial(_mosquito, body=(15, 15, 20), stripes=True, spotted_wings=False),
+    ("insect", "aedes"): partial(
+        _draw_mosquito, body=(15, 15, 20), stripes=True, spotted_wings=False
+    ),
     ("insect", "anopheles"): partial(
-        _mosquito, body=(85, 80, 80), stripes=False, spotted_wings=True
+        _draw_mosquito, body=(85, 80, 80), stripes=False, spotted_wings=True
     ),
     ("insect", "culex"): partial(
-        _mosquito, body=(165, 115, 45), stripes=False, spotted_wings=False
+        _draw_mosquito, body=(165, 115, 45), stripes=False, spotted_wings=False
     ),
-    ("insect", "tick"): _tick,
-    ("insect", "other_insect"): _beetle,
-    ("skin", "mosquito"): partial(_bites, count=1, radius=0.17),
-    ("skin", "bed_bug"): partial(_bites, count=4, radius=0.06),
-    ("skin", "tick"): partial(_bites, count=1, radius=0.38, ring=True),
-    ("irrelevant", "other"): _clutter,
+    ("insect", "tick"): _draw_tick,
+    ("insect", "other_insect"): _draw_beetle,
+    ("skin", "mosquito"): partial(_draw_bites, count=1, radius=0.17),
+    ("skin", "bed_bug"): partial(_draw_bites, count=4, radius=0.06),
+    ("skin", "tick"): partial(_draw_bites, count=1, radius=0.38, ring=True),
+    ("irrelevant", "other"): _draw_clutter,
 }
 
 
 def draw(subject: str, label: str, random: np.random.Generator) -> Pixels:
+    """Returns a new random drawing of one of the subjects and labels in `DRAWERS`."""
     canvas = _Canvas(random, _SKINS if subject == "skin" else _WALLS)
     DRAWERS[subject, label](canvas)
     return canvas.pixels

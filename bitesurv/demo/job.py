@@ -1,4 +1,5 @@
-"""The demo's night: its own small models, and files that a user can look at and copy."""
+"""Prepares the demo's night. It trains small models on drawings, and writes input files that a user
+can look at and copy."""
 
 from datetime import date, timedelta
 from pathlib import Path
@@ -32,12 +33,15 @@ TASKS: tuple[Task, ...] = ("gate", "insect", "skin")
 _NETWORK = "mobilenet_v3_small"
 _STAGE = Stage(name="drawn", networks=(_NETWORK,), combination="joint")
 _CERTAIN_FROM = 0.6
-_DRAWINGS_OF_A_KIND = 60  # half to fit on, and half to measure on
+# Half of the drawings are used to fit a model, and half to measure it.
+_DRAWINGS_OF_A_KIND = 60
 
 
 def write_models(folder: Path, seed: int) -> None:
-    """Writes an ordinary model folder for each of `TASKS`."""
-    random = np.random.default_rng([seed, 1])  # other drawings than the season's
+    """Trains a model on drawings for each of `TASKS`, and writes each as an ordinary model
+    folder."""
+    # The extra 1 makes these drawings differ from the season's, which use the same seed.
+    random = np.random.default_rng([seed, 1])
     kinds = [kind for kind in DRAWERS for _ in range(_DRAWINGS_OF_A_KIND)]
     network = Network(NetworkFiles(_NETWORK), Device())
     features = network.features([draw(subject, label, random) for subject, label in kinds])
@@ -45,13 +49,14 @@ def write_models(folder: Path, seed: int) -> None:
     for task in TASKS:
         chosen = np.full(len(kinds), True) if task == "gate" else subjects == task
         rows, answers = features[chosen], (subjects if task == "gate" else labels)[chosen]
-        _fitted(folder / task, task, rows, answers, seed).save()
+        _fit_model(folder / task, task, rows, answers, seed).save()
 
 
-def _fitted(
+def _fit_model(
     folder: Path, task: Task, features: Floats, labels: NDArray[np.str_], seed: int
 ) -> Ensemble:
-    """Fitted on the even rows, and measured on the odd ones."""
+    """Returns a model for one task. Its logistic regression is fitted on the even rows of the
+    features, and its accuracy is measured on the odd ones."""
     head = LogisticRegression(max_iter=500).fit(features[::2], labels[::2])
     thresholds = Thresholds(
         precision=0, certain_from=_CERTAIN_FROM, species_precision=1, species_from=1
@@ -78,7 +83,8 @@ def _fitted(
 
 
 def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
-    """Loads the history as an earlier night, and returns tonight's job."""
+    """Sets up the demo's store, loads the season's history as an earlier night, and returns the job
+    that classifies the photos. Raises `InputError` if the store holds a user's own data."""
     if (
         find_store(store)
         and not is_demo(store)
@@ -93,7 +99,8 @@ def prepare_demo(store: Path, photo_weeks: int, seed: int) -> Job:
         raise InputError(f"{folder} holds files of yours. Give the demo another --store.")
     folder.mkdir(0o700, exist_ok=True)
     models = "".join(f'{task} = "models/{task}"\n' for task in TASKS)
-    models += "find_insects = false\n"  # the detector knows photos, and no drawings
+    # The detector was trained on photos, and does not recognise drawings.
+    models += "find_insects = false\n"
     (store / SETTINGS).write_bytes(
         f"{HEADING}\n[models]\n{models}\n[report]\ndrawn_data = true\n".encode()
     )

@@ -1,4 +1,5 @@
-"""An invented season: who reported what, where and when, and the mishaps of real uploads."""
+"""Invents the demo's season: who reported what, where and when, with the mishaps of real
+uploads."""
 
 import csv
 import io
@@ -15,14 +16,15 @@ from PIL import Image, ImageFilter
 from bitesurv.demo.drawings import draw
 from bitesurv.surveillance.regions.world import world_regions
 
-COUNTRY = "Brazil"  # few regions, and mosquitoes in whichever month the demo is run
+# Brazil has few regions, and has mosquitoes in whichever month the demo is run.
+COUNTRY = "Brazil"
 OUTBREAK = "Bahia"
 WEEKS = 26
-REPORTS_A_WEEK = 13  # in each region
+REGION_REPORTS_A_WEEK = 13
 MISHAPS = {"copy": 0.03, "turned_copy": 0.02, "blurred": 0.03, "truncated": 0.01, "missing": 0.005}
 
 _COLUMNS = ("report_id", "latitude", "longitude", "observed_at", "reporter", "type")
-_WITHOUT_PHOTO = {("bite", ""): 0.06, ("breeding site", ""): 0.08}
+_RATES_WITHOUT_PHOTO = {("bite", ""): 0.06, ("breeding site", ""): 0.08}
 
 
 @dataclass(frozen=True)
@@ -36,19 +38,22 @@ class _Report:
 
 
 def write_season(folder: Path, last_day: date, photo_weeks: int, seed: int) -> tuple[Path, Path]:
-    """Two tables: a history that experts have labelled, and the photos of the last weeks."""
+    """Writes the season's photos and two tables, and returns the tables' paths. The first is a
+    history that comes with labels, and the second lists the photos of the last `photo_weeks`."""
     random = np.random.default_rng(seed)
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     history: list[Sequence[object]] = [(*_COLUMNS, "label")]
     photos: list[Sequence[object]] = [(*_COLUMNS, "photo")]
     last_history_day = last_day - timedelta(weeks=photo_weeks)
-    for number, report in enumerate(_reports(last_day, random, _rates), start=1):
+    for number, report in enumerate(_random_reports(last_day, random, _photo_rates), start=1):
         facts = f"r{number}", report.latitude, report.longitude, report.day, report.reporter, ""
         if report.day > last_history_day:
             photos += [(*facts, photo) for photo in _write_photos(folder, number, report, random)]
         elif report.subject != "irrelevant":
             history.append((*facts, report.label + (" bite" if report.subject == "skin" else "")))
-    for number, report in enumerate(_reports(last_day, random, lambda *_: _WITHOUT_PHOTO), start=1):
+    for number, report in enumerate(
+        _random_reports(last_day, random, lambda *_: _RATES_WITHOUT_PHOTO), start=1
+    ):
         facts = (
             f"t{number}",
             report.latitude,
@@ -69,17 +74,19 @@ def _write_table(path: Path, rows: list[Sequence[object]]) -> Path:
     return path
 
 
-def _reports(
+def _random_reports(
     last_day: date,
     random: np.random.Generator,
     rates_at: Callable[..., dict[tuple[str, str], float]],
 ) -> Iterator[_Report]:
+    """Yields the season's reports, week by week and region by region. `rates_at` gives the rate of
+    each subject and label in a region and week, as a multiple of `REGION_REPORTS_A_WEEK`."""
     regions = world_regions().drop_columns("geometry").filter(pc.field("wider_area") == COUNTRY)
     for weeks_ago in reversed(range(WEEKS)):
         for number, region in enumerate(regions.to_pylist()):
             rates = rates_at(region["name"], region["latitude"], region["longitude"], weeks_ago)
             for (subject, label), rate in rates.items():
-                for _ in range(random.poisson(rate * REPORTS_A_WEEK)):
+                for _ in range(random.poisson(rate * REGION_REPORTS_A_WEEK)):
                     north, east = random.uniform(-0.1, 0.1, 2).tolist()
                     yield _Report(
                         subject,
@@ -91,17 +98,23 @@ def _reports(
                     )
 
 
-def _rates(name: str, north: float, east: float, weeks_ago: int) -> dict[tuple[str, str], float]:
-    def around(latitude: float, longitude: float, reach: float) -> float:
+def _photo_rates(
+    name: str, north: float, east: float, weeks_ago: int
+) -> dict[tuple[str, str], float]:
+    """Returns how often each subject and label is photographed in a region and week. Each vector is
+    commonest in one part of the country, and `OUTBREAK` has many Aedes in the last two weeks."""
+
+    def nearness_to(latitude: float, longitude: float, reach: float) -> float:
+        """Returns 1 if the region is at this point, and fades toward 0 over `reach` degrees."""
         return math.exp(-((math.hypot(north - latitude, east - longitude) / reach) ** 2))
 
     season = 0.25 + 0.75 * math.exp(-((weeks_ago / 14) ** 2))
     outbreak = 2.0 if name == OUTBREAK and weeks_ago < 2 else 0
     return {
-        ("insect", "aedes"): season * (0.03 + 0.75 * around(-21, -46, 9)) + outbreak,
-        ("insect", "anopheles"): season * 0.7 * around(-4, -62, 11),
-        ("insect", "culex"): 0.15 + 0.3 * around(-6, -39, 9),
-        ("insect", "tick"): 0.03 + 0.4 * around(-28, -52, 6),
+        ("insect", "aedes"): season * (0.03 + 0.75 * nearness_to(-21, -46, 9)) + outbreak,
+        ("insect", "anopheles"): season * 0.7 * nearness_to(-4, -62, 11),
+        ("insect", "culex"): 0.15 + 0.3 * nearness_to(-6, -39, 9),
+        ("insect", "tick"): 0.03 + 0.4 * nearness_to(-28, -52, 6),
         ("insect", "other_insect"): 0.25,
         ("skin", "mosquito"): 0.05,
         ("skin", "bed_bug"): 0.02,
@@ -113,7 +126,8 @@ def _rates(name: str, north: float, east: float, weeks_ago: int) -> dict[tuple[s
 def _write_photos(
     folder: Path, number: int, report: _Report, random: np.random.Generator
 ) -> list[str]:
-    """Each file's name says what befell it."""
+    """Draws a report's photo, now and then with a mishap such as a copy or a blur, and returns the
+    paths to list for it. Each file's name says which mishap it had."""
     image = Image.fromarray(draw(report.subject, report.label, random))
     mishap = random.choice([*MISHAPS, "none"], p=[*MISHAPS.values(), 1 - sum(MISHAPS.values())])
     original = _jpeg(image)

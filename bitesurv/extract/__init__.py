@@ -1,1 +1,2 @@
-"""The published tables as Parquet, a GeoPackage or a Darwin Core Archive, for other programs."""
+"""This package copies the published tables for other programs, as Parquet, a GeoPackage or a Darwin
+Core Archive."""

@@ -1,4 +1,4 @@
-"""The geometry of a table: its outlines, or else the points of its latitudes and longitudes."""
+"""Gives point geometries to tables that have latitudes and longitudes but no outlines."""
 
 from collections.abc import Collection, Iterator
 
@@ -12,11 +12,13 @@ _WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f
 
 
 def has_points(columns: Collection[str]) -> bool:
+    """Says whether a table with these columns has coordinates but no geometry of its own."""
     return GEOMETRY not in columns and "latitude" in columns and "longitude" in columns
 
 
 def wkb_points(latitude: np.ndarray, longitude: np.ndarray) -> pa.Array:
-    """Null where there is no place. Going through Shapely would take twenty times as long."""
+    """Returns each place as a point in WKB, or null where a coordinate is missing. The bytes are
+    packed here, since Shapely would take twenty times as long."""
     points = np.empty(len(latitude), _WKB_POINT)
     points["order"], points["kind"] = _LITTLE_ENDIAN, _POINT
     points["x"], points["y"] = longitude, latitude
@@ -26,7 +28,8 @@ def wkb_points(latitude: np.ndarray, longitude: np.ndarray) -> pa.Array:
 
 
 def with_geometry(rows: pa.RecordBatchReader) -> pa.RecordBatchReader:
-    """Adds the points, as WKB, to rows that have any."""
+    """Adds a column of WKB points to rows that have coordinates. Other rows are left as they
+    are."""
     if not has_points(rows.schema.names):
         return rows
     field = pa.field(GEOMETRY, pa.binary())

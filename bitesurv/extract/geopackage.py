@@ -1,4 +1,5 @@
-"""A GeoPackage that QGIS opens as a coloured map: four layers, and the other tables beside them."""
+"""Writes an extract as a GeoPackage, which QGIS opens as a coloured map. It has four layers, and
+the other tables beside them."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -11,37 +12,40 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from bitesurv.errors import InputError
-from bitesurv.extract.disclosure import Disclosed, query_named
+from bitesurv.extract.disclosure import DisclosedTables, query_named
 from bitesurv.extract.geometry import GEOMETRY, has_points, with_geometry
 from bitesurv.extract.output import MARK, require_replaceable
-from bitesurv.extract.styles import STYLES, column_name, layer_styles
+from bitesurv.extract.styles import STYLES_TABLE, layer_styles, quoted_column
 from bitesurv.sql_graph.database import quoted
 from bitesurv.sql_graph.relations import PUBLISHED, Relation
 from bitesurv.store.record.rows import with_columns
 
-_BY_PHOTO = ("photos", "predictions", "skin_conditions", "review_requests")  # of no use on a map
-_OF_LATEST_RISK = ("level", "score", "score_low", "score_high")
+# These tables are left out, since they are of no use on a map.
+_TABLES_OF_PHOTOS = ("photos", "predictions", "skin_conditions", "review_requests")
+_RISK_COLUMNS = ("level", "score", "score_low", "score_high")
 
 
 def check_output(out: Path) -> None:
+    """Raises `InputError` unless a GeoPackage can safely be written at `out`."""
     if out.suffix.lower() != ".gpkg":
         raise InputError(f"The name of a GeoPackage must end in .gpkg, and {out} does not.")
-    if Path(f"{out}-wal").exists():  # SQLite would apply that log to the new file
+    # SQLite would apply the old file's write-ahead log to the new file.
+    if Path(f"{out}-wal").exists():
         raise InputError(f"{out} is open in a program such as QGIS. Close it there first.")
     require_replaceable([out], _is_extract)
 
 
-def write(tables: Disclosed, path: Path) -> list[str]:
-    """Returns lines for the terminal."""
+def write(tables: DisclosedTables, path: Path) -> list[str]:
+    """Writes the GeoPackage to `path`, and returns lines for the terminal."""
     database = tables.database
     database.execute(query_named("geopackage"))
     database.register(
         "drawn_regions", _as_multipolygons(database.table("mapped_regions").to_arrow_table())
     )
-    diseases = _names(
+    diseases = _first_column(
         tables, "select disease from latest_risk group by 1 order by count(score) desc, 1"
     )
-    species = _names(
+    species = _first_column(
         tables, "select species from shown_distribution group by 1 order by sum(records) desc, 1"
     )
     layers = {
@@ -52,23 +56,25 @@ def write(tables: Disclosed, path: Path) -> list[str]:
     layers |= {
         table: f"select {_flat_columns(tables, table)} from shown_{table}"
         for table in ("hotspots", "encounters", *tables.comments)
-        if table not in (*layers, *_BY_PHOTO)
+        if table not in (*layers, *_TABLES_OF_PHOTOS)
     }
     for table, query in layers.items():
         rows = tables.batches(query, table)
         kind = "Point" if has_points(rows.schema.names) else "MultiPolygon"
         _write_layer(path, table, with_geometry(rows), kind, str(tables.detail))
-    pyogrio.write_arrow(layer_styles(diseases, species), path, STYLES)
+    pyogrio.write_arrow(layer_styles(diseases, species), path, STYLES_TABLE)
     return [f"Layers and tables: {len(layers)}"]
 
 
 def _write_layer(path: Path, name: str, rows: pa.RecordBatchReader, kind: str, note: str) -> None:
+    """Adds rows to the GeoPackage: as a layer if they have a geometry, or else as a plain table."""
     failures: list[BaseException] = []
 
     def batches() -> Iterator[pa.RecordBatch]:
+        """Yields the rows, and keeps any error for later, since GDAL would drop its cause."""
         try:
             yield from rows
-        except BaseException as error:  # GDAL would report it without its cause
+        except BaseException as error:
             failures.append(error)
 
     spatial = {"geometry_name": GEOMETRY, "geometry_type": kind, "crs": "EPSG:4326"}
@@ -79,7 +85,8 @@ def _write_layer(path: Path, name: str, rows: pa.RecordBatchReader, kind: str, n
             name,
             "GPKG",
             dataset_metadata={MARK: note},
-            dataset_options={"VERSION": "1.3"},  # a GDAL before 3.7 warns of a later one
+            # A GDAL before 3.7 warns about any later version of the format.
+            dataset_options={"VERSION": "1.3"},
             layer_options={"DESCRIPTION": Relation.named(name).comment},
             **spatial if GEOMETRY in rows.schema.names else {},
         )
@@ -90,43 +97,48 @@ def _write_layer(path: Path, name: str, rows: pa.RecordBatchReader, kind: str, n
 
 
 def _as_multipolygons(regions: pa.Table) -> pa.Table:
-    """QGIS would show a layer of mixed kinds as two."""
+    """Returns the regions with every outline as a multipolygon. QGIS would show a mix of polygons
+    and multipolygons as two layers."""
     parts, region = shapely.get_parts(shapely.from_wkb(regions[GEOMETRY]), return_index=True)
     outlines = shapely.to_wkb(shapely.multipolygons(parts, indices=region)) if len(parts) else []
     return with_columns(regions, geometry=pa.array(outlines, pa.binary()))
 
 
 def _regions_with_risk(diseases: list[str]) -> str:
-    """Each disease has columns of its own, so that a region is drawn once."""
+    """Returns the query for the layer of regions with their latest risk. Each disease has columns
+    of its own, so that a region is drawn once."""
     columns = "".join(
         f", any_value({column}) filter (disease = {quoted(disease)}) as "
-        + column_name(f"{disease}_{column}")
+        + quoted_column(f"{disease}_{column}")
         for disease in diseases
-        for column in _OF_LATEST_RISK
+        for column in _RISK_COLUMNS
     )
     latest = f"select region, any_value(period_start) as period_start{columns} from latest_risk"
     return f"from drawn_regions left join ({latest} group by region) using (region) order by region"
 
 
-def _flat_columns(tables: Disclosed, table: str) -> str:
-    """A GeoPackage has no lists, so they become JSON. Times get their zone."""
+def _flat_columns(tables: DisclosedTables, table: str) -> str:
+    """Returns the SQL that selects a table's columns in types that a GeoPackage has. Lists and
+    other nested values become JSON, and times get their zone."""
     columns = []
     for name, kind, *_ in tables.database.execute(f"describe shown_{table}").fetchall():
-        value = column_name(name)
+        value = quoted_column(name)
         if kind.endswith(("]", ")")):
             value = f"to_json({value})::text"
         elif kind == "TIMESTAMP":
             value = f"make_timestamptz(epoch_us({value}))"
-        columns.append(f"{value} as {column_name(name)}")
+        columns.append(f"{value} as {quoted_column(name)}")
     return ", ".join(columns)
 
 
-def _names(tables: Disclosed, query: str) -> list[str]:
+def _first_column(tables: DisclosedTables, query: str) -> list[str]:
+    """Returns the values of a query that has one column."""
     return [name for (name,) in tables.database.execute(query).fetchall()]
 
 
 def _is_extract(path: Path) -> bool:
-    """Not once someone has saved a layer or a project of their own in it."""
+    """Says whether the file is a GeoPackage that `bitesurv extract` wrote, and in which nobody has
+    since saved a layer or a project of their own."""
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as package:
             notes = package.execute("select metadata from gpkg_metadata").fetchall()
@@ -136,4 +148,4 @@ def _is_extract(path: Path) -> bool:
     except sqlite3.DatabaseError:
         return False
     own = {name for (name,) in tables if not name.startswith(("gpkg_", "rtree_", "sqlite_"))}
-    return any(MARK in note for (note,) in notes) and own <= {*PUBLISHED, STYLES}
+    return any(MARK in note for (note,) in notes) and own <= {*PUBLISHED, STYLES_TABLE}

@@ -1,4 +1,5 @@
-"""One extract, from the checks on where it goes to the rename that puts it there."""
+"""Runs `bitesurv extract`: checks the destination, writes the extract beside it, and then renames
+the extract into place."""
 
 from pathlib import Path
 
@@ -6,19 +7,22 @@ import duckdb
 
 from bitesurv.errors import InputError
 from bitesurv.extract import darwin_core, geopackage, parquet
-from bitesurv.extract.disclosure import Disclosed, disclosed
+from bitesurv.extract.disclosure import DisclosedTables, open_disclosed
 from bitesurv.extract.options import Dataset, Detail, ExtractFormat
 from bitesurv.extract.output import move_into_place, staging_folder
 from bitesurv.store.opening import read_store, refuse_own_folders
 
-_MEMORY = "800MB"  # for DuckDB, which spills the rest beside the output
-_THREADS = 4  # each needs buffers of its own, which can't spill
+# DuckDB may use this much memory, and spills the rest to disk beside the output.
+_MEMORY_LIMIT = "800MB"
+# Each thread needs buffers of its own, which can't be spilled.
+_MAX_THREADS = 4
 
 
 def write_extract(
     location: str, form: ExtractFormat, destination: str, detail: Detail, dataset: Dataset
 ) -> list[str]:
-    """Returns lines for the terminal. It reads the tables of one night, and needs no lock."""
+    """Writes an extract of the store at `location`, and returns lines for the terminal. It reads
+    the tables of a single night, so it needs no lock."""
     if "://" in destination or not destination:
         raise InputError(f"--out is a path on this machine, not {destination!r}.")
     store, out = read_store(location), Path(destination).resolve()
@@ -29,24 +33,31 @@ def write_extract(
         ExtractFormat.DWCA: darwin_core.check_output,
     }[form]
     check_output(out)
-    with disclosed(store, detail) as tables, staging_folder(out) as folder:
+    with open_disclosed(store, detail) as tables, staging_folder(out) as folder:
         staged = folder / f"extract.{form}"
         try:
-            lines = _write(tables, form, staged, dataset)
+            lines = _write_staged(tables, form, staged, dataset)
         except duckdb.IOException as error:
-            if str(folder) in str(error):  # the fault of the output's disk, and not of a query
+            # An error that names the staging folder is the fault of the output's disk, not of a
+            # query.
+            if str(folder) in str(error):
                 raise OSError(str(error)) from error
             raise
-        check_output(out)  # writing takes a while
+        # Writing takes a while, so something else may have been put at `out` meanwhile.
+        check_output(out)
         move_into_place(staged, out, private=not detail.grid)
     return [*lines, str(detail), f"Extract: {out}"]
 
 
-def _write(tables: Disclosed, form: ExtractFormat, staged: Path, dataset: Dataset) -> list[str]:
+def _write_staged(
+    tables: DisclosedTables, form: ExtractFormat, staged: Path, dataset: Dataset
+) -> list[str]:
+    """Writes the extract to its temporary path, with DuckDB's memory and threads limited. Returns
+    lines for the terminal."""
     database = tables.database
     database.execute("set temp_directory = ?", [str(staged.with_name("spill"))])
-    database.execute(f"set memory_limit = '{_MEMORY}'; set timezone = 'UTC'")
-    database.execute(f"set threads = least(current_setting('threads'), {_THREADS})")
+    database.execute(f"set memory_limit = '{_MEMORY_LIMIT}'; set timezone = 'UTC'")
+    database.execute(f"set threads = least(current_setting('threads'), {_MAX_THREADS})")
     if form is ExtractFormat.DWCA:
         return darwin_core.write(tables, staged, dataset)
     write = parquet.write if form is ExtractFormat.PARQUET else geopackage.write

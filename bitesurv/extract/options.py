@@ -1,4 +1,5 @@
-"""What an extract is asked to be."""
+"""Defines the options of an extract: its format, how much it gives away, and how an archive
+describes itself."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,7 +14,7 @@ class ExtractFormat(StrEnum):
 
 
 class Licence(StrEnum):
-    """Those that GBIF accepts, the most open first."""
+    """The licences that GBIF accepts, the most open first."""
 
     CC0 = "CC0-1.0"
     CC_BY = "CC-BY-4.0"
@@ -33,14 +34,16 @@ class Detail:
     grid: float | None = 0.1
     """The side, in degrees, of the squares to whose centres places move. None keeps them exact."""
     identifying: bool = False
-    """Keeps reporters' pseudonyms, the store's ids, file names, links and free text."""
+    """Whether to keep reporters' pseudonyms, the store's ids, file names, links and free text."""
 
     @property
     def generalised(self) -> str | None:
+        """A sentence that says how places were made coarser, or None if they are exact."""
         return f"Coordinates are the centre of a {self.grid:g} degree square" if self.grid else None
 
     @property
     def withheld(self) -> str | None:
+        """A phrase that says what is left out about people, or None if nothing is."""
         return None if self.identifying else "Reporters, their photos and links to their reports"
 
     def __str__(self) -> str:

@@ -1,4 +1,5 @@
-"""Putting an extract in its place: whole, and never over a file that is not an extract."""
+"""Puts an extract in its place: only once it is whole, and never over a file that is not an
+extract."""
 
 import os
 import tempfile
@@ -9,10 +10,12 @@ from pathlib import Path
 from bitesurv.errors import InputError
 
 MARK = "bitesurv_extract"
-"""Each format keeps this in its own metadata, by which a later extract knows it."""
+"""Each format keeps this word in its metadata, so that a later extract knows what it may
+replace."""
 
 
 def require_replaceable(paths: Iterable[Path], is_extract: Callable[[Path], bool]) -> None:
+    """Raises `InputError` if any of the paths holds something other than an earlier extract."""
     for path in paths:
         if os.path.lexists(path) and not (path.is_file() and is_extract(path)):
             raise InputError(
@@ -23,7 +26,8 @@ def require_replaceable(paths: Iterable[Path], is_extract: Callable[[Path], bool
 
 @contextmanager
 def staging_folder(out: Path) -> Iterator[Path]:
-    """Closed to other users, and on the disk of `out`, so that what it holds can be renamed."""
+    """Yields a temporary folder in which to write the extract. It is closed to other users, and on
+    the same disk as `out`, so that its files can be renamed into place."""
     parent = out if out.is_dir() else out.parent
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -34,7 +38,8 @@ def staging_folder(out: Path) -> Iterator[Path]:
 
 
 def move_into_place(staged: Path, out: Path, *, private: bool) -> None:
-    """A file, or the files of a folder. In a folder that is there already, others' files stay."""
+    """Moves the finished file or folder to `out`. If that is an existing folder, the other files in
+    it stay. With `private`, only their owner may read the extract's files."""
     files = sorted(staged.iterdir()) if staged.is_dir() else [staged]
     for file in files:
         with file.open("r+b") as written:

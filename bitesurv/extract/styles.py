@@ -1,4 +1,4 @@
-"""The colours of levels and statuses, and the styles with which QGIS opens a GeoPackage."""
+"""Defines the colours of levels and statuses, and the styles with which QGIS opens a GeoPackage."""
 
 from collections.abc import Mapping, Sequence
 from xml.etree import ElementTree
@@ -22,30 +22,34 @@ _SUBJECT_COLOURS = {"insect": "#17558f", "skin": "#b8621b", "breeding_site": "#2
 _HOTSPOT_COLOURS = {"vectors": "#a3193b", "bites_or_sites": "#f2994a"}
 OUTLINE = "#56616f"
 
-STYLES = "layer_styles"
-"""The table in which QGIS looks for them."""
+STYLES_TABLE = "layer_styles"
+"""QGIS looks for a GeoPackage's styles in the table of this name."""
 
 
 def layer_styles(diseases: Sequence[str], species: Sequence[str]) -> pa.Table:
-    """One for each disease and species. A layer opens with its first."""
+    """Returns the table of QGIS styles: one for each disease and each species, and one each for the
+    hotspots and the encounters. A layer opens with its first style."""
     styles = {
         "regions": {
-            disease: _qml(
-                "fill", f"coalesce({column_name(f'{disease}_level')}, 'no_data')", LEVEL_COLOURS
+            disease: _qml_style(
+                "fill", f"coalesce({quoted_column(f'{disease}_level')}, 'no_data')", LEVEL_COLOURS
             )
             for disease in diseases
         },
-        # A region is there once for each species. A feature of no category is not drawn.
+        # The layer has each region once for each species. Other species' rows get a category
+        # without a colour, so they are not drawn.
         "distribution": {
-            name: _qml("fill", f"if(species = {_text(name)}, status, 'other')", _STATUS_COLOURS)
+            name: _qml_style(
+                "fill", f"if(species = {_quoted_text(name)}, status, 'other')", _STATUS_COLOURS
+            )
             for name in species
         },
         "hotspots": {
-            "hotspots": _qml(
+            "hotspots": _qml_style(
                 "marker", "if(vectors > 0, 'vectors', 'bites_or_sites')", _HOTSPOT_COLOURS, 4
             )
         },
-        "encounters": {"subject": _qml("marker", "subject", _SUBJECT_COLOURS, 1.6)},
+        "encounters": {"subject": _qml_style("marker", "subject", _SUBJECT_COLOURS, 1.6)},
     }
     rows = [
         {
@@ -68,8 +72,8 @@ def layer_styles(diseases: Sequence[str], species: Sequence[str]) -> pa.Table:
     return pa.Table.from_pylist(rows)
 
 
-def _qml(kind: str, expression: str, colours: Mapping[str, str], size_mm: float = 0) -> str:
-    """Colours features by the value of a QGIS expression."""
+def _qml_style(kind: str, expression: str, colours: Mapping[str, str], size_mm: float = 0) -> str:
+    """Returns a QGIS style, as QML, that colours features by the value of an expression."""
     add = ElementTree.SubElement
     root = ElementTree.Element("qgis", version="3.28.0", styleCategories="Symbology")
     renderer = add(root, "renderer-v2", type="categorizedSymbol", attr=expression)
@@ -85,10 +89,11 @@ def _qml(kind: str, expression: str, colours: Mapping[str, str], size_mm: float 
     return ElementTree.tostring(root, "unicode")
 
 
-def column_name(name: str) -> str:
-    """As QGIS and SQL both quote it."""
+def quoted_column(name: str) -> str:
+    """Quotes a column's name, in the way that both QGIS and SQL expect."""
     return '"' + name.replace('"', '""') + '"'
 
 
-def _text(text: str) -> str:
+def _quoted_text(text: str) -> str:
+    """Quotes text for use as a string in a QGIS expression."""
     return "'" + text.replace("\\", "\\\\").replace("'", "''") + "'"

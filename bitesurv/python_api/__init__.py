@@ -1,1 +1,1 @@
-"""The Python API, whose names `bitesurv` itself gives."""
+"""This package holds the Python API. Users import its names from `bitesurv` itself."""

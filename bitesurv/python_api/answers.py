@@ -1,4 +1,5 @@
-"""The child's side of `bitesurv.classify`: finding the photos, and examining each on a worker."""
+"""Does the work of `bitesurv.classify` in the child process: it finds the photos, and examines each
+on a worker."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,26 +20,33 @@ from bitesurv.store.record.schemas import box_cell
 
 Row = dict[str, object]
 
-_FATAL = UnusableError(Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
+_DECODER_CRASHED = UnusableError(Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
 
 
 @dataclass(frozen=True)
 class PhotoToClassify:
+    """A photo with its position in the result. `source` is an error if it can't be read at all."""
+
     position: int
     file: str | None
     source: PhotoSource | bytes | UnusableError
 
 
-def answers_for(photos: Sequence[str | bytes], config: Path | None, notify: Notify) -> list[Row]:
+def classify_in_child(
+    photos: Sequence[str | bytes], config: Path | None, notify: Notify
+) -> list[Row]:
+    """Returns one row of results for each photo, in order. A folder or a zip gives a row for each
+    photo in it."""
     settings = _with_the_nights_limits(load_settings(config))
     version = ModelSet.load(settings.models).version
-    with Pool(None) as pool:  # it never expects any, so no Ray starts
+    # The pool is never told to expect photos, so it does not start Ray.
+    with Pool(None) as pool:
         found = (each for photo in photos for each in _photos_in(photo, settings, notify))
         numbered = [PhotoToClassify(position, *each) for position, each in enumerate(found)]
         results = pool.map_isolating(
-            partial(_examine, Examiner(settings, version, threads=1)),
+            partial(_examine_batch, Examiner(settings, version, threads=1)),
             batched(numbered, min(settings.night.batch_size, 1 + len(numbered) // 8)),
-            lambda _: [_row(_FATAL)],
+            lambda _: [_result_row(_DECODER_CRASHED)],
         )
         rows = {
             photo.position: row | {"file": photo.file, "models_version": version}
@@ -49,7 +57,8 @@ def answers_for(photos: Sequence[str | bytes], config: Path | None, notify: Noti
 
 
 def _with_the_nights_limits(settings: Settings) -> Settings:
-    """The server's are tighter, since strangers call it."""
+    """Returns the settings with the server's limits on decoding replaced by the night's. `Examiner`
+    applies the server's limits, which are tighter because strangers call the server."""
     limits = {
         "max_full_decode_pixels": settings.photos.max_full_decode_pixels,
         "decode_timeout_s": settings.night.decode_timeout_s,
@@ -60,7 +69,10 @@ def _with_the_nights_limits(settings: Settings) -> Settings:
 def _photos_in(
     given: str | bytes, settings: Settings, notify: Notify
 ) -> Iterator[tuple[str | None, PhotoSource | bytes | UnusableError]]:
-    from bitesurv.intake import inputs  # which no worker needs
+    """Yields the name and source of each photo that one argument of `classify` stands for. Where a
+    photo can't be read, an error takes the place of its source."""
+    # This is imported here because the workers load this module, and they don't need it.
+    from bitesurv.intake import inputs
 
     if isinstance(given, bytes):
         yield None, given
@@ -68,7 +80,7 @@ def _photos_in(
         yield printable(given), UnusableError(Reason.FORBIDDEN_URL, "only a night downloads photos")
     elif not given or "\0" in given:
         yield printable(given), UnusableError(Reason.MISSING, "no file can have this name")
-    elif inputs.is_folder(given) or (given.lower().endswith(".zip") and _is_there(given)):
+    elif inputs.is_folder(given) or (given.lower().endswith(".zip") and _may_exist(given)):
         try:
             intake = inputs.read_inputs([given], None, settings.intake, photos_only=True)
         except InputError as error:
@@ -85,12 +97,13 @@ def _photos_in(
         yield printable(given), inputs.folder_root(folder).photo(name)
 
 
-def _is_there(location: str) -> bool:
+def _may_exist(location: str) -> bool:
+    """Says whether a path exists. An S3 address is not checked, and is taken to exist."""
     return is_s3(location) or os.path.exists(location)
 
 
-def _examine(examiner: Examiner, photos: Sequence[PhotoToClassify]) -> list[Row]:
-    """On a worker."""
+def _examine_batch(examiner: Examiner, photos: Sequence[PhotoToClassify]) -> list[Row]:
+    """Reads and classifies a batch of photos on a worker, and returns a row for each."""
     rows, max_bytes = [], examiner.settings.photos.max_bytes
     for source in (photo.source for photo in photos):
         try:
@@ -98,13 +111,14 @@ def _examine(examiner: Examiner, photos: Sequence[PhotoToClassify]) -> list[Row]
                 raise source
             content = source if isinstance(source, bytes) else source.read(max_bytes)
             check_size(len(content), max_bytes)
-            rows.append(_row(examiner.examine(content).outcome))
+            rows.append(_result_row(examiner.examine(content).outcome))
         except UnusableError as error:
-            rows.append(_row(error))
+            rows.append(_result_row(error))
     return rows
 
 
-def _row(outcome: Prediction | UnusableError) -> Row:
+def _result_row(outcome: Prediction | UnusableError) -> Row:
+    """Turns a prediction, or the reason for a rejection, into a row of `classify`'s result."""
     if isinstance(outcome, UnusableError):
         reason = outcome.reason.value
         return {"status": "rejected", "reason": reason, "detail": outcome.detail, "box": None}

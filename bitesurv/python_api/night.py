@@ -1,4 +1,4 @@
-"""`bitesurv.run`."""
+"""Provides `bitesurv.run`, which runs a night from Python and returns its outcome."""
 
 import os
 from collections.abc import Iterable
@@ -11,22 +11,22 @@ from bitesurv.python_api.child import Location, Notify, call_in_child
 
 @dataclass(frozen=True)
 class Outcome:
-    """What `bitesurv run` prints at the end of a night."""
+    """The outcome of a night, with the figures that `bitesurv run` prints at its end."""
 
     run_id: str
     submissions: int
-    """In the input."""
+    """The number of submissions in the input."""
     new_submissions: int
     statuses: dict[str, int]
-    """The submissions that are classified, uncertain, duplicate and rejected."""
+    """How many submissions are classified, uncertain, duplicate and rejected."""
     reasons: dict[str, int]
-    """The rejected ones, by `photos.reason`."""
+    """How many submissions were rejected, by `photos.reason`."""
     reports: dict[str, int]
-    """The input's reports that are new, corrected, unchanged and ambiguous."""
+    """How many of the input's reports are new, corrected, unchanged and ambiguous."""
     on_map: int
-    """Encounters in the whole store."""
+    """How many of the whole store's encounters are on the map."""
     left_off: dict[str, int]
-    """The other encounters, by `encounters.left_off`."""
+    """How many encounters are left off the map, by `encounters.left_off`."""
     open_alerts: int
     notes: tuple[str, ...]
     """What was passed over or looks wrong, such as a feed that has stopped."""
@@ -48,7 +48,7 @@ def run(
 ) -> Outcome:
     """Runs the night, from submissions to tables and the report, as `bitesurv run` does.
 
-    `config` replaces the store's settings. Without it, they hold.
+    `config` replaces the store's settings. Without it, the stored settings are used.
 
     Raises `InputError` for a wrong call or unreadable input, `DamagedError` for a damaged store,
     and `IncompleteError` for a night that the same call can finish once the cause is mended.
@@ -57,7 +57,7 @@ def run(
         raise InputError("Name the store with `store=`.")
     listed = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     outcome: Outcome = call_in_child(
-        f"{__name__}:_night",
+        f"{__name__}:_run_in_child",
         inputs=[os.fspath(each) for each in listed],
         store=os.fspath(store),
         regions=Path(regions) if regions else None,
@@ -69,7 +69,7 @@ def run(
     return outcome
 
 
-def _night(
+def _run_in_child(
     notify: Notify,
     inputs: list[str],
     store: str,
@@ -79,7 +79,7 @@ def _night(
     address: str | None,
     reclassify: bool,
 ) -> Outcome:
-    """In the child, which alone loads the night's libraries."""
+    """Runs the night in the child process, so that only the child loads the night's libraries."""
     from bitesurv.executor.libraries import loading_libraries
     from bitesurv.settings import load_settings
 
@@ -88,13 +88,14 @@ def _night(
         from bitesurv.night.context import Job, Progress
         from bitesurv.pipeline import run_night
 
-    class Noting(Progress):
+    class NoteCollector(Progress):
         def note(self, message: str) -> None:
+            """Keeps a note for the outcome, and also sends it to the caller at once."""
             notes.append(message)
             notify(message)
 
     job = Job(inputs, store, settings, photo_root, regions, address, reclassify)
-    outcome = run_night(job, progress := Noting())
+    outcome = run_night(job, progress := NoteCollector())
     tally, published = outcome.tally, outcome.published
     if published.stale:
         progress.note(published.stale)

@@ -1,4 +1,4 @@
-"""`bitesurv.classify`."""
+"""Provides `bitesurv.classify`, which names what photos show without storing anything."""
 
 import os
 from collections.abc import Iterable
@@ -36,5 +36,7 @@ def classify(
             raise InputError(f"A photo is a path or a file's bytes, not {type(photo).__name__}.")
         given.append(photo if isinstance(photo, bytes) else os.fspath(photo))
     settings = Path(config) if config else None
-    rows = call_in_child("bitesurv.python_api.answers:answers_for", photos=given, config=settings)
+    rows = call_in_child(
+        "bitesurv.python_api.answers:classify_in_child", photos=given, config=settings
+    )
     return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)

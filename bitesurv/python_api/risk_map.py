@@ -1,4 +1,5 @@
-"""One disease's levels in one period, as a Folium map that needs no network."""
+"""Draws one disease's levels in one period as a Folium map that needs no network. This is what
+`bitesurv.open(...).map()` returns."""
 
 from datetime import date
 from typing import Any
@@ -19,10 +20,11 @@ from bitesurv.store.opening import read_store
 from bitesurv.store.record.commits import Store
 from bitesurv.surveillance.workspace import Workspace
 
-_DETAIL = 150  # an outline may be off by its region's width over this
+# A simplified outline may be off by its region's width divided by this number.
+_DETAIL = 150
 
 # An H3 cell is listed only because something was reported there, so none is drawn as background.
-_DRAWN = """
+_REGIONS_TO_DRAW = """
     with shown as (from shown_risk join regions using (region_number))
     select
         -- Folium would run `{{ }}` in a name as a template, so an invisible mark parts the braces.
@@ -56,23 +58,25 @@ def risk_map(
     period: date | str | None,
     tiles: str | None,
 ) -> folium.Map:
+    """Returns a map of the regions, coloured by their level for one disease and period."""
     require_current(database, store)
     with store_workspace(read_store(store.files.url())) as workspace:
-        period_start, period_name = _period(database, period)
-        disease = _disease(database, disease, period_start)
+        period_start, period_name = _chosen_period(database, period)
+        disease = _chosen_disease(database, disease, period_start)
         risk = "from risk where disease = ? and period_start = ?"
-        drawn = _drawn(
+        drawn = _regions_to_draw(
             workspace, database, database.sql(risk, params=[disease, period_start]).to_arrow_table()
         )
 
     chart = folium.Map(tiles=tiles, zoom_snap=0.25)
-    chart.default_js, chart.default_css = [], []  # Folium would fetch these from third parties
+    # Folium would fetch its default scripts and styles from third parties.
+    chart.default_js, chart.default_css = [], []
     page: Any = chart.get_root()
     styles, script = leaflet_source("leaflet.css"), leaflet_source("leaflet.js")
-    page.header.add_child(_element("<style>{{ this.text }}</style>", text=styles))
-    page.header.add_child(_element("<script>{{ this.text }}</script>", text=script))
+    page.header.add_child(_template_element("<style>{{ this.text }}</style>", text=styles))
+    page.header.add_child(_template_element("<script>{{ this.text }}</script>", text=script))
     title = f"Exposure to the vectors of {disease.replace('_', ' ')}, {period_name}"
-    page.html.add_child(_element(_LEGEND, title=title, colours=LEVEL_COLOURS))
+    page.html.add_child(_template_element(_LEGEND, title=title, colours=LEVEL_COLOURS))
     if len(drawn):
         shapes = shapely.from_wkb(drawn["geometry"])
         shapes = shapely.simplify(shapes, np.sqrt(shapely.area(shapes)) / _DETAIL)
@@ -80,24 +84,32 @@ def risk_map(
             drawn.drop_columns("geometry").to_pandas(), geometry=shapes, crs=4326
         )
         tooltip = folium.GeoJsonTooltip(["region", "level", "score"])
-        folium.GeoJson(regions, _style, name="Exposure", tooltip=tooltip).add_to(chart)
+        folium.GeoJson(regions, _region_style, name="Exposure", tooltip=tooltip).add_to(chart)
         west, south, east, north = map(float, regions[regions["level"] != "no data"].total_bounds)
         chart.fit_bounds([[south, west], [north, east]])
     return chart
 
 
-def _drawn(workspace: Workspace, database: duckdb.DuckDBPyConnection, risk: pa.Table) -> pa.Table:
-    """The report's own relation decides what may be shown."""
+def _regions_to_draw(
+    workspace: Workspace, database: duckdb.DuckDBPyConnection, risk: pa.Table
+) -> pa.Table:
+    """Returns the name, level, score and outline of each region on the map. The report's relation
+    `shown_risk` decides what may be shown, so both hold back the same."""
     settings = workspace.settings
     workspace.set(first_shown=0, min_area_km2=settings.report.min_area_km2)
     workspace.put("risk", risk)
     for name in ("regions", "periods"):
         workspace.put(name, database.table(name).to_arrow_table())
-    return workspace.table(_DRAWN, settings.surveillance.regions.h3_resolution is not None)
+    return workspace.table(
+        _REGIONS_TO_DRAW, settings.surveillance.regions.h3_resolution is not None
+    )
 
 
-def _period(database: duckdb.DuckDBPyConnection, period: date | str | None) -> tuple[date, str]:
-    """Its first day and its name."""
+def _chosen_period(
+    database: duckdb.DuckDBPyConnection, period: date | str | None
+) -> tuple[date, str]:
+    """Returns the first day and the name of the period that the user asked for, which by default is
+    the latest in `risk`."""
     periods = database.execute(
         "select period_start, name from periods where case when $1::text is null "
         "then period_start = (select max(period_start) from risk) "
@@ -111,8 +123,11 @@ def _period(database: duckdb.DuckDBPyConnection, period: date | str | None) -> t
     raise InputError(f"The table `periods` has no period of {period}.")
 
 
-def _disease(database: duckdb.DuckDBPyConnection, disease: str | None, period_start: date) -> str:
-    """By default, the one with the most scores."""
+def _chosen_disease(
+    database: duckdb.DuckDBPyConnection, disease: str | None, period_start: date
+) -> str:
+    """Checks the disease that the user named and returns it. By default, returns the disease with
+    the most scores in the period."""
     rows = database.execute(
         "select disease from (select distinct disease from diseases) "
         "left join (from risk where period_start = ?) using (disease) "
@@ -125,13 +140,15 @@ def _disease(database: duckdb.DuckDBPyConnection, disease: str | None, period_st
     return disease or names[0]
 
 
-def _style(feature: dict[str, Any]) -> dict[str, object]:
+def _region_style(feature: dict[str, Any]) -> dict[str, object]:
+    """Returns the Leaflet style that fills a region with the colour of its level."""
     colour = LEVEL_COLOURS[feature["properties"]["level"].replace(" ", "_")]
     return {"fillColor": colour, "fillOpacity": 0.8, "color": OUTLINE, "weight": 0.6}
 
 
-def _element(template: str, **values: object) -> Element:
-    """Values stay out of the template, which would run what looks like Jinja in them."""
+def _template_element(template: str, **values: object) -> Element:
+    """Returns a part of the page whose template reads the values as `this.NAME`. They are not
+    pasted into the template, which would run anything in them that looks like Jinja."""
     element = Element(template)
     vars(element).update(values)
     return element

@@ -1,4 +1,4 @@
-"""`bitesurv.open`."""
+"""Provides `bitesurv.open`, which reads a store's published tables as data frames and maps."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from bitesurv.store.published import published_tables
 if TYPE_CHECKING:
     import folium
 
-_SHAPES = ("BLOB", "GEOMETRY")
+_GEOMETRY_TYPES = ("BLOB", "GEOMETRY")
 
 
 class Tables:
@@ -30,7 +30,7 @@ class Tables:
     """
 
     def __init__(self, store: Location) -> None:
-        with _storage_faults():
+        with _storage_errors_as_incomplete():
             self._store = require_store(os.fspath(store))
 
     def __repr__(self) -> str:
@@ -38,33 +38,37 @@ class Tables:
 
     @property
     def names(self) -> list[str]:
-        """Of the tables."""
+        """The names of the published tables."""
         with self._database() as database:
-            return _names(database)
+            return _table_names(database)
 
     def table(self, name: str) -> pd.DataFrame:
-        """One whole table. With outlines or coordinates, it is a `GeoDataFrame`."""
+        """Returns one whole table. One with outlines or coordinates is a `GeoDataFrame`."""
         with self._database() as database:
-            if name not in (names := _names(database)):
+            if name not in (names := _table_names(database)):
                 raise InputError(f"There is no table {name!r}. There are: {', '.join(names)}.")
             frame = database.table(name).df()
         if has_points(frame.columns):
             points = wkb_points(frame["latitude"].to_numpy(), frame["longitude"].to_numpy())
             frame[GEOMETRY] = points.to_numpy(zero_copy_only=False)
-        return _with_shapes(frame)
+        return _as_geodataframe(frame)
 
     def sql(
         self, query: str, parameters: Sequence[object] | Mapping[str, object] | None = None
     ) -> pd.DataFrame:
-        """A query in DuckDB's SQL, whose `?` or `$name` the parameters fill. With a column
-        `geometry`, its result is a `GeoDataFrame`."""
+        """Returns the result of a query in DuckDB's SQL, in which the parameters fill `?` or
+        `$name`. A result with a column `geometry` is a `GeoDataFrame`."""
         with self._database() as database:
             if not database.extract_statements(query):
                 raise InputError("The query is empty.")
             result = database.execute(query, parameters)
             kinds = {column[0]: str(column[1]) for column in result.description or ()}
             frame = result.df()
-        return _with_shapes(frame) if kinds.get(GEOMETRY, "").startswith(_SHAPES) else frame
+        return (
+            _as_geodataframe(frame)
+            if kinds.get(GEOMETRY, "").startswith(_GEOMETRY_TYPES)
+            else frame
+        )
 
     def map(
         self,
@@ -73,9 +77,10 @@ class Tables:
         *,
         tiles: str | None = None,
     ) -> "folium.Map":
-        """The level of exposure in each region, with small counts held back as in the report.
+        """Returns a map of each region's level of exposure, with small counts held back as in the
+        report.
 
-        `period` is a day in it or its name, such as `2024-W32`, and by default the latest.
+        `period` is a day in the period or its name, such as `2024-W32`, and by default the latest.
         The map needs no network, unless `tiles` names a background such as `OpenStreetMap`.
         """
         from bitesurv.python_api.risk_map import risk_map
@@ -85,28 +90,31 @@ class Tables:
 
     @contextmanager
     def _database(self) -> Iterator[duckdb.DuckDBPyConnection]:
-        with _storage_faults(), published_tables(self._store) as database:
+        """Opens the latest published tables for the length of one call."""
+        with _storage_errors_as_incomplete(), published_tables(self._store) as database:
             yield database
 
 
 def open(store: Location) -> Tables:
-    """The published tables of a store, which is a folder or an s3:// address."""
+    """Opens the published tables of a store, which is a folder or an s3:// address."""
     return Tables(store)
 
 
 @contextmanager
-def _storage_faults() -> Iterator[None]:
+def _storage_errors_as_incomplete() -> Iterator[None]:
+    """Turns an `OSError` into the `IncompleteError` that the API promises for failing storage."""
     try:
         yield
     except OSError as error:
         raise IncompleteError(f"The store can't be read: {error}") from error
 
 
-def _names(database: duckdb.DuckDBPyConnection) -> list[str]:
+def _table_names(database: duckdb.DuckDBPyConnection) -> list[str]:
     return [name for (name,) in database.execute("show tables").fetchall()]
 
 
-def _with_shapes(frame: pd.DataFrame) -> pd.DataFrame:
+def _as_geodataframe(frame: pd.DataFrame) -> pd.DataFrame:
+    """Returns a `GeoDataFrame` if the frame has WKB in a column `geometry`, or else the frame."""
     if GEOMETRY not in frame:
         return frame
     cells = [

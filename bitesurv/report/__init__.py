@@ -1,1 +1,1 @@
-"""The one-file report: map, charts and templates."""
+"""This package builds the report: one HTML file with a bulletin, a map and charts."""

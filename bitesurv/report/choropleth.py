@@ -1,4 +1,5 @@
-"""The Folium map: outlines only. The page's own script colours them and names them."""
+"""Draws the report's Folium map, which has only the regions' outlines. The page's own script
+colours and names them."""
 
 import json
 import math
@@ -16,33 +17,40 @@ from bitesurv.surveillance.regions.placing import NOWHERE, place, repaired
 from bitesurv.surveillance.regions.world import country_outlines, world_regions
 from bitesurv.surveillance.workspace import Workspace
 
-VIEW_LEAVES_OUT = 0.08  # of the weight on each side, so that a stray report does not zoom out
-MIN_DEGREES_FOR_LAND = 5  # closer in, the coarse outlines of countries would only mislead
-FAR_COARSER = 8  # shapes outside the opening view lose this much more detail
+# The opening view ignores this share of the reports on each side, so that a stray report does not
+# zoom the map out.
+VIEW_LEAVES_OUT = 0.08
+# In a view narrower than this, the coarse outlines of countries would only mislead.
+MIN_DEGREES_FOR_LAND = 5
+# Shapes far outside the opening view lose this many times more detail.
+FAR_COARSER = 8
 
 
 @dataclass(frozen=True)
 class Choropleth:
+    """The map's HTML and script, and what the page needs to know about its shapes."""
+
     element: str
     script: str
-    """It ends by defining `leafletMap`, `regionLayer` and `land`."""
+    """The script that draws the map. It ends by defining `leafletMap`, `regionLayer` and `land`."""
     regions: list[str]
     """Each shape's name in the tables."""
     names: list[str]
-    """And its name for readers, which differs for an H3 cell."""
+    """Each shape's name for readers, which differs from that in the tables for an H3 cell."""
     view: list[list[float]]
     credits_natural_earth: bool
 
 
 def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
-    """Also builds `drawn`, which numbers the regions that have a shape."""
+    """Returns the map of the regions to show. It also builds the relation `drawn`, which gives each
+    of those regions the number of its shape."""
     settings = workspace.settings
     hexagons = settings.surveillance.regions.h3_resolution is not None
     workspace.set(hexagons=hexagons)
     drawn = workspace.arrays("from drawn order by shape")
     shapes, names = shapely.from_wkb(drawn["geometry"]), list(drawn["region"])
     straddles = _straddles_the_pacific(shapes, drawn["longitude"])
-    west, south, east, north = _view(_turned(shapes, straddles), drawn["weight"])
+    west, south, east, north = _opening_view(_shifted_east(shapes, straddles), drawn["weight"])
     span = max(east - west, north - south)
     surroundings = shapely.box(west - span, south - span, east + span, north + span)
 
@@ -51,15 +59,15 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
     if span > MIN_DEGREES_FOR_LAND or not (hexagons or drawn["is_own"].any()):
         land.append(shapely.transform(country_outlines(), partial(np.round, decimals=2)))
     if hexagons and len(shapes):
-        names, provinces = _around_cells(drawn, words, None if land else surroundings)
+        names, provinces = _cell_names_and_provinces(drawn, words, None if land else surroundings)
         provinces = _simplified(provinces, surroundings, settings.report.max_vertices)
-        land.append(_turned(_rounded(provinces), straddles))
-    # As text, since Folium is slow to copy so many points.
+        land.append(_shifted_east(_rounded(provinces), straddles))
+    # The land is passed as JSON text, since Folium is slow to copy so many points.
     outlines = (shapely.multipolygons(shapely.get_parts(x)) for x in land if len(x))
     land_json = ",".join(map(shapely.to_geojson, outlines))
 
     shapes = _rounded(_simplified(shapes, surroundings, settings.report.max_vertices))
-    features = _features(_turned(shapes, straddles))
+    features = _feature_collection(_shifted_east(shapes, straddles))
     layer = folium.GeoJson(features, class_name="region", smooth_factor=0.4)
     layer.add_to(chart)
     figure: Any = chart.get_root()
@@ -76,11 +84,11 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
     )
 
 
-def _around_cells(
+def _cell_names_and_provinces(
     cells: dict[str, Any], words: Words, surroundings: shapely.Polygon | None
 ) -> tuple[list[str], np.ndarray]:
-    """Names each cell by the province that holds it and by its centre. Also gives the outlines of
-    those provinces, and of any others in the surroundings."""
+    """Returns a name for each H3 cell, made of its province and its centre. Also returns the
+    outlines of those provinces, and of any others in the surroundings."""
     provinces = world_regions()
     found = place(cells["latitude"], cells["longitude"], provinces, RegionSettings())
     nowhere = words.gettext("Off the coast")
@@ -97,7 +105,8 @@ def _around_cells(
 
 
 def _simplified(shapes: np.ndarray, surroundings: shapely.Polygon, max_vertices: int) -> np.ndarray:
-    """Each shape loses detail in proportion to its size, so that small ones keep their form."""
+    """Simplifies the shapes, in up to six rounds, until they have at most `max_vertices` points.
+    Each loses detail in proportion to its size, so that small ones keep their form."""
     is_near = shapely.intersects(shapely.envelope(shapes), surroundings)
     tolerance = np.sqrt(shapely.area(shapes)) / 150 * np.where(is_near, 1, FAR_COARSER)
     for _ in range(6):
@@ -109,13 +118,15 @@ def _simplified(shapes: np.ndarray, surroundings: shapely.Polygon, max_vertices:
 
 
 def _straddles_the_pacific(shapes: np.ndarray, longitude: np.ndarray) -> bool:
+    """Says whether the regions are all near longitude 180, and lie on both sides of it."""
     if not len(shapes):
         return False
     return bool(np.abs(longitude).min() > 120 and np.ptp(shapely.total_bounds(shapes)[::2]) > 180)
 
 
-def _turned(shapes: np.ndarray, straddles: bool) -> np.ndarray:
-    """Regions on both sides of the antimeridian are drawn side by side."""
+def _shifted_east(shapes: np.ndarray, straddles: bool) -> np.ndarray:
+    """Adds 360 degrees to western longitudes if the regions straddle longitude 180, so that those
+    on both sides of it are drawn side by side."""
     if not straddles:
         return shapes
     return np.asarray(
@@ -123,8 +134,9 @@ def _turned(shapes: np.ndarray, straddles: bool) -> np.ndarray:
     )
 
 
-def _view(shapes: np.ndarray, weight: np.ndarray) -> list[float]:
-    """Around the regions with reports, or around all if none has any."""
+def _opening_view(shapes: np.ndarray, weight: np.ndarray) -> list[float]:
+    """Returns the west, south, east and north of the map's first view. It frames the regions with
+    reports, or all regions if none has any, and ignores outlying regions and islands."""
     if not len(shapes):
         return [-160, -50, 170, 70]
     if weight.any():
@@ -142,7 +154,8 @@ def _view(shapes: np.ndarray, weight: np.ndarray) -> list[float]:
 
 
 def _rounded(shapes: np.ndarray) -> np.ndarray:
-    """To few decimals, and still valid. A shape that this would pinch or wipe out keeps more."""
+    """Rounds the shapes' coordinates to few decimals, to keep the page small. A shape that this
+    would make invalid keeps more decimals."""
     if not len(shapes):
         return shapes
     size = np.median(np.sqrt(shapely.area(shapes)))
@@ -152,10 +165,12 @@ def _rounded(shapes: np.ndarray) -> np.ndarray:
         is_valid = shapely.is_valid(rounded)
         result[left[is_valid]], left = rounded[is_valid], left[~is_valid]
     result[left] = [repaired(shape) for shape in shapes[left]]
-    return np.asarray(shapely.orient_polygons(result))  # as GeoJSON asks
+    # GeoJSON asks for outer rings that run anticlockwise.
+    return np.asarray(shapely.orient_polygons(result))
 
 
-def _features(shapes: np.ndarray) -> dict[str, Any]:
+def _feature_collection(shapes: np.ndarray) -> dict[str, Any]:
+    """Returns the shapes as GeoJSON, in which each feature's id is the number of its shape."""
     features = [
         {"type": "Feature", "id": number, "properties": {}, "geometry": json.loads(geometry)}
         for number, geometry in enumerate(shapely.to_geojson(shapes))

@@ -1,4 +1,4 @@
-"""The report: one HTML file that needs no network."""
+"""Renders the report as one HTML file that needs no network."""
 
 import re
 from datetime import date
@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from bitesurv.report import tables
-from bitesurv.report.briefing import brief, diseases_shown
+from bitesurv.report.briefing import build_briefing, diseases_shown
 from bitesurv.report.choropleth import draw_choropleth
 from bitesurv.report.leaflet import leaflet_source
 from bitesurv.report.quality import assess_quality
@@ -26,6 +26,7 @@ SCRIPTS = (
 
 
 def render_report(workspace: Workspace) -> str:
+    """Returns the report's HTML, with its data, styles and scripts inside it."""
     settings, today = workspace.settings, date.today()
     words, periods = Words(settings.report.language), periods_shown(workspace)
     workspace.set(first_shown=periods[0]["period"] if periods else 0)
@@ -52,11 +53,11 @@ def render_report(workspace: Workspace) -> str:
             for label in workspace.labels
         ],
         "built": today.isoformat(),
-        **_method(workspace),
+        **_script_constants(workspace),
         **tables.packed_tables(workspace, [disease["id"] for disease in diseases], species),
     }
     return (
-        _templates(workspace, words)
+        _template_environment(workspace, words)
         .get_template("page.html")
         .render(
             settings=settings,
@@ -65,7 +66,7 @@ def render_report(workspace: Workspace) -> str:
             feeds=feeds,
             stale=[feed for feed in feeds if feed.is_stale and not settings.report.drawn_data],
             today=today,
-            briefing=brief(workspace, words, diseases, periods, current),
+            briefing=build_briefing(workspace, words, diseases, periods, current),
             quality=assess_quality(workspace, words),
             credits_natural_earth=choropleth.credits_natural_earth,
             data=data,
@@ -78,8 +79,8 @@ def render_report(workspace: Workspace) -> str:
     )
 
 
-def _method(workspace: Workspace) -> dict[str, Any]:
-    """The constants with which the scripts read the tables, and retrace a score."""
+def _script_constants(workspace: Workspace) -> dict[str, Any]:
+    """Returns the constants with which the page's scripts read the tables and retrace a score."""
     rules = workspace.settings.surveillance
     return {
         "unit": workspace.calendar.unit,
@@ -117,7 +118,8 @@ def _scripts() -> Markup:
     return Markup("\n".join(path.read_text(encoding="utf-8") for path in paths))
 
 
-def _templates(workspace: Workspace, words: Words) -> jinja2.Environment:
+def _template_environment(workspace: Workspace, words: Words) -> jinja2.Environment:
+    """Returns the Jinja environment, with filters that write in the report's language."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         extensions=["jinja2.ext.i18n"],
@@ -126,7 +128,7 @@ def _templates(workspace: Workspace, words: Words) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # They return plain text, which is escaped like any other value.
+    # These two functions return plain text, which is escaped like any other value.
     templates.globals |= {"gettext": words.gettext, "ngettext": words.ngettext}
     templates.filters |= {
         "number": words.number,

@@ -1,4 +1,5 @@
-"""The foot of the page: how good the night's data and the models are, and what the score lacked."""
+"""Gathers what the foot of the report says: how good the night's data and the models are, and which
+optional inputs the score lacked."""
 
 import json
 from dataclasses import dataclass
@@ -11,18 +12,22 @@ from bitesurv.surveillance.workspace import Workspace
 
 @dataclass(frozen=True)
 class DataQuality:
+    """The figures about the data and the models that the foot of the report shows."""
+
     run: Row | None
-    """The latest."""
+    """The latest night's row of `runs`."""
     night: list[Row]
     left_off: list[tuple[str, int]]
     models: list[Row]
     accuracy: list[Row]
-    """By taxon, from the source that drives the latest models' correction."""
+    """The accuracy for each taxon, from the source by which the latest models are corrected."""
     used: list[str]
+    """The names of the optional inputs that the store has. `lacked` names the others."""
     lacked: list[str]
 
 
 def assess_quality(workspace: Workspace, words: Words) -> DataQuality:
+    """Returns the figures for the foot of the report, with names in the report's language."""
     runs = workspace.rows(
         "from runs where night is not null and undone_at is null order by night desc limit 1"
     )
@@ -36,11 +41,19 @@ def assess_quality(workspace: Workspace, words: Words) -> DataQuality:
         "from model_accuracy where drives_correction and models_version = ? and photos > 0",
         run["models_version"] if run else None,
     )
-    given = {name: workspace.value(query) > 0 for name, query in _optional_tables(words).items()}
-    night, reasons, tasks = workspace.rows("from night_counts"), _left_off(words), _tasks(words)
+    given = {
+        name: workspace.value(query) > 0 for name, query in _optional_input_queries(words).items()
+    }
+    night, reasons, tasks = (
+        workspace.rows("from night_counts"),
+        _left_off_names(words),
+        _task_names(words),
+    )
     return DataQuality(
         run=run,
-        night=[row | {"name": _outcome(words, row["status"], row["reason"])} for row in night],
+        night=[
+            row | {"name": _status_in_words(words, row["status"], row["reason"])} for row in night
+        ],
         left_off=[(reasons[reason], count) for reason, count in left_off],
         models=[model | {"task": tasks.get(model["task"], model["task"])} for model in models],
         accuracy=list(accuracy),
@@ -49,7 +62,8 @@ def assess_quality(workspace: Workspace, words: Words) -> DataQuality:
     )
 
 
-def _optional_tables(words: Words) -> dict[str, str]:
+def _optional_input_queries(words: Words) -> dict[str, str]:
+    """Returns a query that counts the rows of each optional input, by its translated name."""
     _ = words.gettext
     return {
         _("a table of effort"): "select count(*) from record_effort",
@@ -61,7 +75,8 @@ def _optional_tables(words: Words) -> dict[str, str]:
     }
 
 
-def _outcome(words: Words, status: str, reason: str | None) -> str:
+def _status_in_words(words: Words, status: str, reason: str | None) -> str:
+    """Returns a submission's status and its reason in the report's language."""
     _ = words.gettext
     if reason == Reason.NO_PHOTO:
         return _("No photo (a label still counts)")
@@ -92,7 +107,8 @@ def _outcome(words: Words, status: str, reason: str | None) -> str:
     return f"{name}: {reasons.get(reason, reason)}" if reason else name
 
 
-def _left_off(words: Words) -> dict[str, str]:
+def _left_off_names(words: Words) -> dict[str, str]:
+    """Returns the translated name of each reason for leaving a report off the map."""
     _ = words.gettext
     return {
         "no_place": _("No place"),
@@ -106,7 +122,8 @@ def _left_off(words: Words) -> dict[str, str]:
     }
 
 
-def _tasks(words: Words) -> dict[str, str]:
+def _task_names(words: Words) -> dict[str, str]:
+    """Returns the translated name of each model's task."""
     _ = words.gettext
     return {
         "gate": _("Insect, skin or neither"),

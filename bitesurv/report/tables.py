@@ -1,4 +1,4 @@
-"""The page's numbers, as compressed columns. `scripts/data.js` reads them."""
+"""Packs the report's numbers into compressed columns, which `scripts/data.js` unpacks."""
 
 import base64
 import gzip
@@ -20,8 +20,9 @@ STATUSES = ("established", "introduced", "absent")
 SOURCES = ("records", "ranges", "surveys")
 RANKED = 8
 
-# The columns that have fractions or nulls, and the steps in which a unit is kept.
-_STEPS = {
+# These columns have fractions or nulls. Each value is kept as a whole number of steps plus one, so
+# that zero can mean null.
+_STEPS_PER_UNIT = {
     **dict.fromkeys(("score", "score_low", "score_high", "steadied", "turnout"), 100),
     **dict.fromkeys(("vector_reports", "usual", "last_year", "effort"), 10),
     **{f"{name}_factor": 100 for name in FACTORS},
@@ -32,13 +33,16 @@ _STEPS = {
 def packed_tables(
     workspace: Workspace, diseases: Sequence[str], species: Sequence[str]
 ) -> dict[str, Any]:
-    """`columns` says where each column lies in `bytes`. Equal columns are kept once."""
+    """Returns all the page's tables as `bytes`, which is gzipped and in base64, and `columns`,
+    which says where each column lies in it. Equal columns are kept once."""
     columns, size = [], 0
     offsets: dict[bytes, int] = {}
-    for table, arrays in _tables(workspace, diseases, species):
+    for table, arrays in _page_tables(workspace, diseases, species):
         for name, values in arrays.items():
-            steps = _STEPS.get(name)
-            chunk, width = _packed(np.nan_to_num(np.rint(values * steps) + 1) if steps else values)
+            steps = _STEPS_PER_UNIT.get(name)
+            chunk, width = _packed_column(
+                np.nan_to_num(np.rint(values * steps) + 1) if steps else values
+            )
             if chunk not in offsets:
                 offsets[chunk] = size
                 size += len(chunk)
@@ -47,31 +51,36 @@ def packed_tables(
     return {"columns": columns, "bytes": base64.b64encode(packed).decode()}
 
 
-def _packed(values: NDArray[Any]) -> tuple[bytes, int]:
-    """Each value's change from the last, with the sign in the lowest bit. All the lowest bytes come
-    first, then the next. Neighbouring periods are alike, so this compresses well."""
+def _packed_column(values: NDArray[Any]) -> tuple[bytes, int]:
+    """Returns a column of whole numbers as bytes, and how many bytes each value takes.
+
+    Each value is kept as its change from the last, with the sign in the lowest bit. All the lowest
+    bytes come first, then the next. Neighbouring periods are alike, so this compresses well.
+    """
     changes = np.diff(values, prepend=0).astype(np.int32)
     unsigned = ((changes << 1) ^ (changes >> 31)).astype("<u4")
     width = (int(unsigned.max(initial=0)).bit_length() + 7) // 8
     return unsigned.view(np.uint8).reshape(-1, 4).T[:width].tobytes(), width
 
 
-def _tables(
+def _page_tables(
     workspace: Workspace, diseases: Sequence[str], species: Sequence[str]
 ) -> Iterator[tuple[str, Table]]:
-    """Each is sorted by region and position. Counts start a window early, since the first scores
-    pool them."""
-    early = f"shape as region, period - getvariable('first_shown') + {workspace.window} as position"
+    """Yields the name and columns of each table that the page's scripts read, sorted by region and
+    position. Counts start one window before the first period, since the first scores pool them."""
+    region_and_position = (
+        f"shape as region, period - getvariable('first_shown') + {workspace.window} as position"
+    )
     of_labels = (f"sum(if(label = '{x}', reports, 0))::int as \"of_{x}\"" for x in workspace.labels)
     yield "counts", workspace.arrays(
-        f"select {early}, {', '.join(of_labels)}, sum(reports)::int as reports, "
+        f"select {region_and_position}, {', '.join(of_labels)}, sum(reports)::int as reports, "
         "sum(confirmed)::int as confirmed from released_counts join drawn using (region_number) "
         "where position >= 0 group by 1, 2 order by 1, 2"
     )  # fmt: skip
     for kind in TALLIES:
         yield kind, workspace.arrays(
-            f"select {early}, reports from released_tallies join drawn using (region_number) "
-            "where kind = ? and position >= 0 order by 1, 2",
+            f"select {region_and_position}, reports from released_tallies "
+            "join drawn using (region_number) where kind = ? and position >= 0 order by 1, 2",
             kind,
         )  # fmt: skip
     yield "distribution", workspace.arrays(
@@ -87,22 +96,24 @@ def _tables(
     )
     trapped = traps.pop("disease")
     for number, disease in enumerate(diseases):
-        yield f"risk{number}", _risk(workspace, disease)
+        yield f"risk{number}", _risk_table(workspace, disease)
         yield f"traps{number}", {name: values[trapped == disease] for name, values in traps.items()}
 
 
-def _risk(workspace: Workspace, disease: str) -> Table:
+def _risk_table(workspace: Workspace, disease: str) -> Table:
+    """Returns the columns of one disease's risk, sorted by region and position on the slider."""
     rows = workspace.arrays(
         "select shape as region, position, list_position(?, level) - 1 as level, "
         "coalesce(list_position(?, withheld), 0) as withheld, circulates, exact_score, "
-        f"{', '.join(_STEPS)} from shown_risk join drawn using (region_number) where disease = ?",
+        f"{', '.join(_STEPS_PER_UNIT)} from shown_risk "
+        "join drawn using (region_number) where disease = ?",
         LEVELS,
         WITHHELD[1:],
         disease,
     )
     order = np.lexsort((rows["position"], rows["region"]))
     rows = {name: values[order] for name, values in rows.items()}
-    rows["place"] = _places(rows["position"], rows.pop("exact_score"))
+    rows["place"] = _ranks(rows["position"], rows.pop("exact_score"))
     # The script takes last year's count from the row of a year before, where there is one.
     keys = rows["region"] << 32 | rows["position"]
     is_repeated = np.isin(keys - workspace.calendar.years(1), keys, assume_unique=True)
@@ -110,8 +121,9 @@ def _risk(workspace: Workspace, disease: str) -> Table:
     return rows
 
 
-def _places(position: NDArray[Any], score: NDArray[Any]) -> NDArray[Any]:
-    """1 for a period's highest score before rounding, and so on. 0 for all beyond the ranking."""
+def _ranks(position: NDArray[Any], score: NDArray[Any]) -> NDArray[Any]:
+    """Returns each score's rank within its period, where 1 is the highest. A row that has no score,
+    or is not among the first `RANKED`, gets 0."""
     scored = np.flatnonzero(~np.isnan(score))
     order = scored[np.argsort(2 * position[scored] - score[scored], kind="stable")]
     place = np.arange(len(order)) - np.searchsorted(position[order], position[order]) + 1

@@ -1,4 +1,5 @@
-"""The periods on the slider, the one that the page is about, and how old each feed is."""
+"""Finds the periods on the report's slider, the one that the report is about, and how old each
+feed's newest data are."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -15,16 +16,19 @@ SCORING_FEEDS = {"insects", "traps"}
 
 @dataclass(frozen=True)
 class FeedTimeline:
+    """How recent one feed's data are, and the warning to show if it has stopped."""
+
     id: str
     name: str
     newest: str
-    """Its newest period, in words. A day could be one person's."""
+    """The feed's newest period, in words. The exact day could give one person's report away."""
     is_stale: bool
     warning: str
 
 
 def periods_shown(workspace: Workspace) -> list[Row]:
-    """Each has the `feeds` that brought anything in it."""
+    """Returns the periods on the slider, the oldest first. Each row lists the `feeds` that brought
+    anything in its period."""
     rows = workspace.rows(
         "select period, name, period_start as start, period_end as end, provisional, "
         "model_changed as modelChanged, coalesce(feeds, []) as feeds, "
@@ -33,17 +37,22 @@ def periods_shown(workspace: Workspace) -> list[Row]:
         "using (period) qualify period > max(period) over () - ? order by period",
         workspace.calendar.periods(workspace.settings.report.history_weeks),
     )
-    return list(dropwhile(lambda row: row["is_empty"], rows))  # after one stray early date
+    # Empty periods at the start are dropped. They follow a single stray early date.
+    return list(dropwhile(lambda row: row["is_empty"], rows))
 
 
 def scoring_positions(periods: list[Row]) -> list[int]:
-    """Of the periods that can have scores: bites and breeding sites give none."""
+    """Returns the positions of the periods that can have scores, which are those with insect
+    reports or trap results."""
     return [at for at, period in enumerate(periods) if SCORING_FEEDS.intersection(period["feeds"])]
 
 
 def current_position(workspace: Workspace, periods: list[Row], today: date) -> int:
-    """The newest period that can have scores. Where a score rests on one period alone, a period
-    that has only begun gives way to the one before, until it scores half as many regions."""
+    """Returns the position of the period that the report is about: the newest that can have scores.
+
+    A period that has only begun has few reports. So where a score rests on one period alone, the
+    one before is shown until the new one has scores for half as many regions.
+    """
     *earlier, newest = scoring_positions(periods) or [len(periods) - 1]
     if not earlier or workspace.window > 1:
         return newest
@@ -64,7 +73,8 @@ def current_position(workspace: Workspace, periods: list[Row], today: date) -> i
 
 
 def list_feeds(workspace: Workspace, words: Words, today: date) -> list[FeedTimeline]:
-    """Bites and breeding sites may be rare, so they are stale only where they are all there is."""
+    """Returns each feed that has data, and says whether it has stopped. Bites and breeding sites
+    may be rare, so they count as stale only if the store has no other feed."""
     _ = words.gettext
     names = {
         "insects": _("Insect reports"),

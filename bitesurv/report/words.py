@@ -1,4 +1,5 @@
-"""The report's language: its words from the catalogues in `locales/`, and its numbers and dates."""
+"""Writes words, numbers and dates in the report's language. The translations come from the
+catalogues in `locales/`."""
 
 from datetime import date
 from gettext import GNUTranslations, NullTranslations
@@ -11,22 +12,26 @@ from babel.lists import format_list
 from babel.numbers import format_decimal, format_percent
 
 LOCALES = Path(__file__).parent / "locales"
-NAMES = "name"  # the catalogues' context for the names of taxa and diseases
+# The catalogues keep the names of taxa and diseases under this gettext context.
+NAMES = "name"
 
 
 class Words:
-    """Messages are written in English where they are used, with placeholders as `%(name)s`."""
+    """Translates and formats text for one language. Messages are written in English where they are
+    used, with placeholders such as `%(name)s`."""
 
     def __init__(self, language: str) -> None:
-        self.tag = "en-GB" if language == "en" else language  # the day before the month
+        # British English puts the day before the month.
+        self.tag = "en-GB" if language == "en" else language
         self._locale = Locale.parse(self.tag, sep="-")
         self._translations = NullTranslations()
         self.messages: dict[str, object] = {}
         """For the scripts: each English message's translation, or its singular and plural."""
         if language != "en":
-            self._load(LOCALES / f"{language}.po")
+            self._load_catalogue(LOCALES / f"{language}.po")
 
-    def _load(self, path: Path) -> None:
+    def _load_catalogue(self, path: Path) -> None:
+        """Reads the translations in a .po file, both for Python and for the page's scripts."""
         from babel.messages.mofile import write_mo
         from babel.messages.pofile import read_po
 
@@ -40,22 +45,27 @@ class Words:
         }
 
     def gettext(self, message: str, **values: object) -> str:
+        """Returns the message's translation, with its placeholders filled in."""
         return self._translations.gettext(message) % values
 
     def ngettext(self, one: str, many: str, count: int, **values: object) -> str:
-        """`%(count)s` is filled in too."""
+        """Returns the translated singular or plural that fits `count`, which also fills
+        `%(count)s`."""
         values["count"] = self.number(count)
         return self._translations.ngettext(one, many, count) % values
 
     def name(self, english: str) -> str:
-        """Of taxa or a disease. One that the catalogue lacks, such as a user's own, stays."""
+        """Translates the name of a disease, or of taxa joined by "and". A name that the catalogue
+        lacks, such as a user's own, stays as it is."""
         names = [self._translations.pgettext(NAMES, part) for part in english.split(" and ")]
         return self.listed(names)
 
     def listed(self, items: list[str]) -> str:
+        """Joins the items as the language does, such as "a, b and c"."""
         return format_list(items, locale=self._locale)
 
     def number(self, value: float, decimals: int = 0) -> str:
+        """Writes a number with the language's separators for thousands and decimals."""
         pattern = f"#,##0.{'0' * decimals}".rstrip(".")
         return format_decimal(round(value, decimals), pattern, self._locale)
 
@@ -63,5 +73,6 @@ class Words:
         return format_percent(share, locale=self._locale)
 
     def day(self, day: date, parts: str = "yMMMMd") -> str:
-        """`parts` is one of CLDR's skeletons."""
+        """Writes a date in the language. `parts` is a CLDR skeleton that says which parts to show,
+        such as `yMMMM` for the year and month."""
         return format_skeleton(parts, day, locale=self._locale)

@@ -1,1 +1,1 @@
-"""The REST API, the review page and the page for trying a photo."""
+"""This package serves the REST API, the review page and the page for trying a photo."""

@@ -1,4 +1,4 @@
-"""The application: its routes, and the layers around them."""
+"""Puts the FastAPI application together from its routes and its middleware."""
 
 import time
 from collections.abc import AsyncIterator, Callable
@@ -16,10 +16,10 @@ from starlette.formparsers import MultiPartParser
 
 from bitesurv.errors import InputError
 from bitesurv.models.model_set import ModelSet
-from bitesurv.server.admission import Admission, WaitingLine
+from bitesurv.server.admission import UploadLimits, WaitingLine
 from bitesurv.server.classify import classify_routes
-from bitesurv.server.guard import Guard
-from bitesurv.server.problems import Described, documented, explain_failures
+from bitesurv.server.guard import AccessGuard
+from bitesurv.server.problems import ApiModel, add_error_handlers, documented_errors
 from bitesurv.server.results import result_routes
 from bitesurv.server.review.routes import review_routes
 from bitesurv.server.risk_assessment import risk_routes
@@ -29,7 +29,7 @@ from bitesurv.store.record.commits import Store
 from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 
 _PAGES = Path(__file__).with_name("pages")
-_REFUSALS = {
+_COMMON_ERRORS = {
     400: "The body can't be parsed",
     401: "No token, or a wrong one",
     403: "Sent by another web site",
@@ -39,16 +39,19 @@ _REFUSALS = {
     503: "Busy: try again after `Retry-After` seconds",
 }
 
-MultiPartParser.spool_max_size = 0  # no limit: an upload never touches the disk
+# Zero means no limit, so an upload stays in memory and never touches the disk.
+MultiPartParser.spool_max_size = 0
 
 
-class Health(Described):
+class Health(ApiModel):
+    """The server's state, and the versions of what it runs."""
+
     status: Literal["ok"] = "ok"
     uptime_s: float
     version: str
-    """Of bitesurv."""
+    """The version of bitesurv."""
     model_version: str
-    """Of all models and their settings together."""
+    """The version of all models and their settings together."""
     models: dict[str, str]
     """Each task's model, as `name@version`."""
     review: bool
@@ -63,11 +66,14 @@ def create_app(
     token: str | None = None,
     on_ready: Callable[[], None] = lambda: None,
 ) -> FastAPI:
+    """Returns the server's application. The routes for review and for a report's result are added
+    only if there is a store. `on_ready` is called once the workers have loaded the models."""
     models = ModelSet.load(settings.models, current_taxonomy(settings, store).labels)
     workers, assessments = Workers(settings, models.version), WaitingLine(served=1, waiting=4)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        """Starts the workers before the first request, and stops them when the server ends."""
         try:
             await workers.start()
             on_ready()
@@ -83,7 +89,7 @@ def create_app(
         redoc_url=None,
         static_url="/swagger",
         swagger_ui_parameters={"validatorUrl": None},
-        responses=documented(_REFUSALS),
+        responses=documented_errors(_COMMON_ERRORS),
         # The guard checks the token. This gives the docs their "Authorize" button.
         dependencies=[Depends(HTTPBearer(auto_error=False))] if token else [],
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -96,34 +102,36 @@ def create_app(
         app.include_router(review_routes(store, settings, workers))
     app.include_router(_page_routes(store))
     app.mount("/pages", StaticFiles(directory=_PAGES))
-    explain_failures(app)
+    add_error_handlers(app)
     lines = {"/classify": workers.line, "/risk-assessment": assessments}
-    app.add_middleware(Admission, settings.server, lines)
-    app.add_middleware(Guard, token)
+    app.add_middleware(UploadLimits, settings.server, lines)
+    app.add_middleware(AccessGuard, token)
     return app
 
 
 def _health_routes(settings: Settings, models: ModelSet, store: Store | None) -> APIRouter:
+    """Returns the router for `GET /health`."""
     router, began = APIRouter(), time.monotonic()
-    named = {task: f"{m.description.name}@{m.version}" for task, m in models.by_task.items()}
+    model_names = {task: f"{m.description.name}@{m.version}" for task, m in models.by_task.items()}
     state = Health(
         uptime_s=0,
         version=version("bitesurv"),
         model_version=models.version,
-        models=named,
+        models=model_names,
         review=store is not None,
         max_upload_bytes=settings.server.max_upload_bytes,
     )
 
     @router.get("/health")
     async def health() -> Health:
-        """Answers also while the workers are busy."""
+        """Returns the server's uptime and versions, even while all workers are busy."""
         return state.model_copy(update={"uptime_s": round(time.monotonic() - began, 1)})
 
     return router
 
 
 def _page_routes(store: Store | None) -> APIRouter:
+    """Returns the router for the two HTML pages, and for `/`, which redirects to one of them."""
     router = APIRouter(include_in_schema=False)
 
     @router.get("/")

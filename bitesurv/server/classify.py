@@ -1,4 +1,4 @@
-"""`POST /classify`, and the words of its answers."""
+"""Serves `POST /classify`, which names the insect or bite in one uploaded photo."""
 
 from typing import Annotated, Literal
 
@@ -9,14 +9,14 @@ from bitesurv.errors import InputError, Reason, UnusableError
 from bitesurv.executor.pool import CrashError
 from bitesurv.models.prediction import Prediction
 from bitesurv.server.admission import too_large
-from bitesurv.server.labels import WORDING, name_of
-from bitesurv.server.problems import Described, Problem
+from bitesurv.server.labels import WORDING, label_in_words
+from bitesurv.server.problems import ApiModel, Problem
 from bitesurv.server.tasks import Examination
 from bitesurv.server.workers import Workers
 from bitesurv.store.record.schemas import box_cell
 from bitesurv.taxonomy import Subject
 
-_NO_IMAGE = {
+_HTTP_STATUS_BY_REASON = {
     Reason.TOO_LARGE: 413,
     Reason.UNSUPPORTED_FORMAT: 415,
     Reason.CORRUPT: 422,
@@ -24,15 +24,18 @@ _NO_IMAGE = {
 }
 
 
-class Guess(Described):
+class Guess(ApiModel):
+    """One label that the model considered, with its probability."""
+
     label: str
     name: str
     """The label in words."""
     probability: float
 
 
-class Box(Described):
-    """Edges as shares of the upright photo's width and height, from its top left corner."""
+class Box(ApiModel):
+    """A rectangle in a photo. Its edges are shares of the upright photo's width and height,
+    measured from the top left corner."""
 
     xmin: float
     ymin: float
@@ -40,7 +43,9 @@ class Box(Described):
     ymax: float
 
 
-class Classification(Described):
+class Classification(ApiModel):
+    """What a photo shows, or why it was rejected."""
+
     status: Literal["classified", "uncertain", "rejected"]
     reason: str | None = None
     """Why the photo was rejected, as in the `photos` table."""
@@ -54,24 +59,25 @@ class Classification(Described):
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])
     box: Box | None = None
-    """Around the insect that was judged, if the detector found it."""
+    """The box around the insect that was judged, if the detector found it."""
     insects: int | None = None
-    """How many the photo shows, if its subject is an insect. The clearest was judged."""
+    """How many insects the photo shows, if its subject is an insect. The clearest was judged."""
     advice: str | None = None
-    """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, to
-    see a clinician if worried."""
+    """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, the
+    advice is to see a clinician if worried."""
     information: str | None = None
-    """About the vector, bite or mark in general."""
+    """General facts about this kind of vector, bite or mark."""
     disclaimer: str = WORDING["disclaimer"]
     inference_ms: float
-    """Decoding, gates and networks, without the upload and any wait."""
+    """The time spent on decoding, gates and networks, without the upload and any wait."""
     model: str | None = None
     """The model and stage that answered."""
     model_version: str
-    """Of all models and their settings together: the tables' `models_version`."""
+    """The version of all models and their settings together, as in the tables' `models_version`."""
 
 
 def classify_routes(workers: Workers) -> APIRouter:
+    """Returns the router for `POST /classify`."""
     router, examiner = APIRouter(), workers.examiner
     refusals = {413: "Too many bytes or pixels", 415: "No image", 422: "No file, or a damaged one"}
 
@@ -100,13 +106,14 @@ def classify_routes(workers: Workers) -> APIRouter:
             failure = UnusableError(Reason.DECODER_FAILED, "the decoder crashed or hung on it")
             examination = Examination(failure, 0)
         if isinstance(examination.outcome, UnusableError):
-            response.status_code = _NO_IMAGE.get(examination.outcome.reason, 200)
+            response.status_code = _HTTP_STATUS_BY_REASON.get(examination.outcome.reason, 200)
         return _classification(examination, examiner.models_version)
 
     return router
 
 
 def _classification(examination: Examination, version: str) -> Classification:
+    """Turns a worker's result for one photo into the API's answer, with advice for the sender."""
     outcome, milliseconds = examination.outcome, round(1000 * examination.seconds, 1)
     if isinstance(outcome, UnusableError):
         return Classification(
@@ -119,7 +126,7 @@ def _classification(examination: Examination, version: str) -> Classification:
         )
     assert outcome.subject
     words = WORDING[outcome.subject].get(outcome.label, {})
-    retake = None if outcome.certain else WORDING["uncertain"][outcome.subject]
+    retake_advice = None if outcome.certain else WORDING["uncertain"][outcome.subject]
     return Classification(
         status="classified" if outcome.certain else "uncertain",
         subject=outcome.subject,
@@ -129,7 +136,7 @@ def _classification(examination: Examination, version: str) -> Classification:
         top_three=_top_three(outcome.subject, outcome),
         box=Box(**edges) if (edges := box_cell(outcome.box)) else None,
         insects=outcome.insects,
-        advice=words.get("advice", retake),
+        advice=words.get("advice", retake_advice),
         information=words.get("information"),
         inference_ms=milliseconds,
         model=outcome.model,
@@ -137,9 +144,16 @@ def _classification(examination: Examination, version: str) -> Classification:
     )
 
 
-def _top_three(subject: Subject, opinion: Prediction) -> list[Guess]:
-    chances = next(p.probabilities for p in opinion.predictions if p.model == opinion.model)
+def _top_three(subject: Subject, prediction: Prediction) -> list[Guess]:
+    """Returns the three likeliest labels according to the model that gave the answer."""
+    probabilities = next(
+        p.probabilities for p in prediction.predictions if p.model == prediction.model
+    )
     return [
-        Guess(label=label, name=name_of(subject, label), probability=round(chances[label], 6))
-        for label in sorted(chances, key=lambda label: -chances[label])[:3]
+        Guess(
+            label=label,
+            name=label_in_words(subject, label),
+            probability=round(probabilities[label], 6),
+        )
+        for label in sorted(probabilities, key=lambda label: -probabilities[label])[:3]
     ]

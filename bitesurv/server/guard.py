@@ -1,4 +1,5 @@
-"""Who may ask, and what is logged of it."""
+"""Decides who may use the server, adds security headers to its answers, and logs each request
+without anything that the caller sent but its method."""
 
 import logging
 import os
@@ -13,15 +14,15 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from bitesurv.errors import InputError
-from bitesurv.server.problems import problem
+from bitesurv.server.problems import error_response
 from bitesurv.settings.server import ServerSettings
 
 MIN_TOKEN_LENGTH = 16
 
 _log = logging.getLogger(__name__)
 
-# These hold no data, and a browser must load them before it can be given the token.
-_PAGES = re.compile(r"/(|try|review|docs|openapi\.json|(pages|swagger)/[\w.-]+)")
+# These pages hold no data, and a browser must load them before it can be given the token.
+_PUBLIC_PATHS = re.compile(r"/(|try|review|docs|openapi\.json|(pages|swagger)/[\w.-]+)")
 _POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
 _SWAGGER_POLICY = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 _HEADERS = {
@@ -33,7 +34,8 @@ _HEADERS = {
 
 
 def is_loopback(host: str) -> bool:
-    """Never asks DNS, whose answer another party may choose."""
+    """Says whether the host is `localhost` or a loopback address. DNS is never asked, since another
+    party may choose its answer."""
     try:
         return ip_address(host).is_loopback
     except ValueError:
@@ -41,6 +43,8 @@ def is_loopback(host: str) -> bool:
 
 
 def required_token(host: str, settings: ServerSettings) -> str | None:
+    """Returns the token that callers must send, read from the environment, or None if none is set.
+    Raises `InputError` if the token is weak, or if it is missing and others could reach `host`."""
     name = settings.token_env
     token = os.environ.get(name, "").strip()
     how = "`python -c 'import secrets; print(secrets.token_urlsafe())'` makes one"
@@ -52,34 +56,42 @@ def required_token(host: str, settings: ServerSettings) -> str | None:
 
 
 @dataclass(frozen=True)
-class Guard:
+class AccessGuard:
+    """Middleware that refuses requests from other web sites and those without the right token."""
+
     app: ASGIApp
     token: str | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuses the request, or passes it on to the app."""
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         began = time.perf_counter()
         policy = _POLICY + (_SWAGGER_POLICY if scope["path"] == "/docs" else "")
 
         async def send_guarded(message: Message) -> None:
+            """Adds the security headers to the answer, and logs the request."""
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS | {"Content-Security-Policy": policy})
-                route = getattr(scope.get("route"), "path", "-")  # its pattern, without values
+                # The route's pattern is logged, so that no id from the URL gets into the log.
+                route = getattr(scope.get("route"), "path", "-")
                 elapsed_ms = 1000 * (time.perf_counter() - began)
                 _log.info("%s %s %d %.0f ms", scope["method"], route, message["status"], elapsed_ms)
             await send(message)
 
         refusal = self._refusal(scope)
-        return await (problem(refusal) if refusal else self.app)(scope, receive, send_guarded)
+        return await (error_response(refusal) if refusal else self.app)(
+            scope, receive, send_guarded
+        )
 
     def _refusal(self, scope: Scope) -> HTTPException | None:
+        """Returns the error with which to refuse this request, or None if it is allowed."""
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         # A site can point its own name at loopback, and so become this server's origin.
         if not self.token and not is_loopback(re.sub(r":\d+$", "", host).strip("[]")):
-            return HTTPException(403, "Without a token, only localhost is served. Ask for that.")
-        if scope["method"] in ("GET", "HEAD") and _PAGES.fullmatch(scope["path"]):
+            return HTTPException(403, "This server has no token, so address it as localhost.")
+        if scope["method"] in ("GET", "HEAD") and _PUBLIC_PATHS.fullmatch(scope["path"]):
             return None
         own_origin = headers.get("origin") in (None, f"http://{host}", f"https://{host}")
         if not own_origin or headers.get("sec-fetch-site") in ("cross-site", "same-site"):

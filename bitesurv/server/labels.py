@@ -1,4 +1,4 @@
-"""Labels as the API checks and words them."""
+"""Checks the labels that callers send to the API, and gives each label its name in words."""
 
 import re
 import tomllib
@@ -12,8 +12,9 @@ from bitesurv.taxonomy import Identification, Subject, Taxonomy, identify
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))
 
 
-def name_of(subject: str, label: str) -> str:
-    """A breeding site has no wording of its own, nor has a label that the user's table adds."""
+def label_in_words(subject: str, label: str) -> str:
+    """Returns a label's name for readers, such as "Aedes mosquito". A label that `wording.toml`
+    lacks, such as a breeding site or one that the user added, is just spelt out."""
     name = WORDING.get(subject, {}).get(label, {}).get("name")
     return name or capitalised(label.replace("_", " "))
 
@@ -21,14 +22,15 @@ def name_of(subject: str, label: str) -> str:
 def checked_label(
     subject: Subject | None, label: str | None, species: str | None, taxonomy: Taxonomy
 ) -> dict[str, Any]:
-    """The subject, label, species and taxon that these imply. A bare `tick` is the animal."""
+    """Returns the subject, label, species and taxon that a caller's names imply. `tick` without a
+    subject means the animal. Raises `InputError` if a name is unknown or the names conflict."""
     found = identify(label, taxonomy) if label else Identification()
     if label and found.problem and found.label:
-        raise _refusal(label, found.problem)
+        raise _name_error(label, found.problem)
     if species:
         named = identify(species, taxonomy)
         if named.problem or not named.taxon:
-            raise _refusal(species, named.problem or "is not the name of an animal")
+            raise _name_error(species, named.problem or "is not the name of an animal")
         if "skin" in (subject, found.subject) or (label and found.label != named.label):
             raise InputError(f"{named.taxon} needs the insect label {named.label}")
         found = named
@@ -41,6 +43,7 @@ def checked_label(
     return {"subject": subject, "label": found.label, "species": found.species, "taxon": taxon}
 
 
-def _refusal(name: str, problem: str) -> InputError:
-    """A night counts an unknown species as its genus, and says so. Here nothing is counted."""
+def _name_error(name: str, problem: str) -> InputError:
+    """Returns the error for a name that can't be used. It drops the words "so it counts as", which
+    are true of a night: that counts an unknown species as its genus, but the API refuses it."""
     return InputError(f"{name!r} {re.sub(r', so it counts as [^(]*', ' ', problem).strip()}")

@@ -1,4 +1,5 @@
-"""Starting the server: its settings, its token and its socket."""
+"""Starts the server for `bitesurv serve`: reads its settings and its token, and opens its
+socket."""
 
 import logging
 import socket
@@ -21,14 +22,16 @@ def serve(
     on_ready: Callable[[str], None],
     notify: Callable[[str], object],
 ) -> None:
-    """Runs until it is interrupted. `on_ready` gets the address once the models are loaded."""
+    """Runs the server until it is interrupted. `on_ready` is called with the server's address once
+    the models are loaded."""
     store = open_store(location, notify=notify) if location else None
     settings = settings_for_call(store, config, notify)
     token = required_token(host, settings.server)
 
-    from bitesurv.server.app import create_app  # slow, so wrong calls are refused before it
+    # This import is slow, so a wrong call is refused before it.
+    from bitesurv.server.app import create_app
 
-    with _bound(host, port) as listener:
+    with _listening_socket(host, port) as listener:
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         app = create_app(settings, store, token, on_ready=lambda: on_ready(address))
         logging.basicConfig(format="%(asctime)s %(message)s")
@@ -40,11 +43,13 @@ def serve(
         uvicorn.Server(options).run([listener])
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _listening_socket(host: str, port: int) -> socket.socket:
+    """Returns a socket that listens on the host and port, or raises `InputError`."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise InputError(f"Can't listen on {host}, port {port}: {error.strerror}.") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+    # Without this option, each answer would be delayed by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

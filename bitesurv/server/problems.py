@@ -1,4 +1,4 @@
-"""What all routes share: documented fields, and one form for every refusal."""
+"""Gives every error of the API the same JSON form, and holds the base class of its schemas."""
 
 from typing import Any
 
@@ -11,53 +11,64 @@ from starlette.exceptions import HTTPException
 
 from bitesurv.errors import DamagedError, IncompleteError, InputError
 
-_FAULTS_NAMED = 5
+_MAX_FAULTS_NAMED = 5
 
 
-class Described(BaseModel):
-    """Its fields' docstrings go into the OpenAPI schema."""
+class ApiModel(BaseModel):
+    """The base of the API's schemas. The docstrings of their fields go into the OpenAPI schema."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 class Problem(BaseModel):
+    """An error, with a message that says what went wrong."""
+
     detail: str
 
 
-def documented(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+def documented_errors(causes: dict[int, str]) -> dict[int | str, dict[str, Any]]:
+    """Turns the causes of HTTP statuses into FastAPI's `responses`, so that the docs list them."""
     return {status: {"model": Problem, "description": cause} for status, cause in causes.items()}
 
 
-def busy(cause: str = "The server is busy") -> HTTPException:
+def busy_error(cause: str = "The server is busy") -> HTTPException:
+    """Returns a 503 error that asks the caller to try again in a second."""
     return HTTPException(503, f"{cause}. Try again in a moment.", {"Retry-After": "1"})
 
 
-def problem(error: HTTPException) -> JSONResponse:
-    detail = error.detail.encode(errors="replace").decode()  # JSON can hold half a character
+def error_response(error: HTTPException) -> JSONResponse:
+    """Returns the JSON response that reports an HTTP error."""
+    # The message may quote a lone surrogate from the caller's JSON, which UTF-8 can't encode.
+    detail = error.detail.encode(errors="replace").decode()
     return JSONResponse({"detail": detail}, error.status_code, error.headers)
 
 
-def explain_failures(app: FastAPI) -> None:
+def add_error_handlers(app: FastAPI) -> None:
+    """Makes the app answer wrong input with 422 and a failing store with 503, in plain words."""
+
     @app.exception_handler(RequestValidationError)
-    async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(
-            HTTPException(422, "; ".join(map(_in_words, error.errors()[:_FAULTS_NAMED])))
+    async def invalid_request(_: Request, error: RequestValidationError) -> JSONResponse:
+        return error_response(
+            HTTPException(
+                422, "; ".join(map(_validation_message, error.errors()[:_MAX_FAULTS_NAMED]))
+            )
         )
 
     @app.exception_handler(InputError)
-    async def wrong(_: Request, error: InputError) -> JSONResponse:
-        return problem(HTTPException(422, str(error)))
+    async def wrong_input(_: Request, error: InputError) -> JSONResponse:
+        return error_response(HTTPException(422, str(error)))
 
     @app.exception_handler(IncompleteError)
     @app.exception_handler(DamagedError)
     @app.exception_handler(duckdb.IOException)
     @app.exception_handler(OSError)
-    async def unavailable(_: Request, error: Exception) -> JSONResponse:
+    async def store_unavailable(_: Request, error: Exception) -> JSONResponse:
         cause = getattr(error, "strerror", None) or error
-        return problem(HTTPException(503, f"That can't be done just now: {cause}"))
+        return error_response(HTTPException(503, f"That can't be done just now: {cause}"))
 
 
-def _in_words(fault: dict[str, Any]) -> str:
+def _validation_message(fault: dict[str, Any]) -> str:
+    """Describes one of Pydantic's validation errors, starting with where in the request it is."""
     place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
     if fault["type"] == "json_invalid":
         return f"The body is not JSON at character {place}: {fault['ctx']['error']}"

@@ -1,4 +1,4 @@
-"""`GET /reports/ID`: what has become of a report, for the app that sent it."""
+"""Serves `GET /reports/ID`, which tells the app that sent a report what has become of it."""
 
 from datetime import date
 from typing import Annotated, Any, Literal
@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 
 from bitesurv.server.admission import WaitingLine
 from bitesurv.server.few_reports import load_reports
-from bitesurv.server.labels import WORDING, name_of
-from bitesurv.server.problems import Described, documented
+from bitesurv.server.labels import WORDING, label_in_words
+from bitesurv.server.problems import ApiModel, documented_errors
 from bitesurv.server.tables import query
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.reference_schemas import TAXA
@@ -19,15 +19,17 @@ from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.workspace import Workspace
 
 
-class Result(Described):
+class Result(ApiModel):
+    """One report's present label, or the reason why it has none."""
+
     platform: str
     observed_on: date | None
     status: Literal["classified", "uncertain", "duplicate", "rejected"]
-    """The last two mean that the report has no label."""
+    """A report that is `duplicate` or `rejected` has no label."""
     reason: str | None
     """Why it was rejected, as in the `photos` table."""
     subject: str | None
-    """As in the `encounters` table, like the six fields that follow."""
+    """This field and the next six are as in the `encounters` table."""
     label: str | None
     species: str | None
     taxon: str | None
@@ -37,28 +39,31 @@ class Result(Described):
     name: str | None
     """The label in words."""
     advice: str | None
-    """As in the answer of `/classify`, like `information`."""
+    """This field and `information` are as in the answer of `/classify`."""
     information: str | None
 
 
-class Results(Described):
+class Results(ApiModel):
+    """The results of all reports that have one id."""
+
     report_id: str
     results: list[Result]
-    """The newest first. There are several only where different reports have this id."""
+    """One result for each report with this id, the newest first. Usually there is only one."""
     disclaimer: str = WORDING["disclaimer"]
 
 
 def result_routes(store: Store) -> APIRouter:
+    """Returns the router for `GET /reports/ID`."""
     router, line = APIRouter(), WaitingLine(served=2, waiting=16)
 
-    @router.get("/reports/{report_id:path}", responses=documented({404: "No such report"}))
+    @router.get("/reports/{report_id:path}", responses=documented_errors({404: "No such report"}))
     async def report_result(
-        report_id: Annotated[str, Path(description="As the night's input gave it.")],
+        report_id: Annotated[str, Path(description="The report's id in the night's input.")],
         platform: Annotated[str | None, Query(description="As in the `photos` table.")] = None,
     ) -> Results:
-        """A report's label now. A reviewer's decision shows at once."""
+        """Returns a report's present label. A reviewer's decision shows at once."""
         async with line.turn():
-            rows = await run_in_threadpool(look_up, store, report_id, platform)
+            rows = await run_in_threadpool(look_up_report, store, report_id, platform)
         if not rows:
             raise HTTPException(404, "The store has no such report. A new one needs a run first.")
         return Results(report_id=report_id, results=[_result(row) for row in rows])
@@ -66,7 +71,8 @@ def result_routes(store: Store) -> APIRouter:
     return router
 
 
-def look_up(store: Store, report_id: str, platform: str | None) -> list[dict[str, Any]]:
+def look_up_report(store: Store, report_id: str, platform: str | None) -> list[dict[str, Any]]:
+    """Returns a row with the present label of each report that has this id, the newest first."""
     with Workspace() as workspace:
         load_record(workspace, store, (RUNS, TAXA))
         load_reports(workspace, store, ("report_id", [report_id]))
@@ -74,12 +80,13 @@ def look_up(store: Store, report_id: str, platform: str | None) -> list[dict[str
 
 
 def _result(row: dict[str, Any]) -> Result:
+    """Turns a row of `look_up_report` into the API's answer, with advice for the sender."""
     subject, label = row["subject"], row["label"]
     words = WORDING.get(subject, {}).get(label, {})
-    retake = WORDING["uncertain"][subject] if row["status"] == "uncertain" else None
+    retake_advice = WORDING["uncertain"][subject] if row["status"] == "uncertain" else None
     return Result(
         **row,
-        name=label and name_of(subject, label),
-        advice=words.get("advice") or retake or WORDING["rejected"].get(row["reason"]),
+        name=label and label_in_words(subject, label),
+        advice=words.get("advice") or retake_advice or WORDING["rejected"].get(row["reason"]),
         information=words.get("information"),
     )

@@ -1,4 +1,5 @@
-"""`POST /risk-assessment`: the caller's figure, and the store's own beside it."""
+"""Serves `POST /risk-assessment`, which works out the risk from sightings that the caller sends. If
+there is a store, its published risk is given beside each result."""
 
 import json
 from collections import Counter
@@ -18,7 +19,7 @@ from bitesurv.models.model_set import ModelSet
 from bitesurv.photos.exif import is_null_island
 from bitesurv.server.admission import WaitingLine
 from bitesurv.server.labels import checked_label
-from bitesurv.server.problems import Described
+from bitesurv.server.problems import ApiModel
 from bitesurv.server.tables import open_tables, query
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store
@@ -30,47 +31,48 @@ MAX_CLASSIFICATIONS = 10_000
 FIRST_DAY = date(1990, 1, 1)
 
 
-Name = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True)]
+ShortText = Annotated[str, Field(max_length=200, coerce_numbers_to_str=True)]
 
 
 _EXAMPLE = {"label": "aedes", "latitude": 41.39, "longitude": 2.17, "observed_at": "2019-08-05"}
 
 
-def _iso_8601(value: object) -> datetime:
-    """Pydantic alone would read 20190805 as seconds since 1970."""
+def _parse_iso_8601(value: object) -> datetime:
+    """Parses an ISO 8601 date or time. Pydantic alone would read 20190805 as seconds since 1970."""
     try:
         return datetime.fromisoformat(str(value))
     except ValueError:
         raise ValueError("give a date or time such as 2019-08-05 or 2019-08-05T18:30Z") from None
 
 
-class Sighting(Described):
+class Sighting(ApiModel):
     """An answer of `/classify` with a place and a time added, or an expert's identification."""
 
-    label: Name | None = None
+    label: ShortText | None = None
     subject: Subject | None = None
     """Needed only for a tick bite."""
-    species: Name | None = None
+    species: ShortText | None = None
     life_stage: LifeStage | None = None
-    """Eggs, pupae and mosquito larvae count toward no risk. `Culex larvae` also says it."""
+    """Eggs, pupae and mosquito larvae count toward no risk. A name such as `Culex larvae` also
+    gives the life stage."""
     status: Literal["classified", "uncertain", "rejected"] = "classified"
     confidence: float | None = Field(default=None, ge=0, le=1)
-    """Decides between the photos of one report."""
+    """The label's probability, which decides between the photos of one report."""
     labelled_by: Literal["model", "expert"] = "model"
     """A model's labels are corrected for its measured errors, and an expert's are not."""
     latitude: float = Field(ge=-90, le=90)
     longitude: float = Field(ge=-180, le=180)
     uncertainty_m: float | None = Field(default=None, ge=0)
     """How far off the point may be."""
-    observed_at: Annotated[datetime, BeforeValidator(_iso_8601)]
+    observed_at: Annotated[datetime, BeforeValidator(_parse_iso_8601)]
     """An ISO 8601 date or time. One with a zone counts on its local date at the place."""
-    report_id: Name | None = None
-    """The photos of one report count once."""
-    reporter: Name | None = None
-    """Any stable id. Without it, each report counts as another person's."""
+    report_id: ShortText | None = None
+    """The id of the photo's report. The photos of one report count once."""
+    reporter: ShortText | None = None
+    """Any stable id of the sender. Without it, each report counts as another person's."""
 
     @model_validator(mode="after")
-    def _is_possible(self) -> Self:
+    def _check_date_and_place(self) -> Self:
         if self.observed_at.date() < FIRST_DAY or is_future(self.observed_at.date()):
             raise ValueError(f"observed_at must be between {FIRST_DAY} and today")
         if is_null_island(self.latitude, self.longitude):
@@ -78,9 +80,10 @@ class Sighting(Described):
         return self
 
     def classification(self, taxonomy: Taxonomy) -> ClassifiedReport:
-        typed = identify(self.species or self.label or "", taxonomy).life_stage
+        """Returns the sighting as the assessor takes it, with checked names and its local date."""
+        stage_in_name = identify(self.species or self.label or "", taxonomy).life_stage
         return ClassifiedReport(
-            life_stage=self.life_stage or typed,
+            life_stage=self.life_stage or stage_in_name,
             observed_on=local_date(self.observed_at, self.latitude, self.longitude),
             by_expert=self.labelled_by == "expert",
             report_id=self.report_id or None,
@@ -92,17 +95,21 @@ class Sighting(Described):
         )
 
 
-class Sightings(Described):
+class Sightings(ApiModel):
+    """The sightings from which to work out the risk."""
+
     classifications: list[Sighting] = Field(
         min_length=1, max_length=MAX_CLASSIFICATIONS, fail_fast=True, examples=[[_EXAMPLE]]
     )
 
 
-class Estimate(Described):
+class Estimate(ApiModel):
+    """The level and score of exposure in one period, with the score's interval."""
+
     period_start: date
     level: Literal["low", "moderate", "high", "too_few_reports"]
     score: float | None
-    """From 0 to 1. Null where there are too few reports."""
+    """The exposure from 0 to 1, or null where there are too few reports."""
     score_low: float | None
     score_high: float | None
 
@@ -115,12 +122,15 @@ class Risk(Estimate):
     reports: int
     """The period's insect encounters among the classifications."""
     published: Estimate | None = None
-    """The store's own row for that period or, shortly after its last one, for the last."""
+    """The store's own estimate for this period. If the period is shortly after the store's last
+    one, this is the estimate for that last one."""
 
 
-class Assessment(Described):
+class Assessment(ApiModel):
+    """The risk that the sightings give, and how many of them did not count."""
+
     risk: list[Risk]
-    """For each disease, in each region and period whose window holds one of the insects."""
+    """One row for each disease, region and period whose window holds one of the insects."""
     left_off: dict[str, int]
     """What counts toward no risk, by cause: `bite`, `no_bite`, `other_skin`, `rejected`, or as in
     `encounters.left_off`."""
@@ -129,14 +139,17 @@ class Assessment(Described):
 def risk_routes(
     settings: Settings, models: ModelSet, store: Store | None, line: WaitingLine
 ) -> APIRouter:
+    """Returns the router for `POST /risk-assessment`."""
     if store is None:
-        read_reference(settings, None)  # a fault in these files stops the start, and not a request
+        # The user's tables are read now, so that a fault in them stops the start and not a request.
+        read_reference(settings, None)
     router, assessor = (
         APIRouter(),
         Assessor(store, settings, models.version, json.dumps(models.summary())),
     )
 
     def assess(given: list[Sighting]) -> Assessment:
+        """Works out the risk from the sightings, and counts those that were left out."""
         accepted, taxonomy = [], current_taxonomy(settings, store)
         for number, each in enumerate(given):
             try:
@@ -154,7 +167,7 @@ def risk_routes(
 
     @router.post("/risk-assessment")
     async def risk_assessment(sightings: Sightings) -> Assessment:
-        """The risk that these classifications give, by the code of the `risk` table.
+        """Returns the risk that these classifications give, worked out as for the `risk` table.
 
         Too few reports or reporters give `too_few_reports`. Nothing is kept.
         """
@@ -165,6 +178,8 @@ def risk_routes(
 
 
 def _audit_counts(store: Store | None) -> pa.Table | None:
+    """Returns the store's `audit_counts`, by which the model's errors are corrected, or None if
+    there are no published tables."""
     if not (store and store.files.exists(DATABASE)):
         return None
     with open_tables(store) as database:
@@ -172,6 +187,7 @@ def _audit_counts(store: Store | None) -> pa.Table | None:
 
 
 def _add_published(store: Store, risks: list[Risk], recent_days: int) -> None:
+    """Sets each risk's `published` to the store's own estimate for its region and disease."""
     asked = [
         risk.model_dump(include={"region", "period_start", "disease"}) | {"position": position}
         for position, risk in enumerate(risks)

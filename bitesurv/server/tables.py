@@ -1,4 +1,5 @@
-"""The published tables, for a server that asks them something on each key press."""
+"""Opens the published tables for the server, which queries them on each key press of a reviewer.
+The tables of a store on S3 are therefore kept in a local copy."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,22 +16,26 @@ from bitesurv.store.published import open_database, refuse_forgotten_rows
 from bitesurv.store.record.commits import Store
 from bitesurv.store.upkeep import work_folder
 
-_COPY_LASTS_S = 600  # `forget` can't reach a copy on this machine, so none may stay for long
+# `forget` can't reach a local copy, so a copy is deleted after this many seconds.
+_COPY_LASTS_S = 600
 
 
 @cache
 def query(name: str) -> str:
+    """Returns the SQL in the file of this name in `queries/`."""
     return (Path(__file__).with_name("queries") / f"{name}.sql").read_text("utf-8")
 
 
 class _LocalCopy:
-    """Of the tables of a store on S3. It is fetched again when they have been rebuilt."""
+    """A temporary copy of an S3 store's tables, which is fetched again once they are rebuilt."""
 
     def __init__(self, store: Store) -> None:
-        self.lock, self._store, self._held = RLock(), store, ExitStack()
+        self.lock, self._store, self._cleanup = RLock(), store, ExitStack()
         self._by_checksums: dict[bytes, Files] = {}
 
     def current(self) -> Files:
+        """Returns the folder from which to open the newest tables, downloading them if need be. A
+        store on disk needs no copy, so its own files are returned."""
         files = self._store.files
         if isinstance(files, DiskFiles) or not files.exists(PUBLISHED_CHECKSUMS):
             return files
@@ -40,26 +45,27 @@ class _LocalCopy:
             expiry = Timer(_COPY_LASTS_S, self._discard)
             expiry.daemon = True
             expiry.start()
-            self._held.callback(expiry.cancel)
-            folder = self._held.enter_context(work_folder())
+            self._cleanup.callback(expiry.cancel)
+            folder = self._cleanup.enter_context(work_folder())
             (folder / DATABASE).write_bytes(files.read(DATABASE))
             self._by_checksums[checksums] = DiskFiles(folder)
         return self._by_checksums[checksums]
 
     def _discard(self) -> None:
+        """Deletes the copy, and cancels the timer that would have deleted it."""
         with self.lock:
             self._by_checksums.clear()
-            self._held.close()
+            self._cleanup.close()
 
 
-_copy_of = cache(_LocalCopy)
+_local_copy_of = cache(_LocalCopy)
 
 
 @contextmanager
 def open_tables(store: Store) -> Iterator[duckdb.DuckDBPyConnection]:
-    """As `published_tables`, without a download for each request."""
+    """Opens the published tables as `published_tables` does, but without a download each time."""
     refuse_forgotten_rows(store)
-    copy = _copy_of(store)
+    copy = _local_copy_of(store)
     with ExitStack() as stack:
         with copy.lock:
             database = stack.enter_context(open_database(copy.current()))

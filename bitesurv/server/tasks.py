@@ -1,4 +1,4 @@
-"""The tasks that the server's workers run: classify one photo, and draw its heat map."""
+"""Holds the tasks that the server's workers run: classifying a photo, and drawing a heat map."""
 
 import time
 from dataclasses import dataclass
@@ -18,18 +18,24 @@ from bitesurv.taxonomy import Subject
 
 @dataclass(frozen=True, slots=True)
 class Examination:
+    """The prediction for one photo, or why it is unusable, and how long that took to find."""
+
     outcome: Prediction | UnusableError
     seconds: float
 
 
 @dataclass(frozen=True)
 class Examiner:
+    """Classifies single photos on a worker. It holds only settings, so it is cheap to send
+    there."""
+
     settings: Settings
     models_version: str
     threads: int
 
     @property
     def predictor(self) -> Predictor:
+        """The models, which each process loads on first use."""
         return load_predictor(self.settings.models, Device(self.threads), self.models_version)
 
     def warm_up(self) -> None:
@@ -40,16 +46,18 @@ class Examiner:
                 model.predict([blank], self.predictor.device, full_ensemble=full)
 
     def examine(self, content: bytes) -> Examination:
+        """Decodes and classifies a photo. An unusable photo is an outcome, and raises no error."""
         began = time.perf_counter()
         outcome: Prediction | UnusableError
         try:
-            outcome = self._gated(self._decoded(content))
+            outcome = self._check_and_classify(self._decode_within_limits(content))
         except UnusableError as error:
-            outcome = UnusableError(error.reason, error.detail)  # without the place in its EXIF
+            # A new error is made, since the first may carry the place from the photo's EXIF.
+            outcome = UnusableError(error.reason, error.detail)
         return Examination(outcome, time.perf_counter() - began)
 
     def heat_map(self, subject: Subject, label: str, working_copy: bytes) -> bytes:
-        """A PNG to lay over the working copy."""
+        """Returns a PNG to lay over the working copy, which shows what speaks for the label."""
         predictor, pixels = self.predictor, working_pixels(working_copy)
         [gated] = predictor.gate([pixels])
         target = Target.about(
@@ -61,7 +69,8 @@ class Examiner:
         )
         return overlay_png(grad_cam(target), gated.crop.pixels, pixels)
 
-    def _decoded(self, content: bytes) -> Photo:
+    def _decode_within_limits(self, content: bytes) -> Photo:
+        """Decodes a photo under the server's limit on pixels. If that hangs, the process ends."""
         photos, server = self.settings.photos, self.settings.server
         limit = min(photos.max_full_decode_pixels, server.max_full_decode_pixels)
         with dying_after(server.decode_timeout_s):
@@ -69,7 +78,8 @@ class Examiner:
                 content, photos.model_copy(update={"max_full_decode_pixels": limit})
             )
 
-    def _gated(self, photo: Photo) -> Prediction | UnusableError:
+    def _check_and_classify(self, photo: Photo) -> Prediction | UnusableError:
+        """Returns the photo's prediction, or the reason why it is too poor or irrelevant."""
         if found := defect(measurements(photo), self.settings.photos):
             return found
         [prediction] = self.predictor.predict([photo.pixels])

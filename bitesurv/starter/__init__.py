@@ -1,1 +1,1 @@
-"""What `bitesurv init` writes: commented settings, an inbox, and made-up example tables."""
+"""This package holds what `bitesurv init` writes: commented settings, an inbox and examples."""

@@ -1,4 +1,5 @@
-"""Made-up reports, trap catches, cases and temperatures for the weeks before a given day."""
+"""Makes up example tables of reports, trap catches, cases and temperatures for the weeks before a
+given day."""
 
 import csv
 import io
@@ -13,7 +14,9 @@ _REPORTS_A_WEEK = 8
 _Row = dict[str, object]
 
 
-class _Region(NamedTuple):
+class _ExampleRegion(NamedTuple):
+    """A real region, with the made-up figures around which its example rows vary."""
+
     name: str
     latitude: float
     longitude: float
@@ -26,11 +29,13 @@ class _Region(NamedTuple):
 
 # These bundled regions adjoin and are warm all year, so that the map has scores at any date.
 _REGIONS = (
-    _Region("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=7, cases_a_week=12),
-    _Region("Piauí, Brazil", -6.8, -42.3, 28, aedes_a_week=3, cases_a_week=2),
-    _Region("Paraíba, Brazil", -7.2, -36.2, 25, aedes_a_week=1, cases_a_week=0),
-    _Region("Pernambuco, Brazil", -8.4, -37.1, 26, aedes_a_week=2, cases_a_week=1, trap_catch=5),
-    _Region(
+    _ExampleRegion("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=7, cases_a_week=12),
+    _ExampleRegion("Piauí, Brazil", -6.8, -42.3, 28, aedes_a_week=3, cases_a_week=2),
+    _ExampleRegion("Paraíba, Brazil", -7.2, -36.2, 25, aedes_a_week=1, cases_a_week=0),
+    _ExampleRegion(
+        "Pernambuco, Brazil", -8.4, -37.1, 26, aedes_a_week=2, cases_a_week=1, trap_catch=5
+    ),
+    _ExampleRegion(
         "Rio Grande do Norte, Brazil",
         -5.6,
         -36.6,
@@ -45,7 +50,12 @@ _REGIONS = (
 def example_tables(today: date) -> dict[str, str]:
     """Returns each table's CSV text by its file name. Only the dates depend on `today`."""
     week_starts = [today - timedelta(weeks=weeks) for weeks in range(_WEEKS, 0, -1)]
-    tables = {"reports": _reports, "traps": _traps, "cases": _cases, "temperatures": _temperatures}
+    tables = {
+        "reports": _report_rows,
+        "traps": _trap_rows,
+        "cases": _case_rows,
+        "temperatures": _temperature_rows,
+    }
     texts = {}
     for name, rows_of in tables.items():
         random = Random(name)
@@ -58,20 +68,23 @@ def example_tables(today: date) -> dict[str, str]:
     return texts
 
 
-def _reports(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
+def _report_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iterator[_Row]:
+    """Yields one week's made-up reports in a region: some of Aedes aegypti, and the rest of
+    Culex."""
     for number in range(_REPORTS_A_WEEK):
-        other = random.choice(("Culex quinquefasciatus", "Culex"))
+        culex_name = random.choice(("Culex quinquefasciatus", "Culex"))
         yield {
             "report_id": f"example-{random.randrange(10**9):09}",
             "date": week_start + timedelta(random.randrange(7)),
             "latitude": round(region.latitude + random.uniform(-0.15, 0.15), 4),
             "longitude": round(region.longitude + random.uniform(-0.15, 0.15), 4),
             "reporter": f"volunteer {100 * _REGIONS.index(region) + random.randrange(1, 40)}",
-            "label": "Aedes aegypti" if number < region.aedes_a_week else other,
+            "label": "Aedes aegypti" if number < region.aedes_a_week else culex_name,
         }
 
 
-def _traps(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
+def _trap_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iterator[_Row]:
+    """Yields one week's made-up catches of a region's three traps, if it has traps."""
     if region.trap_catch is None:
         return
     for place in ("market", "school", "clinic"):
@@ -85,7 +98,8 @@ def _traps(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
         }
 
 
-def _cases(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
+def _case_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iterator[_Row]:
+    """Yields the row with one week's made-up dengue cases in a region."""
     yield {
         "region": region.name,
         "week_start": week_start,
@@ -94,7 +108,8 @@ def _cases(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
     }
 
 
-def _temperatures(region: _Region, week_start: date, random: Random) -> Iterator[_Row]:
+def _temperature_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iterator[_Row]:
+    """Yields the row with one week's made-up temperature in a region."""
     yield {
         "region": region.name,
         "week_start": week_start,
@@ -108,4 +123,5 @@ def _as_csv(rows: Iterable[_Row]) -> str:
     writer = csv.DictWriter(text, list(first))
     writer.writeheader()
     writer.writerows([first, *others])
-    return "\ufeff" + text.getvalue()  # without the mark, Excel garbles the accents
+    # Without the byte order mark, Excel garbles the accents.
+    return "\ufeff" + text.getvalue()

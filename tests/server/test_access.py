@@ -18,7 +18,7 @@ from tests.server.serving import Client
 @pytest.fixture
 def no_sockets(monkeypatch):
     """These tests must not listen anywhere, even if the check that they test is broken."""
-    monkeypatch.setattr(listening, "_bound", lambda *_: pytest.fail("it went on to bind"))
+    monkeypatch.setattr(listening, "_listening_socket", lambda *_: pytest.fail("it went on"))
     monkeypatch.delenv("BITESURV_TOKEN", raising=False)
 
 

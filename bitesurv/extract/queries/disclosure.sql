@@ -1,17 +1,19 @@
--- What the views of `disclosure.py` are made with.
+-- This file defines the macros and tables that the views of `disclosure.py` use.
 
--- The centre of the square that holds a coordinate.
+-- Returns the centre of the grid square that holds a coordinate, kept between -most and most.
 create temporary macro centre(degrees, most) as case when degrees is not null then greatest(-most, least(most,
     round((floor(least(degrees, most - 1e-9) / getvariable('grid')) + 0.5) * getvariable('grid'), 7)
 )) end;
 
--- From a square's centre to its corner, at the equator, where that is furthest.
+-- Returns the metres from a square's centre to its corner at the equator, where that is furthest.
 create temporary macro corner_m() as getvariable('grid') * 111700 / sqrt(2);
 
--- In quarters of that distance, since a phone's own figure would tell its report from the others.
+-- Returns a point's uncertainty with the grid's added. It is rounded up to quarters of `corner_m`,
+-- since a phone's exact figure would tell its report from the others.
 create temporary macro widened(uncertainty_m) as
     ceil(corner_m() * (1 + ceil(coalesce(uncertainty_m, 0) / corner_m() * 4) / 4));
 
+-- Hashes an id with the store's secret, so that it can't be matched with a public one.
 create temporary macro rekeyed(id) as sha256(getvariable('secret') || id)[:24];
 
 -- One row per region that is so small that its name is nearly an address.
@@ -35,7 +37,7 @@ where attribution is not null
 group by attribution
 having count(distinct reporter) >= greatest(2, getvariable('min_reporters'));
 
--- A credit without the link to the record, and without the name of one person.
+-- Returns a photo's credit without the link to its record, and without the name of one person.
 create temporary macro credit(platform, attribution, report_id) as case
     when list_contains(getvariable('credited_platforms'), platform) then
         getvariable('credits')[list_position(getvariable('credited_platforms'), platform)]

@@ -1,10 +1,12 @@
--- The rows of a Darwin Core Archive.
+-- This file makes the rows of a Darwin Core Archive.
 
--- A cell has no tab or line break, and none starts as a spreadsheet's formula does.
+-- Cleans text for a cell, so that it has no tab or line break and can't start a spreadsheet
+-- formula.
 create temporary macro cell(text) as
     regexp_replace(trim(regexp_replace(text, '[\pC\p{Zl}\p{Zp}]+', ' ', 'g')), '^([=+@-])', '''\1');
 
--- One row per taxon, with the name that GBIF can match. For a complex or a catch-all that is its parent's.
+-- One row per taxon, with the name that GBIF can match. A complex, or a catch-all label, gets the
+-- name of its nearest ancestor that is neither.
 create temporary table classification as
 with recursive above as (
     select taxon, taxon as ancestor, rank, parent, 0 as steps from taxa
@@ -33,7 +35,8 @@ with identified as (
     from encounters where subject = 'insect' and labelled_by in ('review', 'expert')
 ),
 
--- A copy of a record that is published elsewhere would double it too.
+-- An encounter is left out if any of its photos is from a platform that publishes its own records,
+-- since even a copy would be published twice.
 elsewhere as (
     select encounter_id, min(platform) as publisher
     from photos
@@ -41,7 +44,7 @@ elsewhere as (
     group by encounter_id
 ),
 
--- The kept report gives the licence and the credit.
+-- The licence and the credit come from the report that was kept, and not from its duplicates.
 kept as (
     select
         encounter_id,
@@ -54,7 +57,7 @@ kept as (
     group by encounter_id
 ),
 
--- A report's first version names it through all corrections.
+-- A report's id is made from the name of its first version, so that corrections don't change it.
 first_names as (
     select report, arg_min(name, version) as name from stored_reports group by report
 ),
@@ -70,7 +73,7 @@ select
     rekeyed(first_names.name || report) as id,
     identified.* exclude (encounter_id, submission_id),
     attribution,
-    -- The programme's own records are its own to license.
+    -- The programme's own records take the archive's licence, unless they have one already.
     coalesce(licence_names.name, if(list_contains(getvariable('own_platforms'), platform), getvariable('licence'), null))
         as licence_name,
     case

@@ -1,5 +1,7 @@
-// The reader's choices in the page's address. They go by name, so a link holds in tomorrow's file.
+// Keeps the reader's choices in the page's address. They are kept by name, so that a link still
+// works in tomorrow's report.
 
+/** Returns the part of the address, from the # on, that stands for the reader's choices. */
 function addressOf({ layer, disease, position, region, zoomed }) {
   const named = { layer, disease: data.diseases[disease].id, period: data.periods[position].name };
   if (region !== null) named.region = data.regions[region];
@@ -7,7 +9,7 @@ function addressOf({ layer, disease, position, region, zoomed }) {
   return `#${new URLSearchParams(named)}`;
 }
 
-/** The choices that these names make. A name that this file lacks makes none. */
+/** Turns names from an address or a link into choices. A name that this report lacks is ignored. */
 function choicesNamed({ layer, disease, period, region, zoom }) {
   const found = {
     disease: data.diseases.findIndex(({ id }) => id === disease),
@@ -21,6 +23,7 @@ function choicesNamed({ layer, disease, period, region, zoom }) {
 
 const choicesInAddress = () => choicesNamed(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));
 
+/** Adds the choices to the browser's history, so that Back returns to the earlier ones. */
 function remember(state) {
   if (addressOf(state) !== location.hash) history.pushState(null, "", addressOf(state));
 }

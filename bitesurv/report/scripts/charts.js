@@ -1,11 +1,15 @@
-// Time series as SVG. Every one marks provisional periods, gaps in its feed and changes of model.
+// Draws time series as SVG. Each chart marks provisional periods, gaps in its feed and changes of
+// model.
 
 const MARGIN = { left: 36, right: 4, top: 8, bottom: 28 };
 
 const range = (first, last) => Array.from({ length: last - first + 1 }, (unused, index) => first + index);
 const ALL_POSITIONS = range(0, data.periods.length - 1);
 
-/** The chart and its legend. `draw` gets the scales and returns the marks. A click chooses that period. */
+/**
+ * Returns a chart over time and its legend. `draw` is given helpers that place bars and lines, and
+ * returns the marks. A click on the chart chooses that period.
+ */
 function timeChart(frame, draw) {
   const { width, height, ticks, label, keys, feed, position, choose, positions = ALL_POSITIONS } = frame;
   const step = (width - MARGIN.left - MARGIN.right) / Math.max(positions.length, 8);
@@ -57,9 +61,10 @@ function timeChart(frame, draw) {
   return [chart, legend([...keys, ...marks].filter(Boolean))];
 }
 
+/** Groups marks so that their edges are drawn sharp, without smoothing. */
 const crisp = (...marks) => svg("g", { "shape-rendering": "crispEdges" }, ...marks);
 
-/** The stretches of positions that have a value. A line breaks between them. */
+/** Returns the unbroken stretches of positions that have a value. A line breaks between them. */
 function runsOf(positions, value) {
   const runs = [];
   for (const index of positions.filter((at) => value(at) !== null)) {
@@ -69,7 +74,10 @@ function runsOf(positions, value) {
   return runs;
 }
 
-/** The starts of months, at the shortest even spacing that has room. */
+/**
+ * Returns the x and text of each label on the time axis. Labels mark the starts of months, at the
+ * shortest even spacing that has room.
+ */
 function dateLabels(positions, x, width) {
   const monthWidth = (x(1) - x(0)) * (data.unit === "week" ? 4.35 : 1);
   const every = [1, 2, 3, 6, 12, 24].find((months) => months * monthWidth > 40) ?? 60;
@@ -82,6 +90,7 @@ function dateLabels(positions, x, width) {
     .map((index) => [x(index), month(index) % 12 ? monthOf(end(index)) : end(index).slice(0, 4)]);
 }
 
+/** Returns the value and text of round ticks for an axis that must reach the highest count. */
 function countTicks(counts) {
   const most = Math.max(4, ...counts);
   const unit = 10 ** Math.floor(Math.log10(most / 4));
@@ -89,7 +98,7 @@ function countTicks(counts) {
   return range(0, Math.ceil(most / tick)).map((index) => [index * tick, compactNumber(index * tick)]);
 }
 
-/** A region's score with its interval, over a strip of its levels. */
+/** Returns a chart of a region's score and its interval, over a strip that shows its levels. */
 function scoreChart(risks, frame) {
   const ticks = [0, data.moderate, data.high, 1].map((value) => [value, number(value, 2)]);
   const of = (end) => (index) => risks[index][end];
@@ -102,7 +111,10 @@ function scoreChart(risks, frame) {
   ]);
 }
 
-/** A year of a region's raw counts, under the window's mean: now, a year before, and as usual. */
+/**
+ * Returns a chart of one year of a region's raw counts. Lines over them show the window's mean this
+ * year, a year before, and in a usual year.
+ */
 function yearChart(risks, rawCount, frame) {
   const last = Math.min(Math.max(frame.position + Math.round(data.year / 4), data.year - 1), risks.length - 1);
   const positions = range(Math.max(0, last - data.year + 1), last);
@@ -120,7 +132,7 @@ function yearChart(risks, rawCount, frame) {
   ]);
 }
 
-/** Bars of counts: `vector` in front of `all`. */
+/** Returns a bar chart of each period's counts, with `vector` drawn in front of `all`. */
 function countChart(totals, frame) {
   const ticks = countTicks(totals.map((total) => total.all));
   return timeChart({ ...frame, ticks }, ({ bar }) =>
@@ -131,4 +143,5 @@ function countChart(totals, frame) {
         vector === all ? number(all) : `${number(vector)} / ${number(all)}`)));
 }
 
+/** Gives a mark a tooltip with its period's name and the text. */
 const titled = (mark, position, text) => filled(mark, {}, [svg("title", {}, `${data.periods[position].name}: ${text}`)]);

@@ -1,7 +1,8 @@
-// The page's numbers, as tables.py packed them. A position is a period's place on the slider.
+// Reads the page's numbers, which tables.py packed. A position is a period's place on the slider.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 
+/** Resolves to the bytes of all columns, decoded from base64 and gzip. */
 async function inflate() {
   const text = atob(data.bytes);
   const packed = new Uint8Array(text.length);
@@ -10,6 +11,7 @@ async function inflate() {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
+/** Returns one column's whole numbers, by reversing `_packed_column` in tables.py. */
 function unpack(bytes, width, offset, length) {
   const values = new Int32Array(length);
   for (let row = 0, value = 0; row < length; row++) {
@@ -22,12 +24,13 @@ function unpack(bytes, width, offset, length) {
 
 const [bytes, tables, steps] = [await inflate(), {}, {}];
 for (const [table, column, perUnit, ...where] of data.columns) {
-  let values; // unpacked when first read
+  // A column is unpacked only when it is first read.
+  let values;
   Object.defineProperty((tables[table] ??= {}), column, { get: () => (values ??= unpack(bytes, ...where)) });
   steps[column] = perUnit;
 }
 
-/** The row of a region and position in a table that is sorted by them, or -1. */
+/** Returns the row of a region and position in a table that is sorted by them, or -1. */
 function findRow({ region: regions, position: positions }, region, position) {
   let [low, high] = [0, regions.length - 1];
   while (low <= high) {
@@ -40,7 +43,10 @@ function findRow({ region: regions, position: positions }, region, position) {
   return -1;
 }
 
-/** A column's value in a row. One that has fractions is kept in steps, plus one, and zero is null. */
+/**
+ * Returns a column's value in a row, or null for the row -1. A column with fractions is kept as a
+ * whole number of steps plus one, and zero means null.
+ */
 function cell(table, column, row) {
   if (row < 0) return null;
   const kept = table[column][row];
@@ -53,6 +59,7 @@ function levelAt(disease, region, position) {
   return data.levels[table.level[findRow(table, region, position)]] ?? "no_data";
 }
 
+/** Returns a disease's level and score in a region and period, with the figures behind them. */
 function riskAt(disease, region, position) {
   const table = tables[`risk${disease}`];
   const row = findRow(table, region, position);
@@ -79,7 +86,7 @@ function riskAt(disease, region, position) {
   };
 }
 
-/** The sum of some columns of released counts, over the periods that end at a position. */
+/** Returns the sum of some columns of released counts, over the periods that end at a position. */
 function released(table, columns, region, position, periods = data.window) {
   let sum = 0;
   for (let age = 0; age < periods; age++) {
@@ -89,9 +96,12 @@ function released(table, columns, region, position, periods = data.window) {
   return sum;
 }
 
+/** Returns the names of the columns that count these taxa. */
 const ofTaxa = (taxa) => taxa.map((taxon) => `of_${taxon}`);
+/** Returns a region's released insect reports in the window that ends at a position. */
 const pooledReports = (region, position) => released(tables.counts, ["reports"], region, position);
 
+/** Returns a region's trap results for a disease in one period, or null if it has none. */
 function trapCounts(disease, region, position) {
   const table = tables[`traps${disease}`];
   const row = findRow(table, region, position);
@@ -105,7 +115,9 @@ function byDisease(work) {
   return (disease) => (results[disease] ??= work(disease));
 }
 
-/** For each position, the released reports of all regions: of the disease's taxa, and in all. */
+/**
+ * Returns the released reports of all regions at each position: of a disease's taxa, and in all.
+ */
 const seasonTotals = byDisease((disease) => {
   const totals = data.periods.map(() => ({ vector: 0, all: 0 }));
   const { position: positions, reports } = tables.counts;
@@ -119,7 +131,10 @@ const seasonTotals = byDisease((disease) => {
   return totals;
 });
 
-/** For each position, how many regions are scored, and the highest of them in order. */
+/**
+ * Returns for each position how many regions have a score for a disease, in how many of them it
+ * circulates, and the highest regions in order.
+ */
 const standings = byDisease((disease) => {
   const all = data.periods.map(() => ({ scored: 0, circulating: 0, highest: [] }));
   const { region, position: positions, level, place, circulates } = tables[`risk${disease}`];
@@ -132,4 +147,5 @@ const standings = byDisease((disease) => {
   return all;
 });
 
+/** Says whether a feed that the store has brought nothing in the period at this position. */
 const isGap = (feed, position) => data.feeds.includes(feed) && !data.periods[position].feeds.includes(feed);

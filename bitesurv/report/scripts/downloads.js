@@ -1,16 +1,21 @@
-// Files made in the browser from what the page shows, so they can hold nothing more.
+// Makes the CSV and GeoJSON downloads in the browser. They are made from the page's own data, so
+// they can give away nothing more than the page does.
 
+/** Has the browser download the parts as one file. */
 function save(name, type, parts) {
   const link = html("a", { download: name, href: URL.createObjectURL(new Blob(parts, { type })) });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
+/** Quotes text for a CSV cell. */
 function csvText(text) {
-  const inert = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text; // or a spreadsheet would run it
+  // A leading apostrophe stops a spreadsheet from running the text as a formula.
+  const inert = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
   return `"${inert.replaceAll('"', '""')}"`;
 }
 
+/** Downloads the risk of every disease, region and period on the page as `risk.csv`. */
 function downloadCsv() {
   const header = [
     "region", "period_start", "disease", "level", "score", "score_low", "score_high",
@@ -35,13 +40,17 @@ function downloadCsv() {
   save("risk.csv", "text/csv", parts);
 }
 
-/** The map draws parts beyond the antimeridian a turn to the east, where GeoJSON has no longitudes. */
+/**
+ * Returns a geometry with its longitudes back within 180 degrees, as GeoJSON needs. The map draws
+ * parts beyond the antimeridian 360 degrees further east.
+ */
 function withinTheGlobe({ type, coordinates }) {
   const turnedBack = (rings) =>
     rings[0].some(([x]) => x > 180) ? rings.map((ring) => ring.map(([x, y]) => [Number((x - 360).toFixed(8)), y])) : rings;
   return { type, coordinates: type === "Polygon" ? turnedBack(coordinates) : coordinates.map(turnedBack) };
 }
 
+/** Downloads the regions' outlines with each disease's level and score in the chosen period. */
 function downloadGeojson(state) {
   const period = data.periods[state.position];
   const features = shapes.map((shape, region) => {

@@ -1,4 +1,5 @@
-// What the map can show. Each layer gives a region's colour, its verdict, and its panel.
+// Defines the layers that the map can show. Each gives a region's colour, a one-line verdict on the
+// region, and the panel with its details.
 
 const exposureLayer = {
   name: _("Exposure"),
@@ -29,6 +30,7 @@ const exposureLayer = {
   panel: riskPanel,
 };
 
+/** Returns the layer that colours regions by their number of bites or of breeding sites. */
 function tallyLayer(kind, name) {
   const count = (region, position, periods) => released(tables[kind], ["reports"], region, position, periods);
   const isMissing = (position) => range(Math.max(0, position - data.window + 1), position).every((at) => isGap(kind, at));
@@ -70,6 +72,7 @@ const SOURCE_NOTES = {
   surveys: _("It was looked for, and not found."),
 };
 
+/** Returns the layer that colours regions by whether a species is established, new or absent. */
 function distributionLayer(species, speciesNumber) {
   const value = (column, region, of = speciesNumber) => cell(tables.distribution, column, findRow(tables.distribution, region, of));
   const status = (region, of) => data.statuses[value("status", region, of)] ?? "unsurveyed";

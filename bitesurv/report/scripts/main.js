@@ -1,6 +1,9 @@
-// The reader's choices, and what follows from them.
+// Starts the page, keeps the reader's choices, and redraws the page when they change.
 
-/** The highest score of the period that the page is about, of whichever disease. */
+/**
+ * Returns the choices with which the page opens: the region and disease with the highest score in
+ * the period that the report is about. Without scores, it picks a region with recent reports.
+ */
 function openingState() {
   const position = data.current;
   const tops = data.diseases.map((unused, disease) => {
@@ -14,7 +17,7 @@ function openingState() {
   return { layer, disease: top.disease, position, region, zoomed: false };
 }
 
-/** The region with the most reports in the last period that has any. */
+/** Returns the region with the most reports in the last period that has any. */
 function busiestLately({ region, position, reports }) {
   let best = 0;
   for (let row = 1; row < region.length; row++) {
@@ -25,13 +28,14 @@ function busiestLately({ region, position, reports }) {
 
 const state = {};
 
+/** Shows the choices that the page's address names, and the opening ones for the rest. */
 function followAddress() {
   Object.assign(state, openingState(), choicesInAddress());
   moveMap(state);
   render();
 }
 
-/** With `stay`, the map keeps its view. */
+/** Applies a change to the reader's choices, and redraws. With `stay`, the map keeps its view. */
 function choose(change, { stay = false } = {}) {
   Object.assign(state, change);
   if (!stay && "zoomed" in change) moveMap(state);
@@ -39,6 +43,7 @@ function choose(change, { stay = false } = {}) {
   remember(state);
 }
 
+/** Redraws the controls, the map, the panel and the charts for the reader's choices. */
 function render() {
   const [layer, disease] = [LAYERS[state.layer], data.diseases[state.disease]];
   const period = periodName(state.position);
@@ -65,6 +70,7 @@ function render() {
   byId("ranking").replaceChildren(...ranking(standings(state.disease)[state.position]));
 }
 
+/** Fills the panel beside the map, and the details under it, for the chosen region. */
 function renderRegion(layer, frame) {
   if (state.region === null) {
     byId("panel").replaceChildren(note(_("No region has reports to show.")));
@@ -80,6 +86,7 @@ function renderRegion(layer, frame) {
   byId("detail").replaceChildren(...below.filter((parts) => parts.length).map((parts) => html("div", {}, parts)));
 }
 
+/** Returns the table of the regions with the highest scores, or a note if none has a score. */
 function ranking({ scored, highest }) {
   if (!scored) return [note(_("No region has enough reports."))];
   const head = [_("Region"), _("Score"), _("Interval"), _("Reports")].map((text) => html("th", { scope: "col" }, text));
@@ -97,6 +104,7 @@ function ranking({ scored, highest }) {
   return scored > rows.length ? [table, note(_("Only the first %(shown)s of %(all)s are listed.", listed))] : [table];
 }
 
+/** Handles a click on a region's name in the bulletin or the ranking, by opening that region. */
 function followLink(event) {
   const link = event.target.closest("button[data-region]");
   if (!link) return;
@@ -107,6 +115,7 @@ function followLink(event) {
   byId("panel").scrollIntoView({ block: "nearest" });
 }
 
+/** Fills the drop-down lists of layers and of regions. */
 function fillLists() {
   const option = (value, name) => html("option", { value }, name);
   const group = (label, options) => options.some(Boolean) && html("optgroup", { label }, options);
@@ -119,6 +128,7 @@ function fillLists() {
   filled(byId("region"), {}, [group(_("With data"), regions(true)), group(_("No data"), regions(false))]);
 }
 
+/** Connects the page's controls, and draws the page for the first time. */
 function start() {
   const on = (id, event, act) => byId(id).addEventListener(event, ({ target }) => act(target));
   fillLists();
@@ -126,7 +136,7 @@ function start() {
   on("disease", "change", (list) => choose({ disease: list.selectedIndex, layer: "exposure" }));
   on("region", "change", (list) => choose({ region: Number(list.value), zoomed: true }));
   on("whole-map", "click", () => choose({ zoomed: false }));
-  // A drag is one step back, however many periods it crosses.
+  // A drag of the slider adds one entry to the browser's history, however many periods it crosses.
   on("period", "input", (slider) => {
     state.position = slider.valueAsNumber;
     render();
@@ -141,7 +151,7 @@ function start() {
   followAddress();
 }
 
-// Nothing can be unfolded on paper.
+// Folded lists are opened for printing, since nothing can be unfolded on paper.
 for (const [event, open] of [["beforeprint", true], ["afterprint", false]]) {
   addEventListener(event, () => document.querySelectorAll("details").forEach((list) => (list.open = open)));
 }

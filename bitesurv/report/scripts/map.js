@@ -6,7 +6,7 @@ regionLayer.eachLayer((layer) => (shapes[layer.feature.id] = layer));
 const fit = (bounds) => leafletMap.fitBounds(bounds, { padding: [18, 18], animate: false });
 const showAll = () => fit(data.view);
 
-/** A region's largest part, since an island far away would zoom the map out. */
+/** Returns the bounds of a region's largest part, since a far island would zoom the map out. */
 function mainland(region) {
   const rings = shapes[region].getLatLngs();
   const parts = shapes[region].feature.geometry.type === "Polygon" ? [rings] : rings;
@@ -14,7 +14,7 @@ function mainland(region) {
   return parts.map(([outline]) => L.latLngBounds(outline)).reduce((a, b) => (size(b) > size(a) ? b : a));
 }
 
-/** The chosen region among its neighbours, or else all the data. */
+/** Moves the view to the chosen region among its neighbours if zoomed, or else to all the data. */
 function moveMap({ region, zoomed }) {
   showAll();
   if (!zoomed) return;
@@ -23,6 +23,7 @@ function moveMap({ region, zoomed }) {
   if (!isInView || leafletMap.getBoundsZoom(bounds.pad(1)) > leafletMap.getZoom()) fit(bounds.pad(1));
 }
 
+/** Adds the land and the map's controls, and makes the map refit itself for printing. */
 function setUpMap(state) {
   const landLayer = L.geoJson(land, { interactive: false, className: "land" }).addTo(leafletMap);
   for (const outlines of landLayer.getLayers().reverse()) outlines.bringToBack();
@@ -41,9 +42,11 @@ function setUpMap(state) {
   addEventListener("afterprint", () => refit("", ""));
 }
 
+/** Makes a click on a region choose it, and shows a tooltip for the region under the pointer. */
 function listenToMap(state, choose) {
   regionLayer.on("click", (event) => choose({ region: event.layer.feature.id }, { stay: true }));
-  if (matchMedia("(pointer: coarse)").matches) leafletMap.dragging.disable(); // one finger scrolls the page
+  // On a touch screen, one finger must scroll the page and not drag the map.
+  if (matchMedia("(pointer: coarse)").matches) leafletMap.dragging.disable();
 
   const tooltip = L.tooltip({ direction: "top", offset: [0, -6] });
   regionLayer.on("mousemove", (event) => {
@@ -55,6 +58,7 @@ function listenToMap(state, choose) {
   regionLayer.on("mouseout", () => tooltip.remove());
 }
 
+/** Colours each region as the chosen layer says, and outlines the chosen region. */
 function paintMap(state) {
   const layer = LAYERS[state.layer];
   shapes.forEach((shape, region) => {

@@ -1,5 +1,7 @@
-// The chosen region under a disease: its level, its series, its mix of taxa and its traps.
+// Builds the chosen region's panel for a disease: its level, its charts, its mix of taxa and its
+// trap results.
 
+/** Returns the line that gives a region's level in words, with its score and interval. */
 function riskVerdict(risk, disease) {
   if (risk.score === null) return [LEVEL_NAMES[risk.level]];
   const verdict = isLimitedByTemperature(risk)
@@ -8,7 +10,9 @@ function riskVerdict(risk, disease) {
   return [verdict, " ", html("small", {}, `${number(risk.score, 2)} (${interval(risk)})`)];
 }
 
-/** `beside` stands next to the map, and `below` in two columns under it. */
+/**
+ * Returns the region's details. `beside` goes next to the map, and `below` in two columns under it.
+ */
 function riskPanel(state, frame) {
   const { region, position } = state;
   const disease = data.diseases[state.disease];
@@ -41,6 +45,7 @@ function riskPanel(state, frame) {
   return { beside, below: [scored ? behindTheScore(risk, disease, raw) : [], evidence] };
 }
 
+/** Returns a sentence that says why a region has no score. */
 function whyUnscored(risk, position) {
   if (risk.level === "no_data") {
     return isGap("insects", position) ? _("The feed of insect reports has a gap here.") : _("There is nothing to show here.");
@@ -52,12 +57,14 @@ function whyUnscored(risk, position) {
   });
 }
 
+/** Returns a sentence that says whether the disease is known to circulate in the region. */
 function pathogenNote(risk, disease) {
   return risk.circulates
     ? capitalised(_("%(disease)s circulates here.", { disease: disease.name }))
     : _("This is about the vector. Nothing on file says that %(disease)s circulates here.", { disease: disease.name });
 }
 
+/** Returns a heading and a table that split the window's insect reports by taxon. */
 function speciesMix({ disease, region, position }, reports) {
   const pooled = (columns) => released(tables.counts, columns, region, position);
   const rows = [
@@ -74,6 +81,9 @@ function speciesMix({ disease, region, position }, reports) {
   ];
 }
 
+/**
+ * Returns a heading and a table that compare the window's vectors with last year's and the usual.
+ */
 function comparison(risk) {
   const rows = [[_("This year"), risk.vectors], [_("Year before"), risk.lastYear], [_("Usual"), risk.usual]];
   return [
@@ -83,6 +93,7 @@ function comparison(risk) {
   ];
 }
 
+/** Returns a heading and a note on what the region's traps caught in the period. */
 function trapSummary(traps, disease, position) {
   const caught = { caught: number(traps.vectors), vector: disease.vector };
   const positive = { positive: number(traps.positive_pools) };

@@ -1,4 +1,4 @@
-// Behind the score: each step from the counts to the level, and what decides it.
+// Explains a score: each step from the counts to the level, and which factors decide the level.
 
 const FACTOR_NAMES = {
   season: _("Season"),
@@ -8,17 +8,20 @@ const FACTOR_NAMES = {
   population: _("Population"),
 };
 
+/** Multiplies the factors. One that is not known counts as 1. */
 const product = (factors) => factors.reduce((all, factor) => all * (factor ?? 1), 1);
 
+/** Returns the level of an exposure, which is the vector's figure multiplied by the factors. */
 function levelOf(exposure) {
   const score = 1 - 4 ** -exposure;
   if (score >= data.high) return "high";
   return score >= data.moderate ? "moderate" : "low";
 }
 
-/** The factors without which the level would be another, with that level. */
+/** Returns each factor without which the level would be different, and what it would then be. */
 function decidingFactors(risk) {
-  const retraced = levelOf(risk.vector * product(risk.factors)); // rounding can put it across a border
+  // The page's figures are rounded, so the level worked out from them can differ from the real one.
+  const retraced = levelOf(risk.vector * product(risk.factors));
   return data.factors
     .map((id, index) => ({
       id,
@@ -31,7 +34,7 @@ function decidingFactors(risk) {
 const isLimitedByTemperature = (risk) =>
   decidingFactors(risk).some(({ id, factor }) => id === "temperature" && factor < 1);
 
-/** In words, why the level is not what the counts alone suggest. */
+/** Returns paragraphs that say why the level is not what the counts alone suggest. */
 function reasons(risk, share) {
   const said = decidingFactors(risk).map(({ id, factor, without }) => {
     const values = { factor: FACTOR_NAMES[id], level: LEVEL_WORDS[without] };
@@ -50,8 +53,10 @@ function reasons(risk, share) {
   return said.map((text) => html("p", { class: "reason" }, text));
 }
 
+/** Returns one row of the table of steps: its name, how it is worked out, and its value. */
 const step = (name, sum, value) => tableRow([name, " ", sum && html("small", {}, sum)], value);
 
+/** Returns the steps that lead from a region's reports to the vector's figure. */
 function reportSteps(risk, disease, raw) {
   const [steadied, effort, rate] = [number(risk.steadied, 2), number(risk.effort, 1), number(risk.rate, 3)];
   const usualEffort = number(Math.max(0, risk.effort / risk.turnout - data.addedEffort), 1);
@@ -73,6 +78,7 @@ function reportSteps(risk, disease, raw) {
   ];
 }
 
+/** Returns the steps that lead from a region's trap catches to the vector's figure. */
 function trapSteps(risk) {
   const caught = number((data.typicalCatch * risk.vector) / Math.max(1 - risk.vector, 1e-4), 1);
   return [
@@ -81,6 +87,7 @@ function trapSteps(risk) {
   ];
 }
 
+/** Returns the section "Behind the score", with every step from the counts to the level. */
 function behindTheScore(risk, disease, raw) {
   const factors = data.factors.map((id, index) => [FACTOR_NAMES[id], risk.factors[index]]);
   const known = factors.filter(([, value]) => value !== null);

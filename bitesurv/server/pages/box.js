@@ -1,4 +1,4 @@
-// The box around the insect that was judged.
+// Draws the box around the insect that the model judged.
 
 function svgElement(tag, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -11,7 +11,8 @@ function svgElement(tag, ...children) {
  * proportions, so that the browser fits both alike into the place that the style gives them.
  */
 export function boxOn(image) {
-  const outlines = [svgElement("rect"), svgElement("rect")]; // dark under bright shows on any ground
+  // A dark outline under a bright one shows on any background.
+  const outlines = [svgElement("rect"), svgElement("rect")];
   const drawing = svgElement("svg", ...outlines);
   drawing.classList.add("box");
   Object.assign(drawing, { role: "img", ariaLabel: "A box around the insect that was judged" });
@@ -36,4 +37,5 @@ export function boxOn(image) {
   };
 }
 
+/** Returns a note if the photo shows more than one insect, or else null. */
 export const severalInsects = ({ insects }) => (insects > 1 ? `${insects} insects; the clearest was judged` : null);

@@ -1,9 +1,10 @@
-// Questions that must be answered before the page goes on.
+// Shows dialogs, whose questions must be answered before the page goes on.
 import { element } from "./dom.js";
 
 /**
- * Resolves to what `accept` returns, or to null if the dialog is cancelled. If `accept` fails, the
- * dialog stays open with the reason. Without `no`, it has no button to cancel it.
+ * Shows a dialog. Resolves to what `accept` returns, or to null if the dialog is cancelled. If
+ * `accept` fails, the dialog stays open with the reason. `yes` and `no` are the buttons' texts, and
+ * without `no` there is no button to cancel.
  */
 export function dialog({ title, content, yes, no, className = "", accept = () => true }) {
   const fault = element("p", { className: "error", role: "alert", hidden: true });
@@ -38,6 +39,7 @@ export function dialog({ title, content, yes, no, className = "", accept = () =>
 export const note = (text) => element("p", { className: "note" }, text);
 export const bullets = (lines) => element("ul", { className: "bullets" }, ...lines.map((line) => element("li", {}, line)));
 
+/** Asks for one line of text. Resolves to the answer, or to null if the dialog is cancelled. */
 export function ask(question, hint, field) {
   const input = element("input", { required: true, maxLength: 200, ...field });
   const content = [element("label", {}, question, input), note(hint)];

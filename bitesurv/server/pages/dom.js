@@ -1,4 +1,4 @@
-// Building the pages. Text from the server only ever becomes text nodes.
+// Helps to build the pages' elements. Text from the server only ever becomes text nodes.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -13,6 +13,7 @@ export function fill(id, text) {
   Object.assign($(id), { textContent: text ?? "", hidden: !text });
 }
 
+/** Fills a list with the model's guesses, each with a bar and a percentage. */
 export function showGuesses(list, guesses) {
   list.replaceChildren(...guesses.map(({ name, probability }) => {
     const bar = element("span", { className: "bar" });

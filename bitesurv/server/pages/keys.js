@@ -1,4 +1,4 @@
-// A key presses the visible button that has it as `data-key`.
+// Handles keyboard shortcuts: a key presses the visible button that has it as `data-key`.
 
 addEventListener("keydown", (event) => {
   if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog")) return;

@@ -1,4 +1,4 @@
-// Going through a list of photos: which comes next, and the way back.
+// Takes the reviewer through a list of photos, and back again with undo.
 import { api } from "./api.js";
 import { showItem } from "./desk.js";
 import { $ } from "./dom.js";
@@ -13,12 +13,14 @@ let list;
 
 export const current = () => list.items[0];
 
+/** Opens one of the server's lists of photos, and shows its first photo. */
 export async function openList(among, search) {
   list = { among, search, items: [], passed: new Set(), skipped: 0 };
-  await load(show);
+  await load(showNext);
 }
 
-async function show() {
+/** Shows the next photo that is free to review, or a notice if the list has no more. */
+async function showNext() {
   selectTab(list.among);
   $("undo").disabled = !steps.length;
   const elsewhere = [];
@@ -27,14 +29,19 @@ async function show() {
   showEnd(elsewhere.length);
 }
 
-/** Passes over reports that another reviewer has open, or has decided since the list was fetched. */
+/**
+ * Claims the list's next photo, and resolves to whether there is one. It passes over reports that
+ * were decided since the list was fetched, and those that another reviewer has open, whose photos
+ * it adds to `elsewhere`.
+ */
 async function claimNext(elsewhere) {
   while (list.items.length || (await fetchMore(elsewhere))) {
     const item = current();
     const claimed = await claim(item).catch((error) => { if (error.status !== 404) throw error; });
     Object.assign(item, claimed);
     if (claimed && (item.isWanted || list.among === "found")) return true;
-    if (!claimed) list.passed.add(item.submission_id); // it has been forgotten
+    // A photo that can't be claimed has been forgotten since the list was fetched.
+    if (!claimed) list.passed.add(item.submission_id);
     else if (item.held_by) elsewhere.push(item.submission_id);
     else if (item.decisions.every(({ commit_number }) => commit_number <= list.commit)) return true;
     list.items.shift();
@@ -42,6 +49,7 @@ async function claimNext(elsewhere) {
   return false;
 }
 
+/** Fetches the list's next photos, and resolves to whether there are any. */
 async function fetchMore(elsewhere) {
   const { among, search, passed } = list;
   const { items, commit_number, ...counts } = await api("review/queue", { among, search, skipped: [...passed, ...elsewhere] });
@@ -50,6 +58,7 @@ async function fetchMore(elsewhere) {
   return items.length > 0;
 }
 
+/** Says that the list has no more photos, and how many were skipped or are open elsewhere. */
 function showEnd(elsewhere) {
   const { among, search, passed, skipped } = list;
   if (among === "found" && !passed.size) return showNotice("No such photo", "Give a whole report id, or part of a file's name.");
@@ -62,14 +71,16 @@ function showEnd(elsewhere) {
   showNotice(headline, lines.filter(Boolean).join(" "), "Look again", () => openList(among, search));
 }
 
-/** Saves the decision on the photo that is shown, and goes on. Null skips it. */
+/**
+ * Saves the decision on the photo that is shown, and goes on. A decision of null skips the photo.
+ */
 export async function decide(decision) {
   const item = current();
   const recorded = decision && (await save(item, decision));
   if (decision && !recorded) {
     item.isWanted = true;
     say("Nothing was saved.");
-    return load(show);
+    return load(showNext);
   }
   list.items.shift();
   list.passed.add(item.submission_id);
@@ -77,9 +88,10 @@ export async function decide(decision) {
   steps.push({ list, item, recorded });
   countStep(item, recorded, 1);
   say(recorded ? `Saved: ${nameOf(recorded)}.` : "Skipped.");
-  await load(show);
+  await load(showNext);
 }
 
+/** Takes back this tab's last decision or skip, and shows that photo again. */
 export async function undo() {
   const { list: itsList, item, recorded } = steps.at(-1);
   if (recorded) await api("review/undo", { review_id: recorded.review_id, reviewer: await signature() });
@@ -90,5 +102,5 @@ export async function undo() {
   list.items.unshift(Object.assign(item, { isWanted: true }));
   countStep(item, recorded, -1);
   say(recorded ? `Undone: ${nameOf(recorded)}.` : "");
-  await load(show);
+  await load(showNext);
 }

@@ -1,4 +1,4 @@
-// The review page: what each button does.
+// Starts the review page, and says what each button does.
 import { api } from "./api.js";
 import { bullets, dialog, note } from "./dialogs.js";
 import { $, element } from "./dom.js";
@@ -14,6 +14,7 @@ const SKIN_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "
 
 let choices, reopen;
 
+/** Opens the tab of this name, which is a list of photos or of decisions. */
 async function open(name, search) {
   reopen = () => open(name, search);
   await load(async () => {
@@ -23,6 +24,7 @@ async function open(name, search) {
   });
 }
 
+/** Adds a button, with its key, for each label that the server offers. Returns the choices. */
 function addChoices(given) {
   Object.assign(labelNames, given.labels);
   for (const [subject, names] of Object.entries(given.labels)) {
@@ -39,11 +41,14 @@ function addChoices(given) {
   return given;
 }
 
+/** Asks the reviewer for a species, and saves it as the decision on the photo. */
 async function nameSpecies() {
   const decision = await askSpecies(current(), choices);
-  if (decision) await step(() => decide(decision))(); // so that a retry need not ask again
+  // Saving is a step of its own, so that a retry need not ask for the species again.
+  if (decision) await step(() => decide(decision))();
 }
 
+/** Has the server rebuild the tables and the report, and shows which alerts that changed. */
 async function rebuild() {
   say("Rebuilding the tables and the report…");
   const { summary, raised, retracted } = await api("review/rebuild", {}, { signal: null });
@@ -66,7 +71,8 @@ $("find").onsubmit = step(() => open("found", $("find").search.value));
 for (const tab of $("lists").children) tab.onclick = step(() => open(tab.value));
 
 await step(async () => {
-  await api("health").catch(() => {}); // asks for the token first
+  // This request makes the page ask for the token before it asks for a name.
+  await api("health").catch(() => {});
   if (!ownName()) await askName();
   await open("queue");
 })();

@@ -1,11 +1,15 @@
-// Who is reviewing in this tab, and which report they have open.
+// Keeps track of who is reviewing in this tab, and which report they have open.
 import { api, randomId } from "./api.js";
 import { ask } from "./dialogs.js";
 import { $ } from "./dom.js";
 
-const desk = randomId(); // not kept in sessionStorage, which a duplicated tab inherits
+// This tab's id is not kept in sessionStorage, which a duplicated tab would inherit.
+const desk = randomId();
 
-/** Each tab has its own. The last one given in this browser is only a suggestion. */
+/**
+ * Returns the reviewer's name in this tab, or null. The last name given in this browser is only
+ * offered as a suggestion.
+ */
 export const ownName = () => sessionStorage.getItem("reviewer");
 
 export async function askName() {
@@ -15,16 +19,17 @@ export async function askName() {
   $("reviewer").textContent = ownName() ?? "Give your name";
 }
 
+/** Resolves to the name to save with a decision. Asks for it if need be, and fails without one. */
 export async function signature() {
   if (!ownName()) await askName();
   if (!ownName()) throw new Error("Nothing was saved: a decision needs your name.");
   return ownName();
 }
 
-/** Resolves to who else has the photo's report open, and to its decisions. */
+/** Claims a photo's report for this tab. Resolves to who else has it open, and to its decisions. */
 export const claim = ({ submission_id }) => api("review/claim", { desk, reviewer: ownName(), submission_id });
 
-/** If this is lost, the claim runs out by itself. */
+/** Releases this tab's claim. If the request is lost, the claim runs out by itself. */
 export const letGo = () => api("review/claim", { desk }, { keepalive: true }).catch(() => {});
 
 $("reviewer").textContent = ownName() ?? "Give your name";

@@ -1,4 +1,5 @@
-// Saving a decision once, and only after its reviewer has seen what it replaces and what it raises.
+// Saves a decision once, and only after its reviewer has seen which decisions it replaces and which
+// alerts it raises.
 import { api, randomId } from "./api.js";
 import { bullets, dialog, note } from "./dialogs.js";
 import { claim, signature } from "./reviewer.js";
@@ -10,13 +11,15 @@ export async function forecast({ submission_id }, decision) {
 }
 
 /**
- * Resolves to what was recorded, or to null if the reviewer thought better of it. `expected` is the
- * decision's forecast, if that has been asked for already.
+ * Saves a decision. Resolves to what was recorded, or to null if the reviewer thought better of it.
+ * `expected` is the decision's forecast, if that has been asked for already.
  */
 export async function save(item, { expected, ...decision }) {
-  const { announced } = item; // as it was when the key was pressed
+  // Only the alerts that were on show when the key was pressed count as seen.
+  const { announced } = item;
   const reviewer = await signature();
-  const ids = (item.unanswered ??= new Map()); // a decision that is sent again keeps its id
+  // A decision that is sent again keeps its id, so the server saves it once.
+  const ids = (item.unanswered ??= new Map());
   const key = JSON.stringify(decision);
   if (!ids.has(key)) {
     const alerts = (await expected) ?? (await forecast(item, decision));
@@ -29,6 +32,10 @@ export async function save(item, { expected, ...decision }) {
   return recorded;
 }
 
+/**
+ * Posts a decision. If the report was decided meanwhile, it asks the reviewer whether to save
+ * anyway, and resolves to null if not.
+ */
 async function send(item, body) {
   const seen = item.decisions.map(({ review_id }) => review_id);
   try {

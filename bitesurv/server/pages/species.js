@@ -1,4 +1,4 @@
-// Choosing a name from the table of taxa, with completion.
+// Lets the reviewer choose a name from the table of taxa, and completes what they type.
 import { dialog, note } from "./dialogs.js";
 import { element } from "./dom.js";
 import { forecast } from "./saving.js";
@@ -6,9 +6,13 @@ import { forecast } from "./saving.js";
 const SUGGESTED = 6;
 const STAGES = ["adult", "nymph", "larva", "pupa", "egg"];
 
+/** Splits text into words, in lower case and without accents. */
 const wordsOf = (text) => text.normalize("NFD").toLowerCase().replace(/\p{M}/gu, "").match(/\p{L}+/gu) ?? [];
 
-/** Each typed word must start a word of the name, so that "ae alb" finds Aedes albopictus. */
+/**
+ * Returns the taxa that match what was typed, by their own name or another. Each typed word must
+ * start a word of the name, so that "ae alb" finds Aedes albopictus.
+ */
 function completions({ species, other_names }, typed) {
   const starts = wordsOf(typed);
   const fits = (name) => starts.length && starts.every((start) => wordsOf(name).some((word) => word.startsWith(start)));
@@ -17,7 +21,10 @@ function completions({ species, other_names }, typed) {
   return [...byName, ...byOther.filter(({ also }) => also)];
 }
 
-function completing(input, choices) {
+/**
+ * Returns a list that suggests names as the input is typed in. Arrows, Tab or a click choose one.
+ */
+function completionList(input, choices) {
   const options = element("ul", { id: "completions", role: "listbox", ariaLabel: "Names in the table of taxa" });
   input.setAttribute("aria-controls", options.id);
   let at = -1;
@@ -50,14 +57,17 @@ function completing(input, choices) {
   return options;
 }
 
-/** Resolves to a decision that the server has checked, or to null. */
+/**
+ * Asks for a species and life stage. Resolves to a decision that the server has checked, or to null
+ * if the dialog is cancelled.
+ */
 export function askSpecies(item, choices) {
   const input = element("input", { required: true, pattern: ".*\\S.*", maxLength: 200, role: "combobox", autocomplete: "off", spellcheck: false });
   const stage = element("select", {}, element("option", { value: "" }, "as reported"), ...STAGES.map((name) => element("option", {}, name)));
   return dialog({
     content: [
       element("label", {}, "Species or genus", input),
-      completing(input, choices),
+      completionList(input, choices),
       element("label", { className: "inline" }, "Life stage", stage),
       note("Type the start of a name, such as “ae alb”, and choose from the list."),
     ],

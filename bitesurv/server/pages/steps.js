@@ -1,17 +1,22 @@
-// Doing one thing at a time, and offering to repeat what failed.
+// Makes the review page do one thing at a time, and offers to repeat what failed.
 import { $ } from "./dom.js";
 
+/** Shows a message in the page's status line. */
 export function say(text, className = "") {
   Object.assign($("message"), { textContent: text, className });
 }
 
-/** An event handler. A key pressed meanwhile would fall on a photo that nobody has seen yet. */
+/**
+ * Wraps an action as an event handler that shows its failure and offers a retry. Events are ignored
+ * while an action runs, since a key pressed then would decide a photo that nobody has seen yet.
+ */
 export function step(action) {
   return async function run(event) {
     event?.preventDefault();
     if (event && document.body.ariaBusy === "true") return;
     document.body.ariaBusy = true;
-    document.activeElement.blur(); // or Enter would press the last button again
+    // The focus is dropped, or Enter would press the last button again.
+    document.activeElement.blur();
     if (!$("retry").hidden) say("");
     $("retry").hidden = true;
     try {
@@ -24,11 +29,13 @@ export function step(action) {
   };
 }
 
+/** Shows the view with this id, and hides the others. */
 export function showOnly(view) {
   for (const main of document.querySelectorAll("main")) main.hidden = main.id !== view;
   $("skip").disabled = view !== "desk";
 }
 
+/** Shows a notice in place of a photo or list, with a button for `action` if `button` names one. */
 export function showNotice(headline, text, button, action) {
   $("notice-headline").textContent = headline;
   $("notice-text").textContent = text;
@@ -37,7 +44,10 @@ export function showNotice(headline, text, button, action) {
   showOnly("notice");
 }
 
-/** Fills the page. If that fails, only that is tried again, and not the decision before it. */
+/**
+ * Runs a function that fills the page. If it fails, only it is offered for a retry, and not the
+ * decision before it.
+ */
 export async function load(view) {
   try {
     await view();

@@ -1,4 +1,4 @@
-// The tabs' counts, and the audit's progress.
+// Shows the counts on the tabs, and the audit's progress.
 import { $, fill } from "./dom.js";
 import { auditProgress } from "./words.js";
 
@@ -9,7 +9,7 @@ export function selectTab(name) {
   for (const tab of $("lists").children) tab.ariaCurrent = tab.value === name;
 }
 
-/** Takes the counts from an answer of the server. */
+/** Shows the counts, after updating them from an answer of the server if one is given. */
 export function showCounts(answer) {
   const { waiting, audit, decisions, disagreements } = Object.assign(counts, answer);
   const numbers = { decided: decisions, disputed: disagreements };
@@ -23,7 +23,10 @@ export function showCounts(answer) {
   for (const tab of $("lists").children) tab.lastChild.textContent = numbers[tab.value]?.toLocaleString("en") ?? "";
 }
 
-/** Between two answers, this tab's own steps move the counts: by 1, or by -1 for an undo. */
+/**
+ * Updates the counts for a decision or skip in this tab, until the server next sends them. `by` is
+ * 1, or -1 for an undo.
+ */
 export function countStep({ kind }, recorded, by) {
   counts.waiting[kind] = Math.max(0, (counts.waiting[kind] ?? 0) - by);
   if (recorded) counts.decisions += by;

@@ -1,3 +1,4 @@
+// Runs the page for trying a photo: it sends the photo to the server, and shows the answer.
 import { api, failure, request } from "./api.js";
 import { boxOn, severalInsects } from "./box.js";
 import { $, fill, showGuesses } from "./dom.js";
@@ -7,12 +8,16 @@ const STATUSES = { classified: "Likely", uncertain: "Not sure", rejected: "No an
 const showBox = boxOn($("preview"));
 let latest = null;
 
-/** Chromium does not turn a WebP as its EXIF says, so the upright photo's box could miss. */
+/**
+ * Resolves to whether the file is a WebP with EXIF. Chromium does not turn such a photo as its EXIF
+ * says, so a box drawn for the upright photo could miss.
+ */
 async function mayShowSideways(file) {
   const header = new Uint8Array(await file.slice(0, 21).arrayBuffer().catch(() => []));
   return String.fromCharCode(...header.slice(8, 16)) === "WEBPVP8X" && Boolean(header[20] & 0x08);
 }
 
+/** Resolves to the file, or to a smaller copy if it is over the server's limit on uploads. */
 async function withinLimit(file) {
   const { max_upload_bytes: limit } = await api("health");
   const small = file.size > limit ? await shrunk(file, limit) : file;
@@ -22,6 +27,7 @@ async function withinLimit(file) {
   throw Object.assign(new Error(`This file is over ${megabytes(limit)}, and your browser can't make it smaller. ${advice}`), { status: 413 });
 }
 
+/** Sends a photo to the server, and resolves to its classification. */
 async function answerTo(file) {
   const body = new FormData();
   body.append("image", await withinLimit(file), "photo");
@@ -32,6 +38,7 @@ async function answerTo(file) {
   return answer;
 }
 
+/** Shows a chosen photo and then its answer, unless another photo is chosen meanwhile. */
 async function classify(file) {
   if (!file) return;
   latest = file;
@@ -42,19 +49,20 @@ async function classify(file) {
   $("tips").hidden = $("answer").hidden = $("error").hidden = $("retry").hidden = true;
   fill("progress", "Looking…");
   const outcome = await answerTo(file).catch((error) => error);
-  await $("preview").decode().catch(() => {}); // its height moves the answer
+  // The preview must be decoded first, since its height moves the answer on the page.
+  await $("preview").decode().catch(() => {});
   if (file !== latest) return;
   fill("progress", null);
   if (outcome instanceof Error) {
     fill("error", outcome.message);
     $("retry").hidden = outcome.status === 413;
   } else {
-    show(outcome);
+    showAnswer(outcome);
   }
   $("outcome").scrollIntoView({ block: "nearest" });
 }
 
-function show(answer) {
+function showAnswer(answer) {
   const name = answer.top_three[0]?.name;
   const headlines = { classified: name, uncertain: `Best guess: ${name}`, rejected: "This photo can't be used" };
   $("status").className = `tag ${answer.status}`;
@@ -70,7 +78,7 @@ function show(answer) {
   $("answer").hidden = false;
 }
 
-// Most browsers can't show a HEIC, which the server reads all the same.
+// Most browsers can't showAnswer a HEIC, which the server reads all the same.
 $("preview").onload = $("preview").onerror = ({ type }) => { $("picture").hidden = type === "error"; };
 $("file").onchange = ({ target }) => {
   classify(target.files[0]);

@@ -1,4 +1,4 @@
-// The photo under review, its heat map, and the report's other photos.
+// Shows the photo under review, its heat map, and the report's other photos.
 import { picture } from "./api.js";
 import { boxOn } from "./box.js";
 import { $, element } from "./dom.js";
@@ -6,8 +6,11 @@ import { $, element } from "./dom.js";
 const showBox = boxOn($("photo"));
 let shown = { others: [], urls: [] };
 
-/** Resolves to whether the picture is shown. One that comes too late is dropped. */
-async function load(view, path, ...images) {
+/**
+ * Fetches a picture into the images, and resolves to whether it is shown. It is dropped if the
+ * reviewer has moved on to another photo meanwhile.
+ */
+async function loadPicture(view, path, ...images) {
   for (const image of images) image.removeAttribute("src");
   const blob = await picture(path);
   if (!blob || view !== shown) return false;
@@ -17,7 +20,10 @@ async function load(view, path, ...images) {
   return true;
 }
 
-/** Resolves once the photo can be seen, to whether the store still has it. */
+/**
+ * Shows an item's photo, and starts to load its heat map and other photos. Resolves once the photo
+ * can be seen, to whether the store still has it.
+ */
 export async function showPhotos(item) {
   shown.urls.forEach(URL.revokeObjectURL);
   const view = (shown = { item, others: [], urls: [] });
@@ -25,9 +31,9 @@ export async function showPhotos(item) {
   compare(null);
   $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
   $("thumbs").replaceChildren();
-  heat(false);
+  showHeatMap(false);
   showBox(null);
-  const found = await load(view, item.sha256, $("photo"), $("heat-base"));
+  const found = await loadPicture(view, item.sha256, $("photo"), $("heat-base"));
   $("photo").hidden = !found;
   showBox(item.box);
   if (!found) $("caption").textContent = "The store has no picture of this submission.";
@@ -36,14 +42,16 @@ export async function showPhotos(item) {
   return found;
 }
 
+/** Loads the heat map for the model's best guess, and then offers the button that shows it. */
 async function addHeatMap(view, { sha256, subject, guesses }) {
   const path = `${sha256}/heat-map?${new URLSearchParams({ subject, label: guesses[0].label })}`;
-  if (await load(view, path, $("heat"), $("heat-small")).catch(() => false)) $("heat-toggle").hidden = false;
+  if (await loadPicture(view, path, $("heat"), $("heat-small")).catch(() => false)) $("heat-toggle").hidden = false;
 }
 
+/** Adds a thumbnail of another photo of the report. A duplicate's original is opened at once. */
 async function addOther(view, { sha256, kept }) {
   const image = element("img", { alt: kept ? "The kept photo" : "Another photo" });
-  if (!(await load(view, sha256, image).catch(() => false))) return;
+  if (!(await loadPicture(view, sha256, image).catch(() => false))) return;
   const other = { image, button: element("button", { className: "thumb" }, image) };
   other.button.onclick = () => compare(other === view.beside ? null : other);
   view.others.push(other);
@@ -52,6 +60,7 @@ async function addOther(view, { sha256, kept }) {
   if (kept) compare(other);
 }
 
+/** Shows another photo beside the one under review, or hides it if none is given. */
 function compare(other) {
   shown.beside = other;
   $("beside").hidden = !other;
@@ -59,17 +68,19 @@ function compare(other) {
   if (other) [$("other").src, $("other-caption").textContent] = [other.image.src, other.image.alt];
 }
 
-function heat(on = $("heat").hidden) {
+/** Shows or hides the heat map. Without an argument, it toggles. */
+function showHeatMap(on = $("heat").hidden) {
   $("heat").hidden = !on;
   $("heat-toggle").ariaPressed = on;
   $("caption").textContent = on ? `Brighter parts speak for: ${shown.item.guesses[0].name}` : "";
 }
 
+/** Zooms the pictures in or out. Without an argument, it toggles. */
 function zoom(on) {
   $("zoom").ariaPressed = $("pictures").classList.toggle("zoomed", on);
 }
 
-$("heat-toggle").onclick = () => heat();
+$("heat-toggle").onclick = () => showHeatMap();
 $("zoom").onclick = $("pictures").onclick = () => zoom();
 $("next-other").onclick = () => compare(shown.others[shown.others.indexOf(shown.beside) + 1]);
 for (const figure of $("pictures").children) {

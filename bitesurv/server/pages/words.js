@@ -1,25 +1,28 @@
-// Photos and decisions, in words.
+// Describes photos and decisions in words.
 
-/** By subject and label, once the server has given them. */
+/** Holds each label's name by subject and label, once the server has sent them. */
 export const labelNames = {};
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/** Returns the most exact name that a decision gives, or "Not usable" for a rejection. */
 export function nameOf({ subject, label, species, taxon, life_stage }) {
   const name = species ?? taxon ?? labelNames[subject]?.[label] ?? label ?? "Not usable";
   return life_stage ? `${name} (${life_stage})` : name;
 }
 
-/** For a button under a heading that names its subject. */
+/** Drops a word such as "bite" from a label's name, for a button whose heading says it already. */
 export const shortened = (name) => name.replace(/(?<!Other) (mosquito|bite)$| seen$/, "");
 
 export const decidedBy = ({ reviewer, reviewed_at }) => `${reviewer ?? "Someone"}, ${reviewed_at.slice(0, 16).replace("T", " ")} UTC`;
 
+/** Says what a decision was, who made it, and whether it was on another photo than this one. */
 export function decisionInWords(decision, { submission_id }) {
   const where = decision.submission_id === submission_id ? "" : ", on another photo of this report";
   return `${nameOf(decision)}${where}: ${decidedBy(decision)}`;
 }
 
+/** Says how much of the audit is done, and what effect it has on shares and risk. */
 export function auditProgress({ done, sample, insects, insects_needed }) {
   const effect = insects >= insects_needed
     ? "From the next tables on, shares and risk are corrected by the errors found here. Each further photo makes that more exact."
@@ -27,7 +30,10 @@ export function auditProgress({ done, sample, insects, insects_needed }) {
   return `${done.toLocaleString("en")} of ${sample.toLocaleString("en")} audited. ${effect}`;
 }
 
-/** A kind, its tag, a headline and a reason. `guess` is what Enter would confirm. */
+/**
+ * Returns the kind, tag, headline and reason with which the panel introduces a photo. `guess` names
+ * what Enter would confirm.
+ */
 export function introduce(item, guess) {
   const own = item.decisions.find(({ submission_id }) => submission_id === item.submission_id);
   const kind = own && item.kind !== "audit" ? "decided" : item.kind === "found" ? item.status : item.kind;
@@ -54,6 +60,7 @@ export function introduce(item, guess) {
   }
 }
 
+/** Returns one line with a photo's region, date, report, file, given label and credit. */
 export function facts(item) {
   return [
     item.region ?? "No region",

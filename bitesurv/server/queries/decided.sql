@@ -4,7 +4,7 @@ with kept as (
     select
         reviews.*,
         row_number() over (order by reviewed_at, commit_number, review_id desc) as position,
-        -- A label parts a copy from the kept photo's report.
+        -- A label separates a duplicate from the report of the photo that it copies.
         if(status = 'duplicate', submission_id, encounter_id) as report,
         sha256, file, report_id, region, observed_on
     from reviews
@@ -12,7 +12,8 @@ with kept as (
     where action != 'undo' and review_id not in (select undoes from reviews where undoes is not null)
 ),
 
--- A decision replaces those on its photo. A label also replaces its report's labels of that subject.
+-- A decision replaces the earlier ones on its photo. A label also replaces its report's earlier
+-- labels of the same subject.
 replacements as (
     select
         earlier.review_id,
@@ -20,7 +21,7 @@ replacements as (
         earlier.submission_id = later.submission_id as is_same_photo,
         later.review_id in (select review_id from standing) as later_stands,
         lower(earlier.reviewer) = lower(later.reviewer) as is_own,
-        -- Naming the species of another's genus is no disagreement.
+        -- Naming a species within the genus that another reviewer gave is no disagreement.
         (earlier.subject, earlier.label) is distinct from (later.subject, later.label)
             or earlier.species != later.species
             or earlier.life_stage != later.life_stage
@@ -31,7 +32,7 @@ replacements as (
     where earlier.submission_id = later.submission_id or earlier.subject = later.subject
 ),
 
--- Only each reviewer's last word counts.
+-- A decision that its own reviewer has replaced can't be part of a disagreement.
 revised as (
     select review_id from replacements where is_own
 ),

@@ -1,4 +1,5 @@
--- One row per decision that was asked for, the newest first. A disputed report's stay together.
+-- One row per decision that was asked for, the newest first. In the list of disagreements, the
+-- decisions on one report stay together.
 
 select *
 from decided

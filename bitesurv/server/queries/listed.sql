@@ -1,11 +1,12 @@
--- One row per photo and list that it is on, with its place there. `standing` holds the reviews in
--- force, which may be newer than the tables. `decided` and `drawn` are the queries of those names.
+-- One row per photo and review list that it is on, with its place in that list. `standing` holds
+-- the reviews in force, which may be newer than the tables. `decided` and `drawn` are the results
+-- of the queries of those names.
 
 with unreviewed as not materialized (
     select * from photos anti join standing using (submission_id) where sha256 is not null
 ),
 
--- A reviewer's insect holds for the whole report, so its other photos can change nothing.
+-- A reviewer's insect label holds for the whole report, so its other photos need no review.
 open_photos as not materialized (
     select *
     from unreviewed
@@ -30,7 +31,7 @@ candidates as (
     from drawn
     where not is_done
     union all by name
-    -- Only insects on the map change a risk.
+    -- Insects that have a region come first, since only they can change a risk.
     select submission_id, 'queue' as list, 'uncertain' as kind, 3 as priority,
         row_number() over (
             order by subject != 'insect', region is null, observed_on desc, submission_id

@@ -1,5 +1,5 @@
--- One row per row of `asked`: the store's risk, without counts. A period that is suppressed looks
--- the same as one without reports.
+-- One row per row of `asked`, with the store's published risk but no counts. A period that is held
+-- back for privacy looks the same as one without reports.
 
 with dated as (
     select

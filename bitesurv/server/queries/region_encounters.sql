@@ -1,5 +1,5 @@
--- One row per encounter in region $1. Rows without a region add how far each night's dates reached,
--- which tells a night's feed from a loaded history.
+-- One row per encounter in region $1. Extra rows without a region give each night's latest date, by
+-- which the alert rules tell a night's new reports from a loaded history.
 
 select * from encounters where region = $1
 union all by name

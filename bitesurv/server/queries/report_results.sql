@@ -1,4 +1,4 @@
--- One row per report with the id $1, the newest first. One without a label says why it has none.
+-- One row per report with the id $1, the newest first. If a report has no label, its row says why.
 
 with reports as (
     select

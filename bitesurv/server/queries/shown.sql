@@ -1,15 +1,16 @@
--- One row per photo at the head of a list, with all that a reviewer sees. No point or reporter.
+-- One row per photo at the head of a list, with all that a reviewer sees. Its coordinates and its
+-- reporter are left out.
 
 with chosen as (
     select listed.* exclude (list), photos.* exclude (submission_id)
     from (from listed where list = $list order by priority, place limit $limit) as listed
     join photos using (submission_id)
-    -- Tables that an earlier release built lack these, until the next run.
+    -- Tables that an earlier release built lack these two columns until the next run.
     union all by name
     select null as box, null as insects where false
 ),
 
--- The models judge only the kept photo of a copy.
+-- The models never judge a duplicate, so it is shown with the results of the photo that it copies.
 judged as (
     select chosen.submission_id, photos.* exclude (submission_id)
     from chosen

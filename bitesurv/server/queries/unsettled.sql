@@ -1,5 +1,5 @@
--- One row per photo, in the region of photo $1, whose decisions the tables may not have yet, and one
--- for that photo. `reviews` has a row for each decision and each undo.
+-- One row for photo $1, and one per photo in its region whose decisions the tables may not have
+-- yet. `reviews` has a row for each decision and each undo.
 
 with touched as (
     select submission_id, count(*) as reviews
@@ -7,7 +7,7 @@ with touched as (
     group by submission_id
 ),
 
--- A photo that the tables call reviewed, and that has one review, is settled.
+-- The tables are up to date on a photo that they call reviewed and that has only one review.
 changed as (
     select submission_id, encounter_id, region
     from photos

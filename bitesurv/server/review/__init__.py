@@ -1,1 +1,1 @@
-"""The API behind the review page, on which entomologists check the model's answers."""
+"""This package is the API of the review page, where entomologists check the model's answers."""

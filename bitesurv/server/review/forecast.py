@@ -1,4 +1,5 @@
-"""Which `introduced` alerts a decision would raise: the night's own rules, on one region's rows."""
+"""Foretells which `introduced` alerts a decision would raise, so that its reviewer can be warned.
+It runs the night's own rules on the rows of one region."""
 
 from collections import Counter
 from typing import Any
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.server.few_reports import load_reports
-from bitesurv.server.problems import Described
+from bitesurv.server.problems import ApiModel
 from bitesurv.server.tables import open_tables, query
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.store.record.commits import Store
@@ -17,10 +18,11 @@ from bitesurv.surveillance.alerts.signals import INTRODUCED
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.workspace import Workspace
 
-RAISING = pc.field("event").isin(["raised", "reinstated", "reopened"]) & pc.field("notify")
-"""The events that open an alert."""
+OPENS_AN_ALERT = pc.field("event").isin(["raised", "reinstated", "reopened"]) & pc.field("notify")
+"""This filter selects the alert events that open an alert."""
 
-# What the other kinds of alert, and an upgrade, are worked out from. They need every region.
+# Only the other kinds of alert, and an upgrade from an earlier release, need these relations. They
+# would need every region's rows, so they are left empty.
 _LEFT_EMPTY = ("high_risk_episodes", "evidence", "earlier_release_runs")
 _NO_ROWS = pa.schema(
     dict.fromkeys(("region_number", "released_in", "weight", "reports"), pa.int64())
@@ -28,14 +30,17 @@ _NO_ROWS = pa.schema(
 ).empty_table()
 
 
-class Forecast(Described):
+class Forecast(ApiModel):
+    """The alerts that a decision would raise."""
+
     alerts: list[str]
-    """The messages of the `introduced` alerts that it would raise."""
+    """The messages of the `introduced` alerts that the decision would raise."""
 
 
 def forecast(store: Store, review: dict[str, Any]) -> Forecast:
-    """`review` is the row that would be added to the record."""
-    if not (published := _published(store, review["submission_id"])):
+    """Returns the alerts that would be raised with this row added to the record's `reviews`, and
+    not without it."""
+    if not (published := _region_tables(store, review["submission_id"])):
         return Forecast(alerts=[])
     with Workspace() as workspace:
         load_record(workspace, store, (RUNS, TAXA, DISEASES, RANGES, TRAPS, ALERT_EVENTS))
@@ -46,13 +51,16 @@ def forecast(store: Store, review: dict[str, Any]) -> Forecast:
         load_reports(workspace, store, ("submission_id", published["unsettled"]["submission_id"]))
         earlier = workspace.table("from record_reviews")
         proposed = pa.Table.from_pylist([review], REVIEWS.stored_schema)
-        raised = _raised(workspace, pa.concat_tables([earlier.cast(proposed.schema), proposed]))
-        anyway = _raised(workspace, earlier) if raised else raised
-    return Forecast(alerts=list((raised - anyway).elements()))
+        raised = _alerts_raised(
+            workspace, pa.concat_tables([earlier.cast(proposed.schema), proposed])
+        )
+        raised_anyway = _alerts_raised(workspace, earlier) if raised else raised
+    return Forecast(alerts=list((raised - raised_anyway).elements()))
 
 
-def _published(store: Store, submission_id: str) -> dict[str, pa.Table]:
-    """What the tables have on this photo's region. Nothing, if it is in none."""
+def _region_tables(store: Store, submission_id: str) -> dict[str, pa.Table]:
+    """Returns the published rows that the alert rules need for this photo's region, by the name of
+    their relation. Returns an empty dict if the photo is in no region."""
     with open_tables(store) as database:
         database.register("reviews", store.read(REVIEWS, ["submission_id"]))
         unsettled = database.sql(query("unsettled"), params=[submission_id]).to_arrow_table()
@@ -68,10 +76,11 @@ def _published(store: Store, submission_id: str) -> dict[str, pa.Table]:
     return tables | {"unsettled": unsettled}
 
 
-def _raised(workspace: Workspace, reviews: pa.Table) -> Counter[str]:
-    """The messages of the alerts that the next tables would open. An id moves with its date."""
+def _alerts_raised(workspace: Workspace, reviews: pa.Table) -> Counter[str]:
+    """Returns the messages of the alerts that the next tables would open, given these reviews.
+    Messages are used because an alert's id changes with its date."""
     workspace.put("record_reviews", reviews)
     workspace.outdate("encounters")
     workspace.put("encounters", workspace.table(query("present_encounters")))
-    events = workspace.table("from new_alert_events").filter(RAISING)
+    events = workspace.table("from new_alert_events").filter(OPENS_AN_ALERT)
     return Counter(events["message"].to_pylist())

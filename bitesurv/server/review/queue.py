@@ -1,4 +1,5 @@
-"""What a reviewer sees next: the published tables, less what has been decided since."""
+"""Chooses the photos that a reviewer sees next. They come from the published tables, without those
+that have been decided since the tables were built."""
 
 from datetime import date
 from typing import Any, Literal
@@ -9,10 +10,10 @@ from pydantic import Field
 
 from bitesurv.clock import utc_now
 from bitesurv.server.classify import Box, Guess
-from bitesurv.server.labels import name_of
-from bitesurv.server.problems import Described
+from bitesurv.server.labels import label_in_words
+from bitesurv.server.problems import ApiModel
 from bitesurv.server.review.decisions import Review, Text
-from bitesurv.server.review.history import Tally, tables_with_decisions, tally
+from bitesurv.server.review.history import Tally, count_decisions, tables_with_decisions
 from bitesurv.server.tables import query
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store
@@ -21,7 +22,9 @@ from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 from bitesurv.taxonomy import Subject
 
 
-class QueueRequest(Described):
+class QueueRequest(ApiModel):
+    """Which list of photos to fetch."""
+
     among: Literal["queue", "audit", "rejected", "duplicate", "decided", "found"] = "queue"
     search: Text | None = None
     """For `found`: a report's or submission's id, or part of a file's name."""
@@ -30,13 +33,17 @@ class QueueRequest(Described):
     limit: int = Field(default=20, ge=1, le=200)
 
 
-class OtherPhoto(Described):
+class OtherPhoto(ApiModel):
+    """Another photo of the same report."""
+
     sha256: str
     kept: bool
-    """The photo under review is taken for a copy of this one."""
+    """Whether the photo under review is taken for a copy of this one."""
 
 
-class Item(Described):
+class Item(ApiModel):
+    """A photo to review, with all that the page shows about it."""
+
     submission_id: str
     kind: str
     """first_detection, behind_alert, uncertain, audit, rejected, duplicate, decided or found."""
@@ -53,63 +60,71 @@ class Item(Described):
     attribution: str | None
     rule: str | None
     subject: Subject | None
-    """As the model has it, like `species` and `guesses`."""
+    """The subject according to the model. `species` and `guesses` are the model's too."""
     species: str | None
     guesses: list[Guess]
     box: Box | None
-    """As in the `photos` table, like `insects`."""
+    """This field and `insects` are as in the `photos` table."""
     insects: int | None
     others: list[OtherPhoto]
     review: Review | None
     """The decision in force."""
 
 
-class Audit(Described):
+class Audit(ApiModel):
+    """The progress of the audit, in which a random sample of photos is reviewed."""
+
     done: int
     """Photos of the current models that have been audited."""
     sample: int
-    """Those, and the ones that wait."""
+    """The size of the sample: the audited photos, and those that still wait."""
     insects: int
     """The audited photos that a reviewer found to show an insect."""
     insects_needed: int
-    """With this many, the audit drives the correction of shares and risk."""
+    """Once this many insects are audited, shares and risk are corrected by the audit's results."""
 
 
 class Queue(Tally):
+    """The next photos of a list, and the counts of what waits."""
+
     items: list[Item]
     waiting: dict[str, int]
     """How many photos there are of each kind."""
     audit: Audit
     commit_number: int
-    """A decision with a higher one came after this answer."""
+    """The store's latest commit. A decision with a higher number came after this answer."""
 
 
-def next_photos(store: Store, settings: Settings, wanted: QueueRequest) -> Queue:
+def next_photos(store: Store, settings: Settings, request: QueueRequest) -> Queue:
+    """Returns the first photos of the requested list, the most urgent first."""
     labels, server = current_taxonomy(settings, store).labels["insect"], settings.server
-    to_draw = server.model_dump(include={"audit_share", "min_audit_sample"}) | {"taxa": [*labels]}
-    to_list = {
+    audit_parameters = server.model_dump(include={"audit_share", "min_audit_sample"}) | {
+        "taxa": [*labels]
+    }
+    list_parameters = {
         "audit_every": server.audit_every,
         "kept_since": settings.store.kept_since(utc_now()),
-        "search": wanted.search or "",
+        "search": request.search or "",
     }
-    skipped = pa.table({"submission_id": pa.array(wanted.skipped, pa.string())})
+    skipped = pa.table({"submission_id": pa.array(request.skipped, pa.string())})
     commit_number = store.snapshot().manifest.number
     with tables_with_decisions(store) as database:
         database.register("skipped", skipped)
-        database.execute(f"create temporary table drawn as {query('drawn')}", to_draw)
-        database.execute(f"create temporary table listed as {query('listed')}", to_list)
+        database.execute(f"create temporary table drawn as {query('drawn')}", audit_parameters)
+        database.execute(f"create temporary table listed as {query('listed')}", list_parameters)
         waiting = database.sql("select kind, count(*) from listed where list != 'audit' group by 1")
-        shown = database.sql(query("shown"), params={"list": wanted.among, "limit": wanted.limit})
+        shown = database.sql(query("shown"), params={"list": request.among, "limit": request.limit})
         return Queue(
-            items=[_item(row, labels) for row in shown.to_arrow_table().to_pylist()],
+            items=[_queue_item(row, labels) for row in shown.to_arrow_table().to_pylist()],
             waiting=dict(waiting.fetchall()),
-            audit=_audit(database, store),
+            audit=_audit_progress(database, store),
             commit_number=commit_number,
-            **tally(database),
+            **count_decisions(database),
         )
 
 
-def _audit(database: duckdb.DuckDBPyConnection, store: Store) -> Audit:
+def _audit_progress(database: duckdb.DuckDBPyConnection, store: Store) -> Audit:
+    """Counts how much of the audit is done, from the temporary table `drawn`."""
     [(done, sample, insects)] = database.sql(
         "select count(*) filter (is_done), count(*), count(*) filter (is_insect) from drawn"
     ).fetchall()
@@ -117,8 +132,12 @@ def _audit(database: duckdb.DuckDBPyConnection, store: Store) -> Audit:
     return Audit(done=done, sample=sample, insects=insects, insects_needed=needed)
 
 
-def _item(row: dict[str, Any], insect_labels: tuple[str, ...]) -> Item:
+def _queue_item(row: dict[str, Any], insect_labels: tuple[str, ...]) -> Item:
+    """Turns a row of `shown.sql` into an item with the model's three best guesses. The subject is
+    inferred from the labels among which the model chose."""
     classes = {guess["label"] for guess in row["guesses"]}
     subject: Subject = "insect" if classes <= set(insect_labels) else "skin"
-    guesses = [guess | {"name": name_of(subject, guess["label"])} for guess in row["guesses"][:3]]
+    guesses = [
+        guess | {"name": label_in_words(subject, guess["label"])} for guess in row["guesses"][:3]
+    ]
     return Item.model_validate(row | {"subject": subject if classes else None, "guesses": guesses})

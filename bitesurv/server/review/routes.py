@@ -1,4 +1,4 @@
-"""The review page's API."""
+"""Defines the routes under `/review`, which the review page calls."""
 
 from functools import partial
 from typing import Annotated, Any
@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 
 from bitesurv.night.publish import publish
 from bitesurv.server.admission import WaitingLine
-from bitesurv.server.labels import name_of
-from bitesurv.server.problems import Described, busy, documented
+from bitesurv.server.labels import label_in_words
+from bitesurv.server.problems import ApiModel, busy_error, documented_errors
 from bitesurv.server.review.claims import Claim, Claimed, Claims
 from bitesurv.server.review.decisions import (
     Decision,
@@ -21,7 +21,7 @@ from bitesurv.server.review.decisions import (
     record_decision,
     withdraw_decision,
 )
-from bitesurv.server.review.forecast import RAISING, Forecast, forecast
+from bitesurv.server.review.forecast import OPENS_AN_ALERT, Forecast, forecast
 from bitesurv.server.review.history import History, HistoryRequest, history
 from bitesurv.server.review.queue import Queue, QueueRequest, next_photos
 from bitesurv.server.workers import Workers
@@ -36,44 +36,50 @@ from bitesurv.taxonomy import Subject
 Sha256 = Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
 
 
-class Choices(Described):
+class Choices(ApiModel):
+    """The labels and names that a reviewer can give a photo."""
+
     labels: dict[Subject, dict[str, str]]
     """Each label, and its name in words."""
     species: list[str]
     """The genera, complexes and species in the table of taxa."""
     other_names: dict[str, list[str]]
-    """The synonyms and common names of each."""
+    """The synonyms and common names of each name in `species`."""
 
 
-class Rebuilt(Described):
+class Rebuilt(ApiModel):
+    """What a rebuild of the tables did."""
+
     summary: list[str]
     raised: list[str]
-    """The messages of the alerts that it opened."""
+    """The messages of the alerts that the rebuild opened."""
     retracted: list[str]
-    """Those of the alerts that it took back."""
+    """The messages of the alerts that the rebuild took back."""
 
 
 def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRouter:
-    missing = documented({404: "Not in the store"})
+    """Returns the router for everything under `/review`."""
+    missing = documented_errors({404: "Not in the store"})
     router = APIRouter(prefix="/review", tags=["review"], responses=missing)
     queries, rebuilds = WaitingLine(served=2, waiting=32), WaitingLine(served=1)
     claims = Claims(store, 60 * settings.server.claim_minutes)
 
     def working_copy(sha256: str) -> bytes:
+        """Returns the store's JPEG of a picture, or raises a 404 error."""
         if jpeg := read_working_copy(store.files, sha256):
             return jpeg
         raise HTTPException(404, "The store no longer has this picture.")
 
     @router.get("/choices")
     def choices() -> Choices:
-        """What a photo can be labelled as."""
+        """Returns the labels and names that a photo can be given."""
         taxonomy = current_taxonomy(settings, store)
         named = [
             row for row in taxonomy.taxa.values() if row.rank in ("genus", "complex", "species")
         ]
         return Choices(
             labels={
-                subject: {label: name_of(subject, label) for label in labels}
+                subject: {label: label_in_words(subject, label) for label in labels}
                 for subject, labels in taxonomy.labels.items()
             },
             species=sorted(row.taxon for row in named),
@@ -82,7 +88,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.post("/queue")
     async def queue(wanted: QueueRequest) -> Queue:
-        """The photos to look at next, most urgent first. It changes nothing."""
+        """Returns the photos to look at next, the most urgent first. Nothing is changed."""
         async with queries.turn():
             return await run_in_threadpool(next_photos, store, settings, wanted)
 
@@ -93,18 +99,18 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.post("/history")
     async def decided(wanted: HistoryRequest) -> History:
-        """The decisions that were not withdrawn, the newest first. It changes nothing."""
+        """Returns the decisions that were not withdrawn, the newest first. Nothing is changed."""
         async with queries.turn():
             return await run_in_threadpool(history, store, wanted)
 
-    @router.get("/photos/{sha256}", **_picture("image/jpeg"))
+    @router.get("/photos/{sha256}", **_image_route_options("image/jpeg"))
     def photo(sha256: Sha256) -> Response:
-        """The working copy, which has no EXIF."""
+        """Returns the store's working copy of a photo, which has no EXIF."""
         return Response(working_copy(sha256), media_type="image/jpeg")
 
-    @router.get("/photos/{sha256}/heat-map", **_picture("image/png"))
+    @router.get("/photos/{sha256}/heat-map", **_image_route_options("image/png"))
     async def heat_map(sha256: Sha256, subject: Subject, label: str) -> Response:
-        """What speaks for a label, by Grad-CAM, to lay over the working copy."""
+        """Returns a Grad-CAM heat map of what speaks for a label, to lay over the working copy."""
         draw = partial(workers.examiner.heat_map, subject, label)
         png = await workers.run(draw, await run_in_threadpool(working_copy, sha256))
         return Response(png, media_type="image/png")
@@ -119,13 +125,16 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.post("/forecast-undo")
     async def alerts_to_expect_of_undo(request: Undo) -> Forecast:
-        """The same for a withdrawal, which can bring an earlier decision back."""
+        """Names the `introduced` alerts that withdrawing a decision would raise, since that can
+        bring an earlier decision back."""
         async with queries.turn():
             return await run_in_threadpool(lambda: forecast(store, request.as_review(store)))
 
-    @router.post("/decisions", responses=documented({409: "The report has an unseen decision"}))
+    @router.post(
+        "/decisions", responses=documented_errors({409: "The report has an unseen decision"})
+    )
     def decisions(decision: Decision) -> Recorded:
-        """Appends a decision to the record. It wins in the next tables."""
+        """Appends a decision to the record. In the next tables it overrules all other labels."""
         return record_decision(store, decision, current_taxonomy(settings, store))
 
     @router.post("/undo")
@@ -137,7 +146,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
     async def rebuild() -> Rebuilt:
         """Rebuilds the tables and the report now, as `bitesurv report` does."""
         if rebuilds.full:
-            raise busy("Someone else is rebuilding the tables")
+            raise busy_error("Someone else is rebuilding the tables")
         async with rebuilds.turn():
             return await run_in_threadpool(_rebuild, store)
 
@@ -145,15 +154,17 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
 
 def _rebuild(store: Store) -> Rebuilt:
+    """Publishes the tables and the report again, and returns which alerts that changed."""
     before = store.snapshot().manifest.number
     summary = publish(store).summary()
     events = store.read(ALERT_EVENTS).filter(pc.field(COMMIT) > before)
     return Rebuilt(
         summary=summary,
-        raised=events.filter(RAISING)["message"].to_pylist(),
+        raised=events.filter(OPENS_AN_ALERT)["message"].to_pylist(),
         retracted=events.filter(pc.field("event") == "retracted")["message"].to_pylist(),
     )
 
 
-def _picture(media_type: str) -> dict[str, Any]:
+def _image_route_options(media_type: str) -> dict[str, Any]:
+    """Returns the options that tell FastAPI's docs that a route answers with an image."""
     return {"response_class": Response, "responses": {200: {"content": {media_type: {}}}}}
