@@ -23,7 +23,7 @@ from bitesurv.night.inputs.refusals import (
 )
 from bitesurv.night.inspect import Inspection
 from bitesurv.night.new_rules import commit_settings
-from bitesurv.night.publish import Published, publish
+from bitesurv.night.publish import PublishResult, publish
 from bitesurv.night.read import Inputs, read, read_job
 from bitesurv.settings import Settings
 from bitesurv.store.demo import clear_demo, is_demo
@@ -31,7 +31,7 @@ from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import find_store, open_store, read_store
 from bitesurv.store.privacy.takedowns import erase_taken_down
 from bitesurv.store.runs import logged_run
-from bitesurv.store.upkeep import finish_erasure, has_erased_photos, sweep
+from bitesurv.store.upkeep import delete_leftover_files, finish_erasure, has_erased_photos
 from bitesurv.store.working_copies import expire_working_copies
 from bitesurv.surveillance.alerts.channels import missing_secrets
 
@@ -42,7 +42,7 @@ class NightResult:
 
     run_id: str
     tally: NightCounts
-    published: Published
+    published: PublishResult
     inputs_summary: tuple[str, ...] = ()
 
 
@@ -63,7 +63,7 @@ def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightRe
             deliver_alerts(store, settings)
         finally:
             expire_working_copies(store, settings.store.kept_since(utc_now()))
-            sweep(store)
+            delete_leftover_files(store)
         for missing in missing_secrets(settings.alerts):
             progress.note(f"No alert waits, but the next one can't be sent: {missing}.")
         raise_unread_inputs(night.run, inputs.intake.faults)
@@ -87,7 +87,7 @@ def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> Nigh
     return counts
 
 
-def change_settings(location: str, settings: Settings, progress: Progress) -> Published:
+def change_settings(location: str, settings: Settings, progress: Progress) -> PublishResult:
     """Gives a store new settings, in a run that has no input.
 
     The run reads the regions and the tables that the settings name, and then publishes.
@@ -102,7 +102,7 @@ def change_settings(location: str, settings: Settings, progress: Progress) -> Pu
     return published
 
 
-def _publish(night: Night) -> Published:
+def _publish(night: Night) -> PublishResult:
     """Publishes the night, after finishing any erasure of photos that is still pending."""
     if has_erased_photos(night.store):
         finish_erasure(night.store)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 
-def may_pass(status: int) -> bool:
+def is_temporary_status(status: int) -> bool:
     """Says whether a request that failed with this HTTP status may succeed later."""
     return status in (408, 425, 429) or status >= 500
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from bitesurv.explain.grad_cam import Target, grad_cam
+from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.network import Crop, Device
 from bitesurv.photos.decode import decode_photo
@@ -47,7 +47,7 @@ def probe(model, label, zone, title, photos, edits):
     print(f"{title} ({len(photos)}): P({label}), its Grad-CAM in {zone.mean():.0%} of the area")
     for name, edit in {"as they are": lambda pixels: pixels, **edits}.items():
         crops = (Crop(without_bars(edit(pixels))) for pixels in photos)
-        targets = [Target.about(model, crop, Device(), label) for crop in crops]
+        targets = [ExplanationTarget.about(model, crop, Device(), label) for crop in crops]
         maps = [cv2.resize(grad_cam(target), zone.shape) for target in targets]
         share = np.mean([(heat * zone).sum() / heat.sum() for heat in maps])
         print(f"  {name:28}{np.mean([q.probability for q in targets]):5.2f} {share:5.0%}")

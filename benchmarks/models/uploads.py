@@ -14,7 +14,7 @@ from bitesurv.models.model_set import load_classifier
 from bitesurv.models.prediction import InsectBox
 from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.decode import decode_photo, working_pixels
-from bitesurv.photos.quality import defect, measurements
+from bitesurv.photos.quality import measurements, quality_rejection
 from bitesurv.settings.night import ModelSettings, PhotoSettings
 from bitesurv.training.augmentations import darkened, seeded_rng
 from bitesurv.training.evaluation import format_share
@@ -41,7 +41,7 @@ class Judged:
             pixels = working_pixels(example.working_copy)
             [found] = predictor.predict([edit(example, pixels) if edit else pixels])
             photo = decode_photo(example.working_copy, PhotoSettings())
-            if defect(measurements(photo), PhotoSettings()):
+            if quality_rejection(measurements(photo), PhotoSettings()):
                 found = replace(found, subject=None, label=None, certain=False, box=None)
             predictions.append(found)
         return cls(list(examples), predictions)

@@ -15,7 +15,7 @@ import tensorflow as tf
 from skimage.segmentation import slic
 from sklearn.linear_model import Ridge
 
-from bitesurv.explain.grad_cam import Target
+from bitesurv.explain.grad_cam import ExplanationTarget
 from bitesurv.models.arrays import Floats, Integers
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import Ensemble
@@ -27,7 +27,7 @@ _STEPS, _BATCH = 16, 4
 _SMOOTHING = 0.012  # Saliency is blurred by this share of the photo's side, to remove speckle.
 
 
-def saliency(target: Target) -> Floats:
+def saliency(target: ExplanationTarget) -> Floats:
     """Returns a map of how much each pixel matters to the label, by integrated gradients.
 
     The gradients are summed on the way from a photo of one plain colour to this one. The gradient
@@ -43,14 +43,14 @@ def saliency(target: Target) -> Floats:
     return np.asarray(cv2.GaussianBlur(abs(total), (0, 0), _SMOOTHING * max(pixels.shape)))
 
 
-def plain_gradient(target: Target) -> Floats:
+def plain_gradient(target: ExplanationTarget) -> Floats:
     """Returns the MosQNet-SA paper's saliency: the largest of each pixel's three gradients."""
     size = target.crop.pixels.shape[1::-1]
     sizes = [np.abs(each[0]).max(axis=-1) for _, each in _gradients(target, np.ones(1))]
     return np.asarray(np.sum([cv2.resize(each, size) for each in sizes], axis=0))
 
 
-def _gradients(target: Target, shares: Floats) -> list[tuple[Pixels, Floats]]:
+def _gradients(target: ExplanationTarget, shares: Floats) -> list[tuple[Pixels, Floats]]:
     """Returns each network's input, and the gradients of the label's score with respect to it.
 
     The gradients are taken at each of these shares of the way from a plain photo to the real one.
@@ -81,14 +81,14 @@ _LIME_KERNEL_WIDTH = 0.25  # The width applies to the cosine distance, as LIME's
 class Superpixels:
     """A photo cut into patches, which LIME and KernelSHAP hide at random to see which matter."""
 
-    target: Target
+    target: ExplanationTarget
     patches: Integers
     """Each pixel's patch, numbered from 0."""
     samples: int
     """The passes through the networks that one map may take."""
 
     @classmethod
-    def of(cls, target: Target, samples: int) -> Self:
+    def of(cls, target: ExplanationTarget, samples: int) -> Self:
         """Cuts the target's photo into as many patches as this number of samples can assess."""
         count = min(samples // _SAMPLES_A_PATCH, _MAX_PATCHES)
         patches = slic(target.crop.pixels, count, compactness=20, sigma=1, start_label=0)

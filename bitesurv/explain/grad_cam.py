@@ -1,4 +1,4 @@
-"""Draws Grad-CAM heat maps, and defines the `Target` that every kind of map explains.
+"""Draws Grad-CAM heat maps, and defines the `ExplanationTarget` that every kind of map explains.
 
 The server uses this module, so it does without TensorFlow.
 """
@@ -23,7 +23,7 @@ from bitesurv.photos.framing import Pixels
 
 
 @dataclass(frozen=True)
-class Target:
+class ExplanationTarget:
     """What a map explains: one label, in one crop, by one stage of an ensemble."""
 
     model: Ensemble
@@ -92,7 +92,7 @@ class Target:
 _STEP = 1e-6
 
 
-def grad_cam(target: Target) -> Floats:
+def grad_cam(target: ExplanationTarget) -> Floats:
     """Returns the Grad-CAM heat map at the crop's size, summed over the stage's networks.
 
     A head sees only the mean of each feature map, so the gradient is the same in every cell. A
@@ -105,7 +105,7 @@ def grad_cam(target: Target) -> Floats:
     return np.asarray(np.sum(enlarged, axis=0).clip(0))
 
 
-def cell_values(target: Target) -> list[Floats]:
+def cell_values(target: ExplanationTarget) -> list[Floats]:
     """Returns how much more each cell of each feature map speaks for the label than the mean cell.
 
     The mean is subtracted because what all cells share, such as a transformer's class token, would

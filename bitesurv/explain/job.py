@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bitesurv.errors import InputError, UnusableError
 from bitesurv.executor.backend import usable_cores
-from bitesurv.explain.grad_cam import Target, grad_cam
+from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam
 from bitesurv.models.arrays import Floats
 from bitesurv.models.classifier import Classifier
 from bitesurv.models.network import Crop, Device
@@ -52,7 +52,7 @@ class ExplainJob:
             draw_figure(target, self.maps(target), title, folder / name)
             yield title, folder / name
 
-    def target(self, pixels: Pixels) -> Target:
+    def target(self, pixels: Pixels) -> ExplanationTarget:
         """Chooses the model, the crop and the label to explain for this photo."""
         device = Device(usable_cores())
         if self.model:
@@ -67,9 +67,9 @@ class ExplainJob:
             )
             crop = gated.crop
         full = self.full_ensemble or self.settings.models.full_ensemble
-        return Target.about(model, crop, device, self.label, full_ensemble=full)
+        return ExplanationTarget.about(model, crop, device, self.label, full_ensemble=full)
 
-    def maps(self, target: Target) -> dict[str, Floats]:
+    def maps(self, target: ExplanationTarget) -> dict[str, Floats]:
         """Computes the four maps for a target, by their titles."""
         # TensorFlow and shap take half a minute to import.
         from bitesurv.explain.attribution import Superpixels, plain_gradient, saliency
@@ -98,7 +98,7 @@ class ExplainJob:
             raise InputError(f"Can't use {photo}: {error.detail}.") from error
 
 
-def _describe_answer(target: Target) -> str:
+def _describe_answer(target: ExplanationTarget) -> str:
     """Describes the label, its probability and the model, for a figure's title."""
     model = f"{target.model.description.name}@{target.model.version}"
     networks = " + ".join(target.stage.networks)
@@ -124,7 +124,7 @@ _CAPTIONS = {
 }
 
 
-def draw_figure(target: Target, maps: dict[str, Floats], title: str, path: Path) -> None:
+def draw_figure(target: ExplanationTarget, maps: dict[str, Floats], title: str, path: Path) -> None:
     """Saves a figure of the photo and, beside it, each map laid over the photo in grey."""
     pixels = target.crop.pixels
     height = _PANEL_INCHES * np.clip(pixels.shape[0] / pixels.shape[1], 0.4, 1.5)

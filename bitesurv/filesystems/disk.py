@@ -16,7 +16,7 @@ from bitesurv.filesystems.layout import MANIFESTS, RECORD, REPORT, SCRATCH
 from bitesurv.filesystems.roots import (
     PhotoSource,
     check_size,
-    folded,
+    comparable_name,
     is_clutter,
     is_inside,
     no_such_file,
@@ -155,7 +155,7 @@ def _as_spelt_on_disk(root: str, path: str) -> str:
     for name in path.split("/"):
         if not os.path.lexists(_join(location, name)):
             with suppress(KeyError, ValueError):
-                [name] = _spellings(location, os.stat(location).st_mtime_ns)[folded(name)]
+                [name] = _spellings(location, os.stat(location).st_mtime_ns)[comparable_name(name)]
             os.lstat(_join(location, name))  # raises for a missing one, before the slow resolving
         location = os.path.realpath(_join(location, name))
         if not is_inside(root, location):
@@ -165,13 +165,13 @@ def _as_spelt_on_disk(root: str, path: str) -> str:
 
 @lru_cache(maxsize=256)
 def _spellings(folder: str, _changed_at: int) -> dict[str, list[str]]:
-    """Returns the names in a folder, grouped by their `folded` form.
+    """Returns the names in a folder, grouped by their `comparable_name`.
 
     `_changed_at` only keeps the cache from answering for a folder that has changed.
     """
     spellings: dict[str, list[str]] = {}
     for name in os.listdir(folder):
-        spellings.setdefault(folded(name), []).append(name)
+        spellings.setdefault(comparable_name(name), []).append(name)
     return spellings
 
 

@@ -91,7 +91,7 @@ def _relative_to_root(root: Root, path: str) -> str:
         for index, part in enumerate(parts[:-1]):
             if part.strip(".") and root.has_folder(part):
                 return "/".join(parts[index:])
-            if folded(part) == folded(posixpath.basename(location)):
+            if comparable_name(part) == comparable_name(posixpath.basename(location)):
                 return "/".join(parts[index + 1 :])
     raise outside_root()
 
@@ -129,7 +129,7 @@ def is_clutter(path: str) -> bool:
     )
 
 
-def folded(name: str) -> str:
+def comparable_name(name: str) -> str:
     """Returns a name as Windows and macOS compare it, ignoring case and the spelling of accents."""
     return unicodedata.normalize("NFC", name).casefold()
 

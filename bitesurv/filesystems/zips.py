@@ -18,7 +18,13 @@ from bitesurv.filesystems.documents import (
     check_rows,
     open_location,
 )
-from bitesurv.filesystems.roots import PhotoSource, check_size, folded, no_such_file, outside_root
+from bitesurv.filesystems.roots import (
+    PhotoSource,
+    check_size,
+    comparable_name,
+    no_such_file,
+    outside_root,
+)
 from bitesurv.filesystems.s3 import outages_as_os_errors
 from bitesurv.settings.night import IntakeSettings
 
@@ -129,7 +135,7 @@ class ZipRoot:
             for name, entry in index.entries.items()
             if name.startswith(self._prefix)
         }
-        self._folded = {folded(path): entry for path, entry in self._entries.items()}
+        self._folded = {comparable_name(path): entry for path, entry in self._entries.items()}
         self._folders = {path.partition("/")[0] for path in self._folded if "/" in path}
 
     def within(self, folder: str) -> "ZipRoot":
@@ -142,14 +148,14 @@ class ZipRoot:
 
     def has_folder(self, name: str) -> bool:
         """Says whether this root directly holds a folder of this name, in whatever case."""
-        return folded(name) in self._folders
+        return comparable_name(name) in self._folders
 
     def photo(self, path: str) -> PhotoSource:
         """Returns the photo at a path, ignoring case if nothing matches exactly.
 
         If there is no such file, the source that is returned fails when it is read.
         """
-        if entry := self._entries.get(path) or self._folded.get(folded(path)):
+        if entry := self._entries.get(path) or self._folded.get(comparable_name(path)):
             return ZipPhoto(self.archive, entry.filename, entry.file_size, entry.CRC)
         return ZipPhoto(self.archive, path)
 

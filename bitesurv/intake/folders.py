@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bitesurv.errors import Reason
-from bitesurv.filesystems.roots import PhotoSource, folded, is_clutter, printable
+from bitesurv.filesystems.roots import PhotoSource, comparable_name, is_clutter, printable
 from bitesurv.intake.submission import Reading, Submission
 
 PLATFORM = "folder"
@@ -72,10 +72,12 @@ def drop_named_photos(readings: Sequence[Reading]) -> None:
     }
     # A table made on Windows or macOS may say IMG_1.jpg for IMG_1.JPG.
     as_spelt = {row.source.address for r in loose for row in r.submissions if row.source}
-    misspelt = set(map(folded, named - as_spelt))
+    misspelt = set(map(comparable_name, named - as_spelt))
 
     def is_named(photo: PhotoSource | None) -> bool:
-        return photo is not None and (photo.address in named or folded(photo.address) in misspelt)
+        return photo is not None and (
+            photo.address in named or comparable_name(photo.address) in misspelt
+        )
 
     for reading in loose:
         reading.submissions = [row for row in reading.submissions if not is_named(row.source)]

@@ -15,7 +15,7 @@ from bitesurv.intake.photo_cells import photos_of
 from bitesurv.intake.rows import reading_of
 from bitesurv.intake.submission import Reading
 from bitesurv.tabular import Layout, Table, recognise_table
-from bitesurv.tabular.cells import plain, word_of, words_of
+from bitesurv.tabular.cells import comparable, word_of, words_of
 from bitesurv.tabular.headers import candidate_positions, missing_columns, unique_positions
 from bitesurv.tabular.reader import UnknownTableError
 from bitesurv.taxonomy import Taxonomy
@@ -86,7 +86,7 @@ def read_form(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
     rejected = {
         index: (Reason.WITHDRAWN, "the form's reviewer has rejected it")
         for index, state in enumerate(_cells_under(table, tool.review))
-        if plain(state or "") in _REJECTED
+        if comparable(state or "") in _REJECTED
     }
     return reading_of(table, tool.kind, replace(reports, set_aside=rejected), root)
 
@@ -115,20 +115,22 @@ def _find_columns(table: Table, tool: _FormTool) -> dict[str, int]:
     headers = [str(header or "").strip() for header in table.all_headers]
     chosen = table.settings.columns
     # A header keeps the names of its groups only if the user's settings spell it with them.
-    user_headers = set(map(plain, chosen.values()))
+    user_headers = set(map(comparable, chosen.values()))
     questions = [
-        header if plain(header) in user_headers else re.sub(tool.group_prefix, "", header)
+        header if comparable(header) in user_headers else re.sub(tool.group_prefix, "", header)
         for header in headers
     ]
     found = candidate_positions(questions, own_table.WITH_PHOTOS.columns, chosen)
-    named_by_user = {name for name, at in found.items() if plain(questions[at[0]]) in user_headers}
+    named_by_user = {
+        name for name, at in found.items() if comparable(questions[at[0]]) in user_headers
+    }
     if "photo" not in named_by_user:
         found.pop("photo", None)  # photo columns are recognised by their cells instead
 
     keys = [header.lower() for header in headers]
     points = [n for n, key in enumerate(keys) if key.endswith(tool.latitude)]
     # A form may also note where it was opened, before its user has walked to the spot.
-    asked = [n for n in points if "startgeopoint" not in plain(keys[n])] or points
+    asked = [n for n in points if "startgeopoint" not in comparable(keys[n])] or points
     if asked and "latitude" not in named_by_user:
         found["latitude"] = asked
     for position in found.get("latitude", [])[:1]:
@@ -201,7 +203,7 @@ def _kobo_photos(table: Table, root: Root) -> list[list[str]]:
     Kobo's zip of attachments has a folder for each submission, and respells the files' names.
     """
     files = {
-        (posixpath.basename(folder), plain(name)): path
+        (posixpath.basename(folder), comparable(name)): path
         for path, _ in root.files()
         for folder, name in [posixpath.split(path)]
     }
@@ -211,7 +213,7 @@ def _kobo_photos(table: Table, root: Root) -> list[list[str]]:
     photos: list[list[str]] = [[] for _ in uuids]
     for index, name, link in _attachments(table):
         folders = [*(uuid.removeprefix("uuid:") for uuid in uuids[index] if uuid), ""]
-        paths = (files.get((folder, plain(name))) for folder in folders)
+        paths = (files.get((folder, comparable(name))) for folder in folders)
         photos[index].append(next(filter(None, paths), link or name))
     return photos
 

@@ -43,7 +43,7 @@ from bitesurv.settings.night import IntakeSettings
 from bitesurv.tabular import Layout, Table, recognise_table
 from bitesurv.tabular.formats import is_workbook
 from bitesurv.tabular.reader import UnknownTableError
-from bitesurv.tabular.table import Beside
+from bitesurv.tabular.table import NeighbouringFiles
 from bitesurv.taxonomy import Taxonomy
 
 TableReader = Callable[[Table, Root, Taxonomy], Reading]
@@ -141,7 +141,9 @@ class _InputReader:
         """Opens a zip. Raises `InputError` if it or one of its photos can't be unpacked."""
         return open_zip(document, self.settings, folders.is_named_as_photo)
 
-    def _read_table(self, document: Document, root: Root, beside: Beside | None = None) -> Reading:
+    def _read_table(
+        self, document: Document, root: Root, beside: NeighbouringFiles | None = None
+    ) -> Reading:
         """Reads a table or export with the reader that fits it. Its photo paths start from `root`.
 
         `beside` has the other files of its folder, which a reader may need too.
@@ -260,7 +262,12 @@ class _InputReader:
             found.add(self._read_contents(archive, photo_root, beside), f"{path}/")
 
     def _add_table(
-        self, found: FolderContents, root: Root, path: str, photos: Root, neighbours: Beside
+        self,
+        found: FolderContents,
+        root: Root,
+        path: str,
+        photos: Root,
+        neighbours: NeighbouringFiles,
     ) -> None:
         """Reads one file of a folder or a zip as a table or an archive, or notes why it can't."""
         folder, name = posixpath.split(path)
@@ -286,7 +293,7 @@ class _InputReader:
             found.refusals.append(RefusedTable(f"{root.location}/{path}", error, costs_reports))
 
 
-def _documents_by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, Beside]:
+def _documents_by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, NeighbouringFiles]:
     """Returns a function that opens each file that is no photo, by its folder and then its name."""
     by_folder: dict[str, dict[str, Callable[[], Document]]] = defaultdict(dict)
     for path in paths:

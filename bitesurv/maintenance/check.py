@@ -22,7 +22,11 @@ from bitesurv.store.record.parts import read_whole
 from bitesurv.store.record.schemas import SUBMISSIONS
 from bitesurv.store.runs import standing_runs
 from bitesurv.store.settings import settings_for_call
-from bitesurv.store.working_copies import absent, should_exist, unreadable
+from bitesurv.store.working_copies import (
+    expected_working_copies,
+    missing_working_copies,
+    unreadable_working_copies,
+)
 
 
 @dataclass
@@ -96,9 +100,9 @@ def _check_record(store: Store, findings: Findings, snapshot: Snapshot) -> None:
 def _check_photos(store: Store, settings: StoreSettings, findings: Findings) -> None:
     """Verifies the working copies and the downloads, and adds their faults to `findings`."""
     files, rows = store.files, store.read(SUBMISSIONS, ["sha256", "file"]).drop_null().to_pydict()
-    shas = should_exist(store, set(rows["sha256"]), settings.kept_since(utc_now()))
-    missing = absent(files, shas)
-    for sha256 in sorted(unreadable(files, shas)):
+    shas = expected_working_copies(store, set(rows["sha256"]), settings.kept_since(utc_now()))
+    missing = missing_working_copies(files, shas)
+    for sha256 in sorted(unreadable_working_copies(files, shas)):
         fault, remedy = (
             ("is missing", "Run") if sha256 in missing else ("is damaged", "Delete it and run")
         )

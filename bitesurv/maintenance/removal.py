@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bitesurv.night.publish import Published, publish
+from bitesurv.night.publish import PublishResult, publish
 from bitesurv.store.lock import Notify, StoreLock
 from bitesurv.store.opening import is_outdated, open_store, read_store, require_store
 from bitesurv.store.record.commits import Store
@@ -25,10 +25,10 @@ class Removal(Generic[Change]):
     """What the command removed from the record."""
     files: int
     """How many working copies and downloads were deleted."""
-    published: Published
+    published: PublishResult
 
 
-def rebuild(location: str, notify: Notify = print) -> Published:
+def rebuild(location: str, notify: Notify = print) -> PublishResult:
     """Builds the tables and the report again, and finishes a removal that was cut short."""
     store = open_store(location, notify=notify)
     if has_erased_photos(store):

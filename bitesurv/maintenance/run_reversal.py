@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import InputError
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.inherited_ids import undone_rows
-from bitesurv.store.privacy.erasure import history, tables_after_erasure
+from bitesurv.store.privacy.erasure import replaced_by_night, tables_after_erasure
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.reference_schemas import REFERENCE
@@ -25,7 +25,7 @@ from bitesurv.store.record.schemas import (
     UNDONE,
     VERDICTS,
 )
-from bitesurv.store.record.table import RecordTable, before_night
+from bitesurv.store.record.table import RecordTable, table_before_night
 from bitesurv.store.runs import standing_runs
 from bitesurv.store.working_copies import expiring_after
 
@@ -77,27 +77,33 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
     repeats = repeats.filter(pc.field("night") != night)
     is_its_own = pc.field("run_id") == run["run_id"]
     own = rows.filter(is_its_own)
-    inherited = relation("inherited_versions", own=own, repeats=repeats, runs=RUNS.rows(later))
+    inherited = query_relation(
+        "inherited_versions", own=own, repeats=repeats, runs=RUNS.rows(later)
+    )
     gone = own.filter(~is_among("version", inherited["version"]))
     staying = pa.concat_tables([rows.filter(~is_its_own), inherited.cast(rows.schema)])
-    takedowns = relation("lasting_takedowns", gone=gone, staying=staying).cast(rows.schema)
+    takedowns = query_relation("lasting_takedowns", gone=gone, staying=staying).cast(rows.schema)
     gone = gone.filter(~is_among("version", takedowns["version"]))
     staying = pa.concat_tables([staying, takedowns])
 
     tables = tables_after_erasure(store, staying, gone)
-    replaced = [table for table in (VERDICTS, *REFERENCE) if night in history(manifest, table)]
+    replaced = [
+        table for table in (VERDICTS, *REFERENCE) if night in replaced_by_night(manifest, table)
+    ]
     restored_tables = []
     for table in replaced:
         if table == VERDICTS:
-            nights = [other for other in history(manifest, table) if other > night]
+            nights = [other for other in replaced_by_night(manifest, table) if other > night]
         else:
             nights = [other["night"] for other in later if _gave_table(other, table)]
         # If a later run replaced the table too, undoing that one must now return to these rows.
-        target = before_night(table, nights[0]) if nights else table
+        target = table_before_night(table, nights[0]) if nights else table
         if table == VERDICTS:
-            tables |= _with_earlier_verdicts(tables, target, tables.pop(before_night(table, night)))
+            tables |= _with_earlier_verdicts(
+                tables, target, tables.pop(table_before_night(table, night))
+            )
         else:
-            tables[target] = store.read(before_night(table, night))
+            tables[target] = store.read(table_before_night(table, night))
         restored_tables += [] if nights else [table.name]
 
     tables[REPEATS] = repeats
@@ -110,7 +116,7 @@ def undo_run(store: Store, run: Row, alert_events: pa.Table | None = None) -> Un
     store.commit(
         tables | added,
         replacing=tables,
-        dropping=[before_night(table, night).name for table in replaced],
+        dropping=[table_before_night(table, night).name for table in replaced],
         unchanged=dict.fromkeys([*tables, RUNS], manifest),
     )
     reports = gone["report"].unique()

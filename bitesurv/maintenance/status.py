@@ -10,7 +10,7 @@ from typing import Any
 from bitesurv.clock import utc_now
 from bitesurv.filesystems.layout import DATABASE
 from bitesurv.night.alert import undelivered_alerts
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import read_store, require_store
 from bitesurv.store.published import open_database, tables_behind
@@ -75,7 +75,7 @@ class Status:
 def store_status(location: str, last: int) -> Status:
     """Returns the state of a store, with its `last` most recent runs."""
     store = read_store(location)
-    runs = relation("runs", record_runs=store.read(RUNS)).drop_columns(["settings", "models"])
+    runs = query_relation("runs", record_runs=store.read(RUNS)).drop_columns(["settings", "models"])
     latest = runs.to_pylist()[::-1][:last]
     if (
         any(run["status"] == "running" for run in latest)

@@ -12,11 +12,11 @@ from bitesurv.maintenance.removal import Removal, remove_and_rebuild
 from bitesurv.maintenance.run_reversal import Undone, runs_to_undo, undo_run
 from bitesurv.store.lock import Notify
 from bitesurv.store.opening import read_store
-from bitesurv.store.privacy.erasure import history
+from bitesurv.store.privacy.erasure import replaced_by_night
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.reference_schemas import REFERENCE, REGIONS, USER_TABLES
 from bitesurv.store.settings import stored_settings
-from bitesurv.surveillance.alerts.rule_changes import Rules, carried_over_alerts
+from bitesurv.surveillance.alerts.rule_changes import AlertRules, carried_over_alerts
 from bitesurv.surveillance.regions.gazetteer import Gazetteer
 from bitesurv.surveillance.regions.world import world_regions
 
@@ -41,7 +41,9 @@ def _rehearse_undo(location: str, run_ids: Sequence[str]) -> pa.Table | None:
     """
     trial = read_store(location)
     runs, manifest = runs_to_undo(trial, run_ids), trial.snapshot().manifest
-    if not any(run["night"] in history(manifest, table) for run in runs for table in REFERENCE):
+    if not any(
+        run["night"] in replaced_by_night(manifest, table) for run in runs for table in REFERENCE
+    ):
         return None
     before = {table: trial.read(table, table.schema.names) for table in (REGIONS, *USER_TABLES)}
     for run in runs:
@@ -50,7 +52,7 @@ def _rehearse_undo(location: str, run_ids: Sequence[str]) -> pa.Table | None:
     settings, regions = stored_settings(trial), after[REGIONS] or world_regions()
     gazetteer = Gazetteer(regions, settings.surveillance.regions)
     for table in USER_TABLES:
-        if unknown := gazetteer.unknown(after[table]["region"]):
+        if unknown := gazetteer.unknown_regions(after[table]["region"]):
             raise InputError(
                 f"This undo would leave the table of {table.name} without its regions, such as "
                 f"{unknown[0]!r}. Undo the run that gave that table too, or first remove it with "
@@ -60,4 +62,4 @@ def _rehearse_undo(location: str, run_ids: Sequence[str]) -> pa.Table | None:
         return None
     # The undone rows may retract alerts, so only tables that stay are kept in their old form.
     old = {table: rows for table, rows in before.items() if table == REGIONS or len(after[table])}
-    return carried_over_alerts(trial, Rules(settings, old), Rules(settings, {}))
+    return carried_over_alerts(trial, AlertRules(settings, old), AlertRules(settings, {}))

@@ -76,7 +76,7 @@ class Thresholds(FrozenFields):
     species_from: float
 
 
-class Measured(FrozenFields):
+class MeasuredResults(FrozenFields):
     """A model's results on photos that played no part in training."""
 
     photos: int
@@ -113,7 +113,7 @@ class EnsembleDescription(FrozenFields):
     seed: int
     training_photos: int
     data_fingerprint: str
-    measured: Measured | None = None
+    measured: MeasuredResults | None = None
 
     def stage_named(self, name: str) -> Stage:
         """Returns the stage of this name, or the last stage if the name is empty or unknown."""
@@ -174,7 +174,7 @@ class OnnxDescription(FrozenFields):
     """Which output holds the classes, if the graph has several."""
     temperature: PositiveFloat = 1
     certain_from: float = Field(default=0.8, ge=0)
-    measured: Measured | None = None
+    measured: MeasuredResults | None = None
 
     @field_validator("classes")
     @classmethod

@@ -84,7 +84,9 @@ def waiting_events(
     with Relations() as relations:
         seen = store.load(relations, ALERTING)
         claimed_after = utc_now() - CLAIM_TIMEOUT
-        relations.set(channel=channel, recipients=list(recipients), claimed_after=claimed_after)
+        relations.set_variables(
+            channel=channel, recipients=list(recipients), claimed_after=claimed_after
+        )
         return relations.rows("from undelivered"), seen
 
 

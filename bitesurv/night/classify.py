@@ -18,7 +18,7 @@ from bitesurv.models.network import gpu_runtime_installed
 from bitesurv.models.tasks import classify_working_copies
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
-from bitesurv.photos.quality import IRRELEVANT, defect
+from bitesurv.photos.quality import IRRELEVANT, quality_rejection
 from bitesurv.store.record.rows import is_among
 from bitesurv.store.record.schemas import PENDING_PREDICTIONS
 
@@ -51,7 +51,7 @@ def classify(night: Night, inspection: Inspection) -> Classified:
     def photos_to_predict() -> Iterator[str]:
         """Yields the checksums of the photos for the models, and notes the others' defects."""
         for photo in inspection:
-            if found := defect(photo, night.settings.photos):
+            if found := quality_rejection(photo, night.settings.photos):
                 defects[photo["sha256"]] = found
             elif photo["sha256"] not in done:
                 yield photo["sha256"]

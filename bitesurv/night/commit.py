@@ -20,12 +20,12 @@ from bitesurv.night.inspect import Inspection
 from bitesurv.night.new_rules import commit_with_rules
 from bitesurv.night.read import AdmittedInput
 from bitesurv.photos.exif import Capture
-from bitesurv.photos.tasks import Content
-from bitesurv.sql_graph.relations import relation
+from bitesurv.photos.tasks import FileDigest
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.inherited_ids import inherited_ids, reserved_ids
 from bitesurv.store.identity.names import report_names, sheet_title, submission_id
 from bitesurv.store.identity.versions import (
-    GIVEN,
+    GIVEN_SCHEMA,
     as_versions,
     count_reports,
     first_version,
@@ -50,7 +50,7 @@ from bitesurv.store.record.schemas import (
     SUBMISSIONS,
     VERDICTS,
 )
-from bitesurv.store.record.table import before_night
+from bitesurv.store.record.table import table_before_night
 from bitesurv.store.runs import Run
 from bitesurv.store.working_copies import expiring_after
 
@@ -84,7 +84,7 @@ class ReceivedRows:
 def receive(
     run: Run,
     submissions: Sequence[Submission],
-    contents: Mapping[PhotoSource, Content],
+    contents: Mapping[PhotoSource, FileDigest],
     pseudonyms: Pseudonyms,
     order: ReadOrder,
     decoded: pa.Table,
@@ -148,7 +148,7 @@ def receive(
     tonight = sorted(
         (row for row in submissions if not row.stored), key=lambda r: origins[r.origin]
     )
-    given = _table_in_batches(tonight, tonights_columns, GIVEN)
+    given = _table_in_batches(tonight, tonights_columns, GIVEN_SCHEMA)
     given = with_columns(given, inherited_id=inherited_ids(store, given))
     given = with_columns(given, night=run.night, run_id=run.run_id, received_at=run.started_at)
     late = _table_in_batches(
@@ -302,7 +302,9 @@ def commit(
         night,
         admitted.reference,
         {
-            **({before_night(VERDICTS, run.night): judged_again} if len(judged_again) else {}),
+            **(
+                {table_before_night(VERDICTS, run.night): judged_again} if len(judged_again) else {}
+            ),
             READ_TABLES: admitted.order.new_tables,
             SUBMISSIONS: received.new,
             FEED_CURSORS: admitted.cursors,
@@ -330,7 +332,7 @@ def _count_outcomes(store: Store, received: ReceivedRows, verdicts: pa.Table) ->
     rows = newest_rows(
         [whole_reports(store, others), received.stored, received.new], SUBMISSIONS.key
     )
-    groups = relation(
+    groups = query_relation(
         "night_tally",
         record_verdicts=verdicts,
         record_submissions=rows,

@@ -12,12 +12,12 @@ from bitesurv.executor.pool import batched
 from bitesurv.night.classify import Classified
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
-from bitesurv.photos.duplicates import Pair, find_copies
+from bitesurv.photos.duplicates import CandidatePair, find_copies
 from bitesurv.photos.framing import Pixels
 from bitesurv.photos.hashes import ORIENTATIONS, ZOOMS, Hashes
 from bitesurv.photos.pixel_check import Match
 from bitesurv.photos.tasks import compare_working_copies, thumbnails_of
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.record.rows import is_among, with_columns
 from bitesurv.store.record.schemas import VERDICTS
 
@@ -34,7 +34,7 @@ def dedup(night: Night, inspection: Inspection, classified: Classified) -> pa.Ta
     if not len(photos := inspection.pending):
         return VERDICTS.rows([])
     sent = inspection.sent.filter(is_among("sha256", photos["sha256"]))
-    ranked = relation("photo_ranks", submissions=sent, sizes=photos)["sha256"]
+    ranked = query_relation("photo_ranks", submissions=sent, sizes=photos)["sha256"]
     photos = photos.take(pc.index_in(ranked, photos["sha256"].combine_chunks()))
     answers, defects = classified.answers, classified.defects
     accepted = photos.filter(
@@ -42,7 +42,7 @@ def dedup(night: Night, inspection: Inspection, classified: Classified) -> pa.Ta
     )
     night.pool.expect(len(accepted))
     kept = _kept_photos(night, accepted, photos["sha256"])
-    verdicts = relation(
+    verdicts = query_relation(
         "verdicts",
         photos=photos.append_column("position", pa.arange(0, len(photos))),
         answers=answers,
@@ -66,10 +66,10 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
     earlier = earlier.filter(pc.field("hashes").is_valid() & ~judged_anew)
     shas = pa.concat_arrays([*earlier["sha256"].chunks, *accepted["sha256"].chunks])
 
-    def as_checksums(pair: Pair) -> tuple[str, str, int | None]:
+    def as_checksums(pair: CandidatePair) -> tuple[str, str, int | None]:
         return shas[pair.photo].as_py(), shas[pair.earlier].as_py(), pair.orientation
 
-    def compare_pixels(pairs: list[Pair]) -> Iterator[tuple[Pair, Match]]:
+    def compare_pixels(pairs: list[CandidatePair]) -> Iterator[tuple[CandidatePair, Match]]:
         """Has the workers compare each pair's working copies, and yields how they match."""
         night.progress.begin(STAGE, len(pairs))
         by_name = {as_checksums(pair): pair for pair in pairs}

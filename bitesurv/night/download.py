@@ -18,14 +18,14 @@ from bitesurv.filesystems.files import Files
 from bitesurv.filesystems.layout import download_path
 from bitesurv.filesystems.roots import check_size, no_such_file
 from bitesurv.filesystems.s3 import outages_as_os_errors
-from bitesurv.intake.downloads.budget import Budget
-from bitesurv.intake.downloads.queue import WAITS, Failed, Rounds
+from bitesurv.intake.downloads.budget import ByteBudget
+from bitesurv.intake.downloads.queue import POSTPONED, DownloadRounds, Failed
 from bitesurv.intake.downloads.urls import resized
 from bitesurv.intake.submission import Submission
 from bitesurv.night.context import Night
 from bitesurv.settings import Settings
 from bitesurv.settings.night import DownloadSettings
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.versions import whole_reports
 from bitesurv.store.lock import Notify
 from bitesurv.store.privacy.people import NAME_COLUMNS
@@ -108,7 +108,7 @@ def with_downloads(
         earlier = [r for r in earlier if (r.platform, r.report_id, r.file) not in tonight]
     # Earlier failures go first, so that they are tried within their `retry_days` even if the budget
     # runs out. Photos that we put off ourselves never expire, so they go last.
-    expiring = (row for row in earlier if not (row.detail or "").startswith(WAITS))
+    expiring = (row for row in earlier if not (row.detail or "").startswith(POSTPONED))
     in_turn = (*expiring, *submissions, *earlier)
     urls = dict.fromkeys(row.file for row in in_turn if _awaits_download(row))
     if not urls:
@@ -118,8 +118,8 @@ def with_downloads(
         [url for url in urls if url not in in_cache], store, rules, workers, on_progress
     )
     for detail, count in Counter(failure.detail for failure in failures.values()).items():
-        if detail.startswith(WAITS):
-            notify(f"Photos left for a later night ({count:,}){detail.removeprefix(WAITS)}.")
+        if detail.startswith(POSTPONED):
+            notify(f"Photos left for a later night ({count:,}){detail.removeprefix(POSTPONED)}.")
 
     def after_download(row: Submission) -> Submission:
         """Returns the row with its downloaded photo, or with the reason why that failed."""
@@ -189,7 +189,7 @@ def _fetch(
     stored = _stored_checksums(
         [u for u in wanted if resized(u, settings.inaturalist_size) != u], store
     )
-    rounds = Rounds(wanted, stored, settings, Budget(store, settings))
+    rounds = DownloadRounds(wanted, stored, settings, ByteBudget(store, settings))
     for finished in rounds.run(workers, partial(fetch, store.files, settings)):
         failed = {url: outcome for url, outcome in finished.items() if isinstance(outcome, Failed)}
         failures |= failed
@@ -257,10 +257,10 @@ def rows_to_retry(store: Store, since: datetime) -> list[Submission]:
     """
     unreachable = ("rejection", [Reason.UNREACHABLE.value])
     candidates = store.read(SUBMISSIONS, ["report", "received_at", "detail"], among=unreachable)
-    is_due = (pc.field("received_at") >= since) | pc.starts_with(pc.field("detail"), WAITS)
+    is_due = (pc.field("received_at") >= since) | pc.starts_with(pc.field("detail"), POSTPONED)
     if not len(rows := whole_reports(store, candidates.filter(is_due)["report"])):
         return []
-    current = relation("current_submissions", record_submissions=rows)
+    current = query_relation("current_submissions", record_submissions=rows)
     current = current.filter((pc.field("rejection") == Reason.UNREACHABLE.value) & is_due)
     waiting = {(row["version"], row["submission_id"]) for row in each_row(current)}
     return [

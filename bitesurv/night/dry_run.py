@@ -9,7 +9,7 @@ from bitesurv.night.download import cached_only
 from bitesurv.night.inputs.admission import admit
 from bitesurv.night.inputs.files import read_order
 from bitesurv.night.inspect import find_known_files
-from bitesurv.photos.tasks import Content, content_of
+from bitesurv.photos.tasks import FileDigest, digest_of
 from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
 from bitesurv.store.record.schemas import INSPECTIONS, SUBMISSIONS
@@ -35,8 +35,10 @@ def count_changes(
     known = {name for column in stored.values() for name in column} - {None}
     for row in unread:
         if row.source and (row.file in known or row.report_id in known):
-            files.contents[row.source] = content_of(row.source, settings.photos.max_bytes)
-    contents = {source: Content(stamp) for source, stamp in files.unread.items()} | files.contents
+            files.contents[row.source] = digest_of(row.source, settings.photos.max_bytes)
+    contents = {
+        source: FileDigest(stamp) for source, stamp in files.unread.items()
+    } | files.contents
     with logged_run(store, settings, utc_now()) as run:
         order = read_order(run, intake.readings)
         received = receive(run, wanted, contents, pseudonyms, order, INSPECTIONS.rows([]))

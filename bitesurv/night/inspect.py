@@ -21,12 +21,16 @@ from bitesurv.executor.pool import batched
 from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.intake.submission import Submission
 from bitesurv.night.context import Night
-from bitesurv.photos.tasks import Content, Inspected, inspect_files
+from bitesurv.photos.tasks import FileDigest, InspectedFile, inspect_files
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.rows import each_row, is_among
 from bitesurv.store.record.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS
-from bitesurv.store.working_copies import absent, should_exist, unreadable
+from bitesurv.store.working_copies import (
+    expected_working_copies,
+    missing_working_copies,
+    unreadable_working_copies,
+)
 
 STAGE = "Inspecting photos"
 _REMAKING = "Making lost working copies again"
@@ -35,15 +39,15 @@ _COPIES_VERIFIED_PER_NIGHT = 1000
 _READER_VERSION = 2
 _UNDECODED = (Reason.TOO_LARGE, Reason.MISSING, Reason.CORRUPT, Reason.UNSUPPORTED_FORMAT)
 _SENT = pa.schema(map(SUBMISSIONS.schema.field, ("sha256", "night", "file")))
-_MISSING = Content(None, Reason.MISSING, "there is no such file")
-_DECODER_FAILED = Content(None, Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
+_MISSING = FileDigest(None, Reason.MISSING, "there is no such file")
+_DECODER_FAILED = FileDigest(None, Reason.DECODER_FAILED, "the photo crashed or hung its decoder")
 
 
 @dataclass
 class InputFiles:
     """Tonight's photo files, split into those whose content is known and those still to be read."""
 
-    contents: dict[PhotoSource, Content]
+    contents: dict[PhotoSource, FileDigest]
     unread: dict[PhotoSource, str]
     """These are the stamps of the files whose content the store did not know."""
 
@@ -54,10 +58,10 @@ def find_known_files(
     """Looks the files up in the store by their stamps, to tell which of them need not be read."""
     stamps = _stamps(settings, list(dict.fromkeys(sources)))
     rows = store.read(KNOWN_FILES, among=("stamp", list(filter(None, stamps.values()))))
-    known: dict[str | None, Content] = {None: _MISSING}
+    known: dict[str | None, FileDigest] = {None: _MISSING}
     for row in rows.to_pylist():
         rejection = Reason(row["rejection"]) if row["rejection"] else None
-        known[row["stamp"]] = Content(row["sha256"], rejection, row["detail"])
+        known[row["stamp"]] = FileDigest(row["sha256"], rejection, row["detail"])
     return InputFiles(
         {source: known[stamp] for source, stamp in stamps.items() if stamp in known},
         {source: stamp for source, stamp in stamps.items() if stamp and stamp not in known},
@@ -73,9 +77,9 @@ def _remake_working_copies(night: Night, files: InputFiles) -> None:
     # Reading every working copy would cost as much as reading the photos. So only a random sample
     # is read, and the rest are checked to exist.
     sample = random.sample(list(sources), min(len(sources), _COPIES_VERIFIED_PER_NIGHT))
-    lost = unreadable(store.files, sample)
-    lost |= absent(store.files, sources.keys() - set(sample))
-    lost = should_exist(store, lost, settings.store.kept_since(utc_now()))
+    lost = unreadable_working_copies(store.files, sample)
+    lost |= missing_working_copies(store.files, sources.keys() - set(sample))
+    lost = expected_working_copies(store, lost, settings.store.kept_since(utc_now()))
     if not lost:
         return
     night.pool.expect(len(lost))
@@ -170,7 +174,9 @@ def _without_verdict(store: Store, shas: pa.Array | pa.ChunkedArray) -> pa.Array
     """
     verdicts = store.read(VERDICTS, ["sha256", "reason"], among=("sha256", shas))
     lacked = verdicts.filter(pc.field("reason").isin([reason.value for reason in _UNDECODED]))
-    still_absent = pa.array(absent(store.files, lacked["sha256"].to_pylist()), pa.string())
+    still_absent = pa.array(
+        missing_working_copies(store.files, lacked["sha256"].to_pylist()), pa.string()
+    )
     judged = verdicts.filter(
         ~is_among("sha256", lacked["sha256"]) | is_among("sha256", still_absent)
     )
@@ -184,7 +190,9 @@ def _reclassifiable(store: Store) -> pa.Table:
     A photo whose working copy is gone keeps its verdict, and so do its copies.
     """
     verdicts = store.read(VERDICTS, ["sha256", "kept_sha256"])
-    gone = pa.array(unreadable(store.files, verdicts["sha256"].to_pylist()), pa.string())
+    gone = pa.array(
+        unreadable_working_copies(store.files, verdicts["sha256"].to_pylist()), pa.string()
+    )
     staying = verdicts.filter(is_among("sha256", gone) | is_among("kept_sha256", gone))
     photos = store.read(SUBMISSIONS, _SENT.names)
     return photos.filter(pc.field("sha256").is_valid() & ~is_among("sha256", staying["sha256"]))
@@ -192,7 +200,7 @@ def _reclassifiable(store: Store) -> pa.Table:
 
 def _inspect_on_workers(
     night: Night, sources: Collection[PhotoSource]
-) -> Iterator[tuple[Sequence[PhotoSource], list[Inspected]]]:
+) -> Iterator[tuple[Sequence[PhotoSource], list[InspectedFile]]]:
     """Has the workers read and decode the files, and yields each batch with its results.
 
     A photo that crashes or hangs its decoder is rejected, without the rest of its batch.
@@ -202,7 +210,7 @@ def _inspect_on_workers(
         inspect_files, night.store.files, settings.photos, settings.night.decode_timeout_s
     )
     batches = night.batches(sources, len(sources))
-    return night.pool.map_isolating(work, batches, lambda _: [Inspected(_DECODER_FAILED)])
+    return night.pool.map_isolating(work, batches, lambda _: [InspectedFile(_DECODER_FAILED)])
 
 
 def _stamps(settings: Settings, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:

@@ -13,9 +13,9 @@ from bitesurv.store.record.manifest import Manifest
 from bitesurv.store.record.reference_schemas import REGIONS, USER_TABLES
 from bitesurv.store.record.rows import each_row
 from bitesurv.store.record.schemas import RUNS, SETTINGS
-from bitesurv.store.record.table import RecordTable, before_night
+from bitesurv.store.record.table import RecordTable, table_before_night
 from bitesurv.store.settings import changes_to, settings_row, usable_settings
-from bitesurv.surveillance.alerts.rule_changes import Rules, carried_over_alerts, changes_areas
+from bitesurv.surveillance.alerts.rule_changes import AlertRules, carried_over_alerts, changes_areas
 
 Tables = Mapping[RecordTable, pa.Table]
 
@@ -48,7 +48,7 @@ def commit_with_rules(
     store.commit(
         {
             **reference,
-            **{before_night(table, run.night): old for table, old in replaced.items()},
+            **{table_before_night(table, run.night): old for table, old in replaced.items()},
             **({SETTINGS: settings} if is_new else {}),
             ALERT_EVENTS: events,
             **rows,
@@ -69,8 +69,10 @@ def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
     store = night.store
     if night.run.night == 1:
         return ALERT_EVENTS.rows([])
-    before = Rules(usable_settings(store) or night.settings, {})
-    after = Rules(night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {})
+    before = AlertRules(usable_settings(store) or night.settings, {})
+    after = AlertRules(
+        night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {}
+    )
     if changes_areas(before, after):
         # A user's table may have been read again to fit the new regions. Only the rows that it had
         # before belong to that change, so that its new rows can still raise alerts.
@@ -79,7 +81,7 @@ def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
             for table in USER_TABLES
             if table in reference
         }
-        after = Rules(night.settings, {**after.tables, **refitted})
+        after = AlertRules(night.settings, {**after.tables, **refitted})
     return carried_over_alerts(store, before, after)
 
 

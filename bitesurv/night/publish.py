@@ -16,14 +16,14 @@ from bitesurv.sql_graph.relations import PUBLISHED, Relation
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS, DELIVERIES
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.manifest import Manifest
-from bitesurv.surveillance.analysis import ANALYSED, analysis_of
+from bitesurv.surveillance.analysis import ANALYSED_TABLES, analysis_of
 from bitesurv.surveillance.workspace import Workspace
 
 ATTEMPTS = 3
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishResult:
     """The addresses of the report and the database that were published, and their main counts."""
 
     report: str
@@ -53,7 +53,7 @@ class Published:
         ]
 
 
-def publish(store: Store, finishing: str | None = None) -> Published:
+def publish(store: Store, finishing: str | None = None) -> PublishResult:
     """Builds the DuckDB file and the report from the record, and puts them in the store.
 
     It also records the alerts that it raises or retracts. It starts again if another process
@@ -95,7 +95,7 @@ def _record_changed_since(store: Store, seen: Manifest) -> bool:
     Alert events and deliveries do not count.
     """
     now = store.snapshot().manifest
-    inputs = {table.name for table in ANALYSED} - {ALERT_EVENTS.name, DELIVERIES.name}
+    inputs = {table.name for table in ANALYSED_TABLES} - {ALERT_EVENTS.name, DELIVERIES.name}
     return any(now.changed_in(name) != seen.changed_in(name) for name in inputs)
 
 
@@ -123,12 +123,12 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _summarise(workspace: Workspace, store: Store, retracted: int) -> Published:
+def _summarise(workspace: Workspace, store: Store, retracted: int) -> PublishResult:
     """Returns the addresses and main counts of the tables that were just built."""
     counts = workspace.execute(
         "select left_off, count(*) as n from encounters group by left_off order by n desc, left_off"
     ).fetchall()
-    return Published(
+    return PublishResult(
         report=store.files.url(REPORT),
         database=store.files.url(DATABASE),
         built_at=utc_now(),

@@ -16,7 +16,7 @@ from bitesurv.night.inputs.feeds import read_feeds
 from bitesurv.night.inputs.files import ReadOrder, files_named, first_reads, read_order
 from bitesurv.night.inputs.refusals import tables_without_photos
 from bitesurv.settings import Settings
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.manifest import Manifest
@@ -103,7 +103,7 @@ def unseen_tables(intake: Intake, store: Store | None) -> list[Reading]:
 def _stray_days(traps: pa.Table) -> list[str]:
     """Returns the days on which the traps have catches years before all their others."""
     no_reports = SUBMISSIONS.rows([]).append_column("label", pa.array([], pa.string()))
-    strays = relation("stray_trap_days", record_traps=traps, reviewed=no_reports)
+    strays = query_relation("stray_trap_days", record_traps=traps, reviewed=no_reports)
     return list(map(str, strays["collected_on"].to_pylist()))
 
 

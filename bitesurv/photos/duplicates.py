@@ -21,7 +21,7 @@ _MAX_NOMINEES = 3
 _LOOKUP_BATCH = 256
 
 
-class Pair(NamedTuple):
+class CandidatePair(NamedTuple):
     """The numbers of a photo and of an earlier photo that may be its original."""
 
     photo: int
@@ -30,7 +30,7 @@ class Pair(NamedTuple):
     """The orientation that lines `photo` up with `earlier`, or None if no hash suggested one."""
 
 
-CheckPairs = Callable[[list[Pair]], Iterable[tuple[Pair, Match]]]
+CheckPairs = Callable[[list[CandidatePair]], Iterable[tuple[CandidatePair, Match]]]
 
 
 def find_copies(
@@ -51,13 +51,15 @@ def find_copies(
     nominees = nominate(index, len(stored), new)
     results: dict[tuple[int, int], Match] = {}
 
-    def run_checks(pairs: list[Pair]) -> None:
+    def run_checks(pairs: list[CandidatePair]) -> None:
         results.update(((pair.photo, pair.earlier), result) for pair, result in check(pairs))
 
     run_checks([pair for pairs in nominees.values() for pair in pairs])
     if thumbnails and (crowded := _among_lookalikes(results)):
         fingerprints = {photo: new[photo - len(stored)] for photo in crowded}
-        likeliest = (Pair(*found) for found in likeliest_originals(index, fingerprints, thumbnails))
+        likeliest = (
+            CandidatePair(*found) for found in likeliest_originals(index, fingerprints, thumbnails)
+        )
         run_checks(further := [pair for pair in likeliest if pair not in nominees[pair.photo]])
         for pair in further:
             nominees[pair.photo].append(pair)
@@ -74,7 +76,7 @@ def _among_lookalikes(results: Mapping[tuple[int, int], Match]) -> list[int]:
     return sorted(met - {photo for (photo, _), result in results.items() if result})
 
 
-def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[Pair]]:
+def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[CandidatePair]]:
     """Pairs each new photo with the few earlier photos whose hashes are nearest to its own."""
     zooms = len(ZOOMS)
     nominees = {}
@@ -94,16 +96,16 @@ def nominate(index: HashIndex, first_new: int, new: Hashes) -> dict[int, list[Pa
                 if len(nearest) == _MAX_NOMINEES:
                     break
             if nearest:
-                nominees[photo] = [Pair(photo, *nominee) for nominee in nearest.items()]
+                nominees[photo] = [CandidatePair(photo, *nominee) for nominee in nearest.items()]
     return nominees
 
 
 def _assign_copies(
     first_new: int,
-    nominees: Mapping[int, list[Pair]],
+    nominees: Mapping[int, list[CandidatePair]],
     stored_copies: Mapping[int, int],
     results: Mapping[tuple[int, int], Match],
-) -> tuple[dict[int, int], list[Pair]]:
+) -> tuple[dict[int, int], list[CandidatePair]]:
     """Assigns each copy to a kept photo, assuming that any pair that is not yet checked matches.
 
     Returns those assignments, and the assumed pairs, which must still be checked.
@@ -123,7 +125,7 @@ def _assign_copies(
             if results.get((photo, kept), True):
                 copies[photo] = kept
                 if (photo, kept) not in results:
-                    unchecked.append(Pair(photo, kept, None))
+                    unchecked.append(CandidatePair(photo, kept, None))
                 break
     return copies, unchecked
 

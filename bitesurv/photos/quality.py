@@ -75,7 +75,9 @@ def _curvatures(image: NDArray[np.float32], sigma: float) -> NDArray[np.float64]
     return np.array(strengths, np.float64)
 
 
-def defect(inspection: Mapping[str, Any], settings: PhotoSettings) -> UnusableError | None:
+def quality_rejection(
+    inspection: Mapping[str, Any], settings: PhotoSettings
+) -> UnusableError | None:
     """Returns why a photo is not shown to the models, or None, given its row of `inspections`."""
     if inspection.get("rejection"):
         return UnusableError(Reason(inspection["rejection"]), inspection["rejection_detail"])

@@ -25,7 +25,7 @@ from bitesurv.store.working_copies import read_working_copy, write_working_copy
 
 
 @dataclass(frozen=True, slots=True)
-class Content:
+class FileDigest:
     """The SHA-256 of a file's bytes, or the reason why they could not be read."""
 
     sha256: str | None
@@ -34,22 +34,22 @@ class Content:
 
 
 @dataclass(frozen=True, slots=True)
-class Inspected:
+class InspectedFile:
     """What the inspection of one photo file found."""
 
-    content: Content
+    content: FileDigest
     inspection: dict[str, object] | None = None
     """A row of the `inspections` table."""
     is_new: bool = False
     """Whether the store had no working copy of the photo, which is quick to ask in any store."""
 
 
-def content_of(source: PhotoSource, max_bytes: int) -> Content:
+def digest_of(source: PhotoSource, max_bytes: int) -> FileDigest:
     """Reads a photo file, and returns its SHA-256 or the reason why it can't be read."""
     try:
-        return Content(hashlib.sha256(source.read(max_bytes)).hexdigest())
+        return FileDigest(hashlib.sha256(source.read(max_bytes)).hexdigest())
     except UnusableError as error:
-        return Content(None, error.reason, error.detail)
+        return FileDigest(None, error.reason, error.detail)
 
 
 def load_working_copy(files: Files, sha256: str) -> Pixels | None:
@@ -66,10 +66,10 @@ def load_working_copy(files: Files, sha256: str) -> Pixels | None:
 
 def inspect_files(
     files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
-) -> list[Inspected]:
+) -> list[InspectedFile]:
     """Reads, decodes, measures and hashes each photo, and writes its working copy to the store."""
 
-    def store_copy(inspected: Inspected, working_copy: bytes | None) -> Inspected:
+    def store_copy(inspected: InspectedFile, working_copy: bytes | None) -> InspectedFile:
         if working_copy is None:
             return inspected
         sha256 = str(inspected.content.sha256)
@@ -87,12 +87,12 @@ def inspect_files(
 
 def _inspect(
     source: PhotoSource, settings: PhotoSettings, timeout_s: float
-) -> tuple[Inspected, bytes | None]:
+) -> tuple[InspectedFile, bytes | None]:
     """Inspects one photo file, and also returns its working copy if the photo decodes."""
     try:
         data = source.read(settings.max_bytes)
     except UnusableError as error:
-        return Inspected(Content(None, error.reason, error.detail)), None
+        return InspectedFile(FileDigest(None, error.reason, error.detail)), None
     sha256 = hashlib.sha256(data).hexdigest()
     row: dict[str, object]
     working_copy = None
@@ -107,7 +107,7 @@ def _inspect(
         row = measurements(photo) | _capture_columns(photo.capture)
         picture = without_bars(photo.pixels, straight_only=True)
         row["fingerprint"] = fingerprint(picture).astype("<u8").tobytes()
-    return Inspected(Content(sha256), {"sha256": sha256, **row}), working_copy
+    return InspectedFile(FileDigest(sha256), {"sha256": sha256, **row}), working_copy
 
 
 def _capture_columns(capture: Capture) -> dict[str, object]:

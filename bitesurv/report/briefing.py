@@ -150,7 +150,9 @@ def _compared_counts(
 ) -> list[Row]:
     """Returns the rows of the bulletin's table of counts. Each has the released counts in the
     period, in the one before, and a year earlier."""
-    workspace.set(compared_periods=[period, period - 1, period - workspace.calendar.years(1)])
+    workspace.set_variables(
+        compared_periods=[period, period - 1, period - workspace.calendar.years(1)]
+    )
     rows = workspace.rows(
         "select feed, item, list({'is_gap': is_gap, 'reports': reports} order by period desc) "
         "as counts from bulletin_counts group by all"

@@ -13,7 +13,7 @@ import shapely
 
 from bitesurv.report.words import Words
 from bitesurv.settings.surveillance import RegionSettings
-from bitesurv.surveillance.regions.placing import NOWHERE, place, repaired
+from bitesurv.surveillance.regions.placing import NOWHERE, place_points, repaired_polygon
 from bitesurv.surveillance.regions.world import country_outlines, world_regions
 from bitesurv.surveillance.workspace import Workspace
 
@@ -46,7 +46,7 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
     of those regions the number of its shape."""
     settings = workspace.settings
     hexagons = settings.surveillance.regions.h3_resolution is not None
-    workspace.set(hexagons=hexagons)
+    workspace.set_variables(hexagons=hexagons)
     drawn = workspace.arrays("from drawn order by shape")
     shapes, names = shapely.from_wkb(drawn["geometry"]), list(drawn["region"])
     straddles = _straddles_the_pacific(shapes, drawn["longitude"])
@@ -90,7 +90,7 @@ def _cell_names_and_provinces(
     """Returns a name for each H3 cell, made of its province and its centre. Also returns the
     outlines of those provinces, and of any others in the surroundings."""
     provinces = world_regions()
-    found = place(cells["latitude"], cells["longitude"], provinces, RegionSettings())
+    found = place_points(cells["latitude"], cells["longitude"], provinces, RegionSettings())
     nowhere = words.gettext("Off the coast")
     names = [
         f"{name or nowhere} ({latitude:.3f}, {longitude:.3f})"
@@ -164,7 +164,7 @@ def _rounded(shapes: np.ndarray) -> np.ndarray:
         rounded = shapely.transform(shapes[left], partial(np.round, decimals=decimals))
         is_valid = shapely.is_valid(rounded)
         result[left[is_valid]], left = rounded[is_valid], left[~is_valid]
-    result[left] = [repaired(shape) for shape in shapes[left]]
+    result[left] = [repaired_polygon(shape) for shape in shapes[left]]
     # GeoJSON asks for outer rings that run anticlockwise.
     return np.asarray(shapely.orient_polygons(result))
 

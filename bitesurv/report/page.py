@@ -16,7 +16,7 @@ from bitesurv.report.quality import assess_quality
 from bitesurv.report.timeline import current_position, list_feeds, periods_shown, scoring_positions
 from bitesurv.report.words import Words
 from bitesurv.surveillance.alerts.signals import capitalised
-from bitesurv.surveillance.risk.exposure import RATE_EXPONENT, WITHHELD
+from bitesurv.surveillance.risk.exposure import RATE_EXPONENT, WITHHELD_REASONS
 from bitesurv.surveillance.workspace import Workspace
 
 HERE = Path(__file__).parent
@@ -29,7 +29,7 @@ def render_report(workspace: Workspace) -> str:
     """Returns the report's HTML, with its data, styles and scripts inside it."""
     settings, today = workspace.settings, date.today()
     words, periods = Words(settings.report.language), periods_shown(workspace)
-    workspace.set(first_shown=periods[0]["period"] if periods else 0)
+    workspace.set_variables(first_shown=periods[0]["period"] if periods else 0)
     choropleth = draw_choropleth(workspace, words)
     current = current_position(workspace, periods, today)
     newest = max(scoring_positions(periods), default=current)
@@ -91,7 +91,7 @@ def _script_constants(workspace: Workspace) -> dict[str, Any]:
         "factors": tables.FACTORS,
         "statuses": tables.STATUSES,
         "sources": tables.SOURCES,
-        "withheld": WITHHELD,
+        "withheld": WITHHELD_REASONS,
         "moderate": rules.score.moderate,
         "high": rules.score.high,
         "highRate": rules.score.high_rate,

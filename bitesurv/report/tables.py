@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bitesurv.surveillance.risk.exposure import WITHHELD
+from bitesurv.surveillance.risk.exposure import WITHHELD_REASONS
 from bitesurv.surveillance.workspace import Workspace
 
 Table = dict[str, NDArray[Any]]
@@ -79,7 +79,7 @@ def _page_tables(
     )  # fmt: skip
     for kind in TALLIES:
         yield kind, workspace.arrays(
-            f"select {region_and_position}, reports from released_tallies "
+            f"select {region_and_position}, reports from released_bites_and_sites "
             "join drawn using (region_number) where kind = ? and position >= 0 order by 1, 2",
             kind,
         )  # fmt: skip
@@ -108,7 +108,7 @@ def _risk_table(workspace: Workspace, disease: str) -> Table:
         f"{', '.join(_STEPS_PER_UNIT)} from shown_risk "
         "join drawn using (region_number) where disease = ?",
         LEVELS,
-        WITHHELD[1:],
+        WITHHELD_REASONS[1:],
         disease,
     )
     order = np.lexsort((rows["position"], rows["region"]))

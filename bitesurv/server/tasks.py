@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bitesurv.errors import UnusableError
-from bitesurv.explain.grad_cam import Target, grad_cam, overlay_png
+from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam, overlay_png
 from bitesurv.models.network import Crop, Device
 from bitesurv.models.prediction import Prediction
 from bitesurv.models.predictor import Predictor, load_predictor
 from bitesurv.photos.decode import Photo, decode_photo, dying_after, working_pixels
-from bitesurv.photos.quality import IRRELEVANT, defect, measurements
+from bitesurv.photos.quality import IRRELEVANT, measurements, quality_rejection
 from bitesurv.settings import Settings
 from bitesurv.taxonomy import Subject
 
@@ -60,7 +60,7 @@ class Examiner:
         """Returns a PNG to lay over the working copy, which shows what speaks for the label."""
         predictor, pixels = self.predictor, working_pixels(working_copy)
         [gated] = predictor.gate([pixels])
-        target = Target.about(
+        target = ExplanationTarget.about(
             predictor.models.classifiers[subject],
             gated.crop,
             predictor.device,
@@ -80,7 +80,7 @@ class Examiner:
 
     def _check_and_classify(self, photo: Photo) -> Prediction | UnusableError:
         """Returns the photo's prediction, or the reason why it is too poor or irrelevant."""
-        if found := defect(measurements(photo), self.settings.photos):
+        if found := quality_rejection(measurements(photo), self.settings.photos):
             return found
         [prediction] = self.predictor.predict([photo.pixels])
         return prediction if prediction.subject else IRRELEVANT

@@ -9,7 +9,7 @@ from bitesurv.platforms import PLATFORMS, Platform
 from bitesurv.settings.section import Section
 
 TaxonName = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Kind = Literal["observations", "bites", "breeding_sites"]
+MosquitoAlertKind = Literal["observations", "bites", "breeding_sites"]
 
 
 def _base_url(text: str) -> str:
@@ -60,7 +60,7 @@ class INaturalistSettings(FeedQuery):
 
 
 class MosquitoAlertSettings(FeedQuery):
-    kinds: tuple[Kind, ...] = Field(
+    kinds: tuple[MosquitoAlertKind, ...] = Field(
         default=("observations", "bites", "breeding_sites"), min_length=1
     )
     """Which kinds of report to pull."""

@@ -23,7 +23,7 @@ def all_values(settings: Settings) -> Values:
     return settings.model_dump(mode="json", exclude_none=True)
 
 
-def overridden(settings: Settings, overrides: Values) -> Settings:
+def with_overrides(settings: Settings, overrides: Values) -> Settings:
     """Returns the settings with some keys replaced. The webhook's secret address is kept."""
     secret = {"alerts": {"webhook_url": settings.alerts.webhook_url}}
     return Settings.model_validate(_merged(_merged(given_values(settings), secret), overrides))

@@ -126,7 +126,7 @@ class Relations:
 
     def put(self, name: str, columns: Columns) -> None:
         """Gives SQL a table. What was built from an earlier one is built again when it is read."""
-        self.outdate(name)
+        self.invalidate(name)
         self._register(name, columns)
 
     def scan(
@@ -137,7 +137,7 @@ class Relations:
         A row in a later file replaces the one with the same key. The files are not loaded, so a
         query reads only the columns that it needs.
         """
-        self.outdate(name)
+        self.invalidate(name)
         paths, key = ", ".join(map(quoted, parts)), ", ".join(key_columns)
         columns = ", ".join(f'"{column}"' for column in schema.names)
         files = f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
@@ -162,11 +162,11 @@ class Relations:
             f"drop view {name}; drop table {name}_replaced; drop table {name}_columns"
         )
 
-    def set(self, **variables: object) -> None:
+    def set_variables(self, **variables: object) -> None:
         """Sets variables, which SQL reads with `getvariable`."""
         set_variables(self.database, **variables)
 
-    def outdate(self, *names: str) -> None:
+    def invalidate(self, *names: str) -> None:
         """Drops these relations and all that were built from them, so that they are built anew.
 
         Without names, it drops every built relation and keeps the tables that were given.
@@ -176,7 +176,7 @@ class Relations:
         ]:
             self._drop(name)
             if readers := self._readers.pop(name, None):
-                self.outdate(*readers)
+                self.invalidate(*readers)
 
     def execute(self, query: str, *parameters: object) -> duckdb.DuckDBPyConnection:
         """Builds the relations that a query reads, and then runs the query."""
@@ -208,7 +208,7 @@ class Relations:
     def build(self, *names: str) -> None:
         """Builds those of these relations that don't exist yet, and whatever they read.
 
-        It also notes which relation is reading them, so that `outdate` can drop that one too.
+        It also notes which relation is reading them, so that `invalidate` drops that one too.
         """
         for name in names:
             self._readers[name].update(self._building[-1] if self._building else ())
@@ -273,7 +273,7 @@ class Relations:
                 self._drop(view)
 
 
-def relation(name: str, **tables: pa.Table) -> pa.Table:
+def query_relation(name: str, **tables: pa.Table) -> pa.Table:
     """Returns the rows of a relation of `sql/`, or a query in `sql/store/`, run on these tables."""
     store_query = _SQL / "store" / f"{name}.sql"
     with Relations() as relations:

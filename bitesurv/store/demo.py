@@ -13,7 +13,7 @@ from bitesurv.store.opening import read_store
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import RUNS, SUBMISSIONS
 from bitesurv.store.settings import had_drawn_data
-from bitesurv.store.upkeep import sweep, sweep_photos
+from bitesurv.store.upkeep import delete_leftover_files, sweep_photos
 
 SETTINGS = f"{DEMO}/settings.toml"
 HEADING = "# Made by `bitesurv demo`. The first real night on this store deletes the demo.\n"
@@ -61,7 +61,7 @@ def clear_demo(store: Store) -> bool:
                 (folder / name).unlink()
     store.commit({}, dropping=list(store.snapshot().manifest.tables))
     sweep_photos(store)
-    sweep(store)
+    delete_leftover_files(store)
     for name in filter(files.exists, (RECORD, WORKING, SCRATCH)):  # a new store is private
         Path(files.url(name)).chmod(0o700)
     # The settings mark the store as a demo, so they go last: an interrupted clearing is retried.

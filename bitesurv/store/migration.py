@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 from bitesurv.filesystems.files import Files, in_threads
 from bitesurv.filesystems.layout import WORKING, WORKING_COPY_PATH
 from bitesurv.settings.night import URL_LOGIN
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.names import report_names
-from bitesurv.store.identity.versions import GIVEN, as_versions, first_version
+from bitesurv.store.identity.versions import GIVEN_SCHEMA, as_versions, first_version
 from bitesurv.store.record import schemas
 from bitesurv.store.record.alert_schemas import DELIVERIES
 from bitesurv.store.record.commits import Snapshot, Store
@@ -128,7 +128,7 @@ def _tables_upgraded_from_format_1(old: Snapshot) -> dict[RecordTable, pa.Table]
     """Returns the tables that must be rewritten or added to upgrade a record of format 1."""
     submissions = _as_reports(old)
     reporters = submissions["reporter"].drop_null().unique()
-    runs = relation(
+    runs = query_relation(
         "migrated_runs",
         runs=old.read(schemas.RUNS),
         submissions=submissions,
@@ -169,7 +169,7 @@ def _as_reports(old: Snapshot) -> pa.Table:
 
     Each night's rows are matched as if they were an input that is read by today's rules.
     """
-    rows = relation(
+    rows = query_relation(
         "migrated_submissions",
         submissions=old.read(_SUBMISSIONS),
         inspections=old.read(schemas.INSPECTIONS, ["sha256", "taken_at"]),
@@ -177,7 +177,7 @@ def _as_reports(old: Snapshot) -> pa.Table:
     keys = each_row(rows.select(["platform", "report_id", "file"]))
     rows = with_columns(rows, name=pa.array((report_names(**key)[0] for key in keys), pa.string()))
     rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
-    rows = rows.select(GIVEN.names).cast(GIVEN)
+    rows = rows.select(GIVEN_SCHEMA.names).cast(GIVEN_SCHEMA)
     # Format 1 did not keep the rows that a night repeated, so nothing shows whether a sheet was
     # numbered anew. A row with another date or place is therefore not assumed to be a correction.
     return with_columns(

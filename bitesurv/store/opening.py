@@ -14,7 +14,7 @@ from bitesurv.store.lock import Notify, StoreLock
 from bitesurv.store.migration import migrate_record, seal_working_copies
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.manifest import FORMAT_VERSION, Manifest
-from bitesurv.store.upkeep import sweep
+from bitesurv.store.upkeep import delete_leftover_files
 
 # Systems and version control leave these in an empty folder, and a user may put the key there.
 _IN_AN_EMPTY_FOLDER = {
@@ -69,7 +69,7 @@ def open_store(location: str | Path, *, create: bool = False, notify: Notify = p
                 if store.snapshot().manifest.format_version == 1:
                     seal_working_copies(store.files)
                 migrate_record(store)
-                sweep(store)
+                delete_leftover_files(store)
     # The spare copy of the manifest may be damaged, or stale because a writer was killed.
     if (manifest := store.snapshot().manifest) != store.manifest_copy():
         with suppress(OSError):

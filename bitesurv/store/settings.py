@@ -23,7 +23,7 @@ from bitesurv.settings.values import (
     all_values,
     differences,
     given_values,
-    overridden,
+    with_overrides,
     without_defaults,
 )
 from bitesurv.store.record.commits import Store
@@ -44,7 +44,7 @@ def stored_settings(store: Store) -> Settings:
         and (url := webhook_url_in(file))
         and _webhook_digest(url) == _stored_webhook_digest(rows)
     ):
-        return overridden(settings, {"alerts": {"webhook_url": url}})
+        return with_overrides(settings, {"alerts": {"webhook_url": url}})
     return settings
 
 
@@ -90,7 +90,7 @@ def settings_for_call(
     overrides = given_values(given)
     if url := given.alerts.webhook_url:
         overrides["alerts"]["webhook_url"] = url
-    if config and (changes := changes_to(store, overridden(settings, overrides))):
+    if config and (changes := changes_to(store, with_overrides(settings, overrides))):
         notify(
             "\n  ".join([f"{config} differs from the store's settings:", *changes])
             + "\nThe store keeps its own, and its tables and report follow them. "
@@ -99,7 +99,7 @@ def settings_for_call(
     # The store holds the rows of its regions and tables, so their files are not needed again.
     tables = dict.fromkeys(dict(settings.surveillance.tables))
     no_files = {"surveillance": {"tables": tables, "regions": {"file": None}}}
-    return overridden(overridden(settings, no_files), overrides)
+    return with_overrides(with_overrides(settings, no_files), overrides)
 
 
 def settings_row(store: Store, settings: Settings) -> pa.Table:

@@ -28,7 +28,7 @@ _IN_USE = "in-use.lock"
 _DELETE_AT_END_OF_INPUT = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], True)"
 
 
-def sweep(store: Store, abandoned_after_s: float = _ABANDONED_AFTER_S) -> None:
+def delete_leftover_files(store: Store, abandoned_after_s: float = _ABANDONED_AFTER_S) -> None:
     """Deletes old manifests, and the files that killed writers left behind."""
     files, manifest = store.files, store.snapshot().manifest
     files.delete(layout.manifest_path(n) for n in store.manifest_numbers() if n < manifest.number)
@@ -70,7 +70,7 @@ def finish_erasure(store: Store) -> int:
     Call it with the store's lock held.
     """
     deleted = sweep_photos(store)
-    sweep(store, abandoned_after_s=0)
+    delete_leftover_files(store, abandoned_after_s=0)
     if has_erased_photos(store):
         store.commit({LAST_PHOTO_SWEEP: LAST_PHOTO_SWEEP.rows([])})
     return deleted

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from bitesurv.clock import utc_now
 from bitesurv.filesystems.files import Files, in_threads
 from bitesurv.filesystems.layout import working_copy_path
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.rows import is_among, with_columns
 from bitesurv.store.record.schemas import EXPIRING, INSPECTIONS, REVIEWS, SUBMISSIONS, VERDICTS
@@ -40,19 +40,19 @@ def read_working_copy(files: Files, sha256: str) -> bytes | None:
     return jpeg if checksum == _checksum(sha256, jpeg) else None
 
 
-def unreadable(files: Files, shas: Collection[str]) -> set[str]:
+def unreadable_working_copies(files: Files, shas: Collection[str]) -> set[str]:
     """Returns those of these photos whose working copies are missing or damaged."""
     sound = in_threads(lambda sha256: read_working_copy(files, sha256) is not None, shas)
     return {sha256 for sha256, is_sound in zip(shas, sound, strict=True) if not is_sound}
 
 
-def absent(files: Files, shas: Collection[str]) -> set[str]:
+def missing_working_copies(files: Files, shas: Collection[str]) -> set[str]:
     """Returns those of these photos whose working copies are missing, without reading any."""
     paths = {working_copy_path(sha256): sha256 for sha256 in shas}
     return {paths[path] for path in paths.keys() - files.existing(paths)}
 
 
-def should_exist(store: Store, shas: Collection[str], kept_since: datetime) -> set[str]:
+def expected_working_copies(store: Store, shas: Collection[str], kept_since: datetime) -> set[str]:
     """Returns those of these photos that ought to have a working copy.
 
     A photo has one if it was decoded, unless it was rejected and its working copy has expired.
@@ -100,7 +100,7 @@ def _labelled_and_rejected(store: Store, before: datetime) -> tuple[set[str], se
     they rejected by `before`."""
     if not len(reviews := store.read(REVIEWS)):
         return set(), set()
-    standing = relation("standing_reviews", record_reviews=reviews)
+    standing = query_relation("standing_reviews", record_reviews=reviews)
 
     def submissions(chosen: pc.Expression) -> pa.Table:
         ids = standing.filter(chosen)["submission_id"]

@@ -23,11 +23,11 @@ from bitesurv.store.record.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, 
 from bitesurv.store.record.table import RecordTable
 from bitesurv.store.settings import settings_in
 from bitesurv.store.upkeep import work_folder
-from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.placing import place_points
 from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
 
-ANALYSED = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, SETTINGS, *REFERENCE, *ALERTING)
+ANALYSED_TABLES = (SUBMISSIONS, VERDICTS, REVIEWS, RUNS, SETTINGS, *REFERENCE, *ALERTING)
 """The published tables are worked out from these tables of the record."""
 
 # These limit DuckDB's memory. It needs most while it works on a row for each submission. After that
@@ -58,7 +58,9 @@ def analysis_of(
     The tables in `instead` are used in place of the store's.
     """
     manifest = store.snapshot().manifest
-    rows = {table: sum(part.rows for part in manifest.parts(table.name)) for table in ANALYSED}
+    rows = {
+        table: sum(part.rows for part in manifest.parts(table.name)) for table in ANALYSED_TABLES
+    }
     megabytes = max(MIN_MEMORY_MB, rows[SUBMISSIONS] * MEMORY_BYTES_A_SUBMISSION // 10**6)
     with work_folder(store.files) as folder, Workspace() as workspace:
         workspace.work_in(database_file := folder / "tables.duckdb")
@@ -73,7 +75,7 @@ def analysis_of(
 def load_record(
     workspace: Workspace,
     store: Store | None,
-    tables: Sequence[RecordTable] = ANALYSED,
+    tables: Sequence[RecordTable] = ANALYSED_TABLES,
     instead: Mapping[RecordTable, pa.Table] | None = None,
 ) -> Manifest:
     """Loads these tables and the store's settings into a workspace, all as of one commit.
@@ -82,8 +84,8 @@ def load_record(
     store's. Returns the manifest of the commit that was loaded.
     """
     instead = instead or {}
-    wanted = [t for t in ANALYSED if store and t in (*tables, SETTINGS) and t not in instead]
-    for table in ANALYSED:
+    wanted = [t for t in ANALYSED_TABLES if store and t in (*tables, SETTINGS) and t not in instead]
+    for table in ANALYSED_TABLES:
         if table not in wanted:
             rows = instead.get(table, table.stored_schema.empty_table())
             workspace.put(f"record_{table.name}", rows)
@@ -113,7 +115,7 @@ def place_reports(workspace: Workspace) -> dict[str, Columns]:
     regions_in_user_tables = " union ".join(
         f"select region from record_{table.name}" for table in USER_TABLES
     )
-    placement = place(
+    placement = place_points(
         points["latitude"],
         points["longitude"],
         workspace.table("from record_regions order by region"),

@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from bitesurv.settings import Settings
-from bitesurv.store.identity.versions import GIVEN, as_versions
+from bitesurv.store.identity.versions import GIVEN_SCHEMA, as_versions
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.reference_schemas import REFERENCE
 from bitesurv.store.record.schemas import RUNS, SUBMISSIONS, VERDICTS
@@ -110,7 +110,9 @@ class Assessor:
             }
             for number, item in enumerate(classifications)
         ]
-        given = pa.Table.from_pylist([row | {"line": n} for n, row in enumerate(rows)], GIVEN)
+        given = pa.Table.from_pylist(
+            [row | {"line": n} for n, row in enumerate(rows)], GIVEN_SCHEMA
+        )
         put(SUBMISSIONS, as_versions(given).given.to_pylist())
         put(VERDICTS, rows)
         put(RUNS, [run | {"models": self.models}])

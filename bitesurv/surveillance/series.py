@@ -50,7 +50,7 @@ def sum_by(group: Ints, values: Floats, groups: int) -> Floats:
     return columns(*sums)
 
 
-def on_threads(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
+def map_on_threads(work: Callable[[A], B], items: Iterable[A]) -> Iterator[B]:
     """Applies `work` to the items on two threads, and yields the results in order.
 
     NumPy alone uses one core. There are only two threads because each needs its own arrays.

@@ -78,12 +78,12 @@ class Workspace(Relations):
 
         Every relation that was already built is dropped, since it may depend on the old settings.
         """
-        self.outdate()
+        self.invalidate()
         surveillance, alerts = settings.surveillance, settings.alerts
         self.settings = settings
         self.calendar = Calendar(surveillance.period)
         self.window = self.calendar.periods(surveillance.window_weeks)
-        self.set(
+        self.set_variables(
             period=surveillance.period,
             labels=list(self.labels),
             catch_alls=self.taxonomy.catch_alls,

@@ -85,7 +85,7 @@ def row_too_long(name: str, row: int, settings: IntakeSettings) -> InputError:
 
 
 @lru_cache(maxsize=4096)
-def plain(header: str) -> str:
+def comparable(header: str) -> str:
     """Returns a header or keyword without its case, spaces, accents, punctuation and unit."""
     text = _BRACKETED_UNIT.sub("", unicodedata.normalize("NFKD", header).casefold())
     return "".join(filter(str.isalnum, text))
@@ -135,7 +135,7 @@ class Record:
 
     def keyword(self, column: str) -> str:
         """Returns the cell without case, spaces and punctuation, to compare with fixed terms."""
-        return plain(self[column] or "")
+        return comparable(self[column] or "")
 
     def is_true(self, column: str) -> bool:
         return self.keyword(column) in ("true", "t", "yes", "1")

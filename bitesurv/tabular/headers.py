@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bitesurv.errors import InputError
-from bitesurv.tabular.cells import Cell, plain
+from bitesurv.tabular.cells import Cell, comparable
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Layout:
 
     @cached_property
     def _known_headers(self) -> set[str]:
-        return {plain(name) for column in self.columns for name in (column.name, *column.aliases)}
+        return {
+            comparable(name) for column in self.columns for name in (column.name, *column.aliases)
+        }
 
     def columns_in(self, row: Sequence[Cell], renamed: Mapping[str, str]) -> dict[str, list[int]]:
         """Returns where this layout's columns would be if the row were the header.
@@ -46,9 +48,9 @@ class Layout:
         The result is that of `candidate_positions`, but comes quickly for the many rows that are no
         header at all.
         """
-        texts = {plain(cell) for cell in row if isinstance(cell, str)}
+        texts = {comparable(cell) for cell in row if isinstance(cell, str)}
         is_no_header = not texts & self._known_headers and texts.isdisjoint(
-            map(plain, renamed.values())
+            map(comparable, renamed.values())
         )
         return {} if is_no_header else candidate_positions(row, self.columns, renamed)
 
@@ -71,14 +73,16 @@ def candidate_positions(
     """
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
-        if isinstance(cell, str) and plain(cell):
-            positions.setdefault(plain(cell), []).append(position)
-    user_names = {c.name: plain(renamed[c.name]) for c in columns if c.name in renamed}
+        if isinstance(cell, str) and comparable(cell):
+            positions.setdefault(comparable(cell), []).append(position)
+    user_names = {c.name: comparable(renamed[c.name]) for c in columns if c.name in renamed}
     taken = {name: positions[key] for name, key in user_names.items() if key in positions}
     used_headers = {user_names[name] for name in taken}
     for column in columns:
         for names in ((column.name,), column.aliases):
-            keys = dict.fromkeys(plain(name) for name in names if plain(name) not in used_headers)
+            keys = dict.fromkeys(
+                comparable(name) for name in names if comparable(name) not in used_headers
+            )
             if found := [position for key in keys for position in positions.get(key, ())]:
                 taken.setdefault(column.name, found)
                 used_headers.update(keys)

@@ -7,7 +7,7 @@ from functools import cache, partial
 
 from bitesurv.errors import InputError
 from bitesurv.settings.night import WeekNumbers
-from bitesurv.tabular.cells import plain
+from bitesurv.tabular.cells import comparable
 from bitesurv.tabular.dates import When, parse_week, parse_when
 from bitesurv.tabular.headers import Column
 from bitesurv.tabular.numbers import parse_number
@@ -42,7 +42,7 @@ def _row_periods(table: Table) -> list[When | None]:
     """Returns each row's day, week, month or year, from whichever date columns the table has."""
     if "date" in table.headers:
         whens = _required_dates(table, "date")
-        if plain(table.headers["date"]) != "weekstart":
+        if comparable(table.headers["date"]) != "weekstart":
             return whens
         return [when and When(when.first, when.first + timedelta(days=6)) for when in whens]
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 from bitesurv.errors import InputError
 from bitesurv.filesystems.documents import Document
 from bitesurv.settings.night import IntakeSettings, WeekNumbers
-from bitesurv.tabular.cells import Cell, Record, plain, text_of, word_of, words_of
+from bitesurv.tabular.cells import Cell, Record, comparable, text_of, word_of, words_of
 from bitesurv.tabular.dates import (
     When,
     at_midnight,
@@ -26,7 +26,7 @@ from bitesurv.tabular.numbers import parse_all_degrees, parse_number
 from bitesurv.tabular.weeks import week_numbers_in
 
 Value = TypeVar("Value")
-Beside = Mapping[str, Callable[[], Document]]
+NeighbouringFiles = Mapping[str, Callable[[], Document]]
 """Maps the name of each file that was zipped with a table, photos aside, to a way to get it."""
 
 _ROUNDED_ID = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
@@ -109,7 +109,7 @@ class Table:
     """The rows at the top of the file, including the columns that were not asked for."""
     all_cells: list[list[Cell]] = field(default_factory=list)
     """Every column of the file, for a layout with a `signature`."""
-    beside: Beside = field(default_factory=dict)
+    beside: NeighbouringFiles = field(default_factory=dict)
     rows: list[int] = field(default_factory=list)
     """Each row's number, as a spreadsheet shows it."""
     notes: list[str] = field(default_factory=list)
@@ -170,12 +170,12 @@ class Table:
 
     def choices(self, column: str, meanings: Mapping[str, Value]) -> list[Value | None]:
         """Looks up each cell in `meanings`, ignoring case and punctuation, and flags the rest."""
-        by_spelling = {plain(word): meaning for word, meaning in meanings.items()}
+        by_spelling = {comparable(word): meaning for word, meaning in meanings.items()}
         words = self.words(column)
         for row, word in zip(self.rows, words, strict=True):
-            if word and plain(word) not in by_spelling:
+            if word and comparable(word) not in by_spelling:
                 self.flag(row, column, word, f"is none of: {', '.join(meanings)}")
-        return [by_spelling.get(plain(word or "")) for word in words]
+        return [by_spelling.get(comparable(word or "")) for word in words]
 
     def require(self, *columns: str) -> None:
         """Flags the empty cells of columns that every row needs."""
@@ -226,7 +226,7 @@ class Table:
     def dates(self, column: str) -> list[When | None]:
         """Returns a column as days or ranges of days, and flags the cells that are neither."""
         weeks = self.week_numbers(column)
-        holds_weeks = "week" in plain(column + self.headers.get(column, ""))
+        holds_weeks = "week" in comparable(column + self.headers.get(column, ""))
 
         def read(cell: Cell, day_first: bool) -> When | None:
             if isinstance(cell, date):

@@ -4,7 +4,7 @@ import re
 from datetime import date, timedelta
 
 from bitesurv.settings.night import WeekNumbers
-from bitesurv.tabular.cells import plain
+from bitesurv.tabular.cells import comparable
 
 _HEADER_PATTERNS: dict[WeekNumbers, re.Pattern[str]] = {
     "iso": re.compile(r"iso(?:week|wk|year)|(?:week|wk|year)iso"),
@@ -26,7 +26,8 @@ def week_start(year: int, week: int, numbers: WeekNumbers) -> date:
 def week_numbers_in(header: str) -> WeekNumbers | None:
     """Returns the week numbering that a header such as `iso_week` or "MMWR Year" names, if any."""
     return next(
-        (name for name, pattern in _HEADER_PATTERNS.items() if pattern.search(plain(header))), None
+        (name for name, pattern in _HEADER_PATTERNS.items() if pattern.search(comparable(header))),
+        None,
     )
 
 

@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.classifier import Classifier, PolicyAnswer, Scores, decide
-from bitesurv.models.description import Description, Measured
+from bitesurv.models.description import Description, MeasuredResults
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.network import Crop
 from bitesurv.training.examples import Example
@@ -152,11 +152,11 @@ class ModelResults:
         chosen = (bins == number for number in np.unique(bins))
         return [(self.confidences[c].mean(), self.right[c].mean(), int(c.sum())) for c in chosen]
 
-    def measured(self, method: str) -> Measured:
+    def measured(self, method: str) -> MeasuredResults:
         """Returns the summary that `model.json` keeps. `method` says how the photos were chosen."""
         said = np.where(self.certain, self.guesses, "uncertain")
         gaps = sum(count * abs(claim - share) for claim, share, count in self.reliability())
-        return Measured(
+        return MeasuredResults(
             photos=len(self),
             accuracy=round(self.right.mean(), 4),
             macro_f1=round(self.per_class()[:, 2].mean(), 4),

@@ -19,7 +19,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from bitesurv.errors import InputError
 from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.classifier import Classifier
-from bitesurv.photos.duplicates import Pair, find_copies
+from bitesurv.photos.duplicates import CandidatePair, find_copies
 from bitesurv.photos.framing import grey
 from bitesurv.photos.hashes import ZOOMS, Hashes, HashIndex, fingerprint
 from bitesurv.photos.pixel_check import is_copy
@@ -51,7 +51,7 @@ def _copies(shas: list[str], photos: Sequence[Example]) -> dict[int, int]:
     """
     hashes = np.array([_fingerprint(example) for example in photos])
 
-    def same(pair: Pair) -> tuple[Pair, bool]:
+    def same(pair: CandidatePair) -> tuple[CandidatePair, bool]:
         first, second = (grey(photos[number].pixels) for number in pair[:2])
         return pair, is_copy(first, second, pair.orientation)
 

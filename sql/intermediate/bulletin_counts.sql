@@ -11,7 +11,7 @@ counted as (
     union all
     select 'insects', 'insects', period, reports from released_counts
     union all
-    select kind, kind, period, reports from released_tallies
+    select kind, kind, period, reports from released_bites_and_sites
     union all
     select 'traps', disease, period_of(period_start), vectors from trap_counts
 ),

@@ -31,7 +31,7 @@ windows as (
 
 select windows.*, coalesce(effort.total, 0) as effort
 from windows
-semi join fed_periods using (period)
+semi join active_periods using (period)
 left join (
     select region_number, period + age as period, sum(effort) as total
     from effort_periods, range(getvariable('window_periods')) as ages (age)

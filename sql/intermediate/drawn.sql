@@ -7,7 +7,7 @@ with reported as (
     union all
     select region_number, reports from released_counts where period >= getvariable('first_shown')
     union all
-    select region_number, reports from released_tallies where period >= getvariable('first_shown')
+    select region_number, reports from released_bites_and_sites where period >= getvariable('first_shown')
 ),
 
 shown as (

@@ -5,7 +5,7 @@ select 'insects' as feed, period_of(period_start) as period, max(observed_on) as
 from encounters
 where subject = 'insect' and reported is null
 group by period_start
-having period in (select period from fed_periods)
+having period in (select period from active_periods)
 union all
 select 'traps', period_of(collected_on) as period, max(collected_on) from record_traps group by all
 union all

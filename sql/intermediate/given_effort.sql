@@ -7,7 +7,7 @@ with released as (
 
 select region_number, period, effort, coalesce(reports, 0) as reports
 from effort_periods
-semi join fed_periods using (period)
+semi join active_periods using (period)
 left join released using (region_number, period)
 where exists (from record_effort)
 qualify period >= min(period) filter (effort > 0 and released.reports > 0) over ()

@@ -12,7 +12,7 @@ with last_night as (
 unreleased as (
     select encounter_id from sightings anti join releases using (region_number, period) where is_insect
     union all
-    select encounter_id from tallied_reports anti join release_batches using (kind, region_number, period)
+    select encounter_id from countable_bites_and_sites anti join release_batches using (kind, region_number, period)
     union all
     select encounter_id from waiting_reports
 ),

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from bitesurv.cli.main import app
 from bitesurv.errors import InputError
-from bitesurv.explain.grad_cam import Target, cell_values, grad_cam, overlay_png
+from bitesurv.explain.grad_cam import ExplanationTarget, cell_values, grad_cam, overlay_png
 from bitesurv.explain.job import ExplainJob
 from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.model_set import load_classifier
@@ -28,7 +28,7 @@ JOB = ExplainJob(Settings(), SAMPLES)
 
 
 def ask(model, pixels):
-    return Target.about(model, Crop(pixels), Device(), "patched")
+    return ExplanationTarget.about(model, Crop(pixels), Device(), "patched")
 
 
 @pytest.fixture(scope="module")

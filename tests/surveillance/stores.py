@@ -11,7 +11,7 @@ import shapely
 from bitesurv.night.publish import publish
 from bitesurv.settings import Settings
 from bitesurv.store.identity.names import report_names
-from bitesurv.store.identity.versions import GIVEN, as_versions, first_version, related_rows
+from bitesurv.store.identity.versions import GIVEN_SCHEMA, as_versions, first_version, related_rows
 from bitesurv.store.opening import open_store
 from bitesurv.store.published import published_tables
 from bitesurv.store.record.schemas import REVIEWS, RUNS, SETTINGS, SUBMISSIONS, VERDICTS
@@ -111,7 +111,7 @@ class Programme:
                 | row
                 for line, row in enumerate(rows)
             ],
-            GIVEN,
+            GIVEN_SCHEMA,
         )
         stored = related_rows(self.store, given)
         self.store.commit(

@@ -12,7 +12,7 @@ from bitesurv.cli.common import ConfigOption, stderr, stdout
 from bitesurv.errors import IncompleteError, InputError
 
 if TYPE_CHECKING:
-    from bitesurv.models.description import Measured
+    from bitesurv.models.description import MeasuredResults
     from bitesurv.settings.night import IntakeSettings
     from bitesurv.training.features import FeatureCaches
 
@@ -209,7 +209,7 @@ def _feature_caches(folder: Path) -> "FeatureCaches":
     return FeatureCaches(folder, Device(usable_cores(), gpu=not gpu_fault()))
 
 
-def _accuracy_in_words(measured: "Measured") -> str:
+def _accuracy_in_words(measured: "MeasuredResults") -> str:
     """Returns a model's measured accuracy, and how often it is certain, as one line."""
     right = measured.accuracy_when_certain
     return (

@@ -63,10 +63,13 @@ def undo(
     if retracted := done.published.retracted_alerts:
         stdout.print(f"Alerts retracted: {retracted:,}")
     stdout.print(*done.published.summary(), f"Report: {done.published.report}", sep="\n")
-    if missing := missing_secrets(settings.alerts):
-        stdout.print(f"Any retractions wait for the next run, since {missing[0]}.")
-    else:
+    try:
         deliver_alerts(open_store(store), settings)
+    except IncompleteError as error:
+        # The undo is complete, and the nightly job may have a secret that this shell lacks.
+        if not missing_secrets(settings.alerts):
+            raise
+        stderr.print(error)
 
 
 def _print_undone(undone: "Undone") -> None:

@@ -28,7 +28,7 @@ def account_of(url: URL, settings: DownloadSettings) -> str | None:
     return hashlib.sha256(str(owner).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
-class Budget:
+class ByteBudget:
     """Counts the bytes that were downloaded under each account, and keeps that in the store.
 
     Only the driver keeps it, under the store's lock, so it holds for any number of workers.

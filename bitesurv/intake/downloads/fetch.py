@@ -32,7 +32,7 @@ from bitesurv.intake.downloads.queue import (
     TurnResult,
 )
 from bitesurv.intake.downloads.urls import is_allowed, is_public, not_public
-from bitesurv.retrying import may_pass, retry_after_s
+from bitesurv.retrying import is_temporary_status, retry_after_s
 from bitesurv.settings.night import DownloadSettings
 
 USER_AGENT = f"bitesurv/{version('bitesurv')}"
@@ -179,7 +179,7 @@ class _Connection:
         detail = f"{response.url.host} answered {status}"
         if status in _REDIRECTS and "Location" in response.headers:
             return Moved(str(response.url.join(URL(response.headers["Location"]))))
-        if may_pass(status):
+        if is_temporary_status(status):
             wait = retry_after_s(response.headers.get("Retry-After", ""), datetime.now(UTC))
             return Failed(Reason.UNREACHABLE, detail, status in _BUSY, wait)
         if status not in (200, 203):

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field, replace
 
 from bitesurv.errors import Reason, UnusableError
 from bitesurv.executor.backend import Executor
-from bitesurv.intake.downloads.budget import Budget, account_of
+from bitesurv.intake.downloads.budget import ByteBudget, account_of
 from bitesurv.intake.downloads.urls import checked_url, mirrored, resized
 from bitesurv.settings.night import DownloadSettings
 
-WAITS = "it waits for a later night"
+POSTPONED = "it waits for a later night"
 """These words start the `detail` of a photo whose download we put off.
 
 Such a photo is tried on every night until it comes, however late.
@@ -112,7 +112,7 @@ class _Host:
     given_up: Failed | None = None
 
 
-class Rounds:
+class DownloadRounds:
     """Downloads URLs in rounds.
 
     Each round gives a batch of each ready host's requests to a worker.
@@ -123,7 +123,7 @@ class Rounds:
         urls: Iterable[str],
         stored: Mapping[str, Collection[str]],
         settings: DownloadSettings,
-        budget: Budget,
+        budget: ByteBudget,
     ) -> None:
         """Queues the URLs. `stored` has the checksums of those that were fetched before."""
         self._settings, self._budget = settings, budget
@@ -177,7 +177,7 @@ class Rounds:
                 else _BATCH_BYTES
             )
             if part <= 0:
-                why = f"{WAITS}: the budget of bytes for {host.name} is spent"
+                why = f"{POSTPONED}: the budget of bytes for {host.name} is spent"
                 self._give_up(host, Failed(Reason.UNREACHABLE, why))
                 continue
             count = min(_BATCH_REQUESTS, len(host.queue))
@@ -227,7 +227,7 @@ class Rounds:
         host.rounds_down = host.rounds_down + 1 if is_down else 0
         too_long = any(failure.wait_s > self._settings.max_wait_s for failure in failures)
         if len(host.refused) >= max_403s:
-            why = f"{WAITS}: {host.name} answered 403 {max_403s} times in a row"
+            why = f"{POSTPONED}: {host.name} answered 403 {max_403s} times in a row"
             host.refused = dict.fromkeys(host.refused, Failed(Reason.UNREACHABLE, why, is_403=True))
             self._give_up(host, Failed(Reason.UNREACHABLE, why))
         elif too_long or host.rounds_down >= self._settings.attempts:

@@ -11,6 +11,7 @@ from yarl import URL
 
 from bitesurv.errors import Reason, UnusableError
 
+NOT_PUBLIC = "has no public address; see `allowed_hosts` under [downloads]"
 INATURALIST_PHOTO_HOSTS = ("static.inaturalist.org", "inaturalist-open-data.s3.amazonaws.com")
 
 _INATURALIST_ORIGINAL = re.compile(
@@ -64,10 +65,7 @@ def checked_url(text: str, allowed_hosts: Collection[str]) -> URL:
 
 def not_public(url: URL) -> UnusableError:
     """Returns the error for a URL whose host has no public address."""
-    return UnusableError(
-        Reason.FORBIDDEN_URL,
-        f"{url.host} has no public address; see `allowed_hosts` under [downloads]",
-    )
+    return UnusableError(Reason.FORBIDDEN_URL, f"{url.host} {NOT_PUBLIC}")
 
 
 def mirrored(url: str, mirrors: Mapping[str, str]) -> str:

@@ -13,7 +13,7 @@ import requests
 from bitesurv.clock import utc_now
 from bitesurv.intake.downloads.fetch import USER_AGENT
 from bitesurv.intake.feeds.feed import FeedError, in_utc
-from bitesurv.retrying import may_pass, retry_after_s
+from bitesurv.retrying import is_temporary_status, retry_after_s
 from bitesurv.settings.feeds import FeedSettings
 
 _MAX_ANSWER_BYTES = 200_000_000  # 200 much-discussed observations take a tenth of this
@@ -89,7 +89,7 @@ class Client:
     def _check_status(self, response: requests.Response) -> None:
         """Raises the fitting error for any status but 200, and gives up if access is refused."""
         why = f"it answered {response.status_code}"
-        if may_pass(response.status_code):
+        if is_temporary_status(response.status_code):
             wait_s = retry_after_s(response.headers.get("Retry-After", ""), datetime.now(UTC))
             raise _TemporaryError(why, wait_s)
         if response.status_code in (401, 403):

@@ -62,7 +62,7 @@ class Cursor:
 
 
 @dataclass(frozen=True)
-class Known:
+class StoredReports:
     """What the store has from feeds of one platform."""
 
     revisions: Mapping[str, int]
@@ -115,7 +115,7 @@ class Feed(ABC):
 def pull(
     feed: Feed,
     cursor: Cursor,
-    known: Known,
+    known: StoredReports,
     settings: FeedSettings,
     taxonomy: Taxonomy,
     on_progress: Callable[[int, int], object],
@@ -211,7 +211,7 @@ def _gone_ids(feed: Feed, followed: Collection[str], seen: Collection[str]) -> I
     return feed.confirmed(sorted(unlisted))
 
 
-def _as_current(row: Submission, feed: Feed, known: Known) -> Submission:
+def _as_current(row: Submission, feed: Feed, known: StoredReports) -> Submission:
     """Returns a submission with its feed's key, and a revision no lower than the stored one.
 
     What a feed says now thus replaces what it said before, even with the same time of change. A
@@ -224,7 +224,7 @@ def _as_current(row: Submission, feed: Feed, known: Known) -> Submission:
     return replace(row, feed=feed.key, revision=revision)
 
 
-def _withdrawn(id_: str, feed: Feed, known: Known, now: int) -> Submission:
+def _withdrawn(id_: str, feed: Feed, known: StoredReports, now: int) -> Submission:
     """Returns the submission that withdraws a report which its feed no longer lists.
 
     Its revision is at least the present second, so that no earlier export brings the report back.

@@ -9,7 +9,7 @@ from bitesurv.intake.feeds.client import Client
 from bitesurv.intake.feeds.feed import Feed, FeedError, Page, instant_of, single_taxon_id
 from bitesurv.intake.platforms import mosquito_alert, mosquito_alert_api
 from bitesurv.intake.platforms.api_records import dig
-from bitesurv.settings.feeds import Kind, MosquitoAlertSettings
+from bitesurv.settings.feeds import MosquitoAlertKind, MosquitoAlertSettings
 
 PAGE_SIZE = 100  # the most that the API allows
 
@@ -23,7 +23,9 @@ class MosquitoAlertFeed(Feed):
     platform = mosquito_alert.PLATFORM
     read_rows = staticmethod(mosquito_alert_api.read_rows)
 
-    def __init__(self, client: Client, settings: MosquitoAlertSettings, kind: Kind) -> None:
+    def __init__(
+        self, client: Client, settings: MosquitoAlertSettings, kind: MosquitoAlertKind
+    ) -> None:
         self._client = client
         self._taxa = settings.taxa if kind == "observations" else ()
         self._place: dict[str, Any] = {"country_id": settings.country_id}

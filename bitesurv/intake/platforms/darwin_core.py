@@ -22,7 +22,7 @@ from bitesurv.intake.rows import (
 )
 from bitesurv.intake.submission import Reading
 from bitesurv.tabular import Column, Layout, Table, When
-from bitesurv.tabular.cells import Record, plain
+from bitesurv.tabular.cells import Record, comparable
 from bitesurv.tabular.dates import month_of, parse_when, year_of
 from bitesurv.taxonomy import Taxonomy, identify_record, life_stage
 
@@ -87,7 +87,7 @@ _NOT_WILD = {"fossilspecimen": "a fossil", "livingspecimen": "kept in a collecti
 
 
 @dataclass(frozen=True, slots=True)
-class Image:
+class PhotoLink:
     """The link to one photo of an occurrence, with its licence."""
 
     url: str
@@ -98,7 +98,7 @@ def read_occurrences(
     table: Table,
     root: Root,
     taxonomy: Taxonomy,
-    images: Mapping[str, Sequence[Image]] | None = None,
+    images: Mapping[str, Sequence[PhotoLink]] | None = None,
     title: str | None = None,
 ) -> Reading:
     """Turns a table of Darwin Core occurrences into submissions.
@@ -112,7 +112,7 @@ def read_occurrences(
 
 
 def _reports(
-    table: Table, images: Mapping[str, Sequence[Image]], title: str | None, taxonomy: Taxonomy
+    table: Table, images: Mapping[str, Sequence[PhotoLink]], title: str | None, taxonomy: Taxonomy
 ) -> Iterator[ReportRow]:
     """Yields a report for each occurrence. Absences, fossils and the like are set aside."""
     key = next(term for term in _KEYS if term in table.headers)
@@ -177,12 +177,12 @@ def _geospatial_issue(row: Record) -> tuple[str, str] | None:
     return ("hasGeospatialIssues", "true") if row.is_true("hasGeospatialIssues") else None
 
 
-def _images(row: Record, images: Mapping[str, Sequence[Image]]) -> Sequence[Image]:
+def _images(row: Record, images: Mapping[str, Sequence[PhotoLink]]) -> Sequence[PhotoLink]:
     """Returns a record's photos: those in the archive, or else the links in `associatedMedia`."""
     if in_archive := images.get(row["id"] or row["gbifID"] or row["occurrenceID"] or ""):
         return in_archive
     listed = photo_cells.photos_of(row["associatedMedia"]) if row["associatedMedia"] else ()
-    return [Image(url) for part in listed for url in _LINK.findall(part)]
+    return [PhotoLink(url) for part in listed for url in _LINK.findall(part)]
 
 
 def _identity(row: Record, record_id: str, title: str | None) -> Fields:
@@ -219,7 +219,7 @@ def _dataset(row: Record, title: str | None) -> str | None:
 def _mosquito_alert_version(row: Record, title: str | None) -> str | None:
     """Returns the record's `version_UUID` if it is one of Mosquito Alert's, or else None."""
     names = title, row["datasetName"], row["collectionCode"], row["institutionCode"]
-    is_named = any(name and plain(name).startswith("mosquitoalert") for name in names)
+    is_named = any(name and comparable(name).startswith("mosquitoalert") for name in names)
     if not is_named and row["datasetKey"] != _MOSQUITO_ALERT_KEY:
         return None
     uuid = _UUID.search(f"{row['occurrenceID']} {row['catalogNumber']}")

@@ -15,7 +15,7 @@ from defusedxml import DefusedXmlException, ElementTree
 from bitesurv.errors import InputError, UnusableError
 from bitesurv.filesystems.documents import Document, check_bytes, check_rows
 from bitesurv.filesystems.roots import Root, path_inside
-from bitesurv.intake.platforms.darwin_core import LAYOUT, TERMS, Image, read_occurrences
+from bitesurv.intake.platforms.darwin_core import LAYOUT, TERMS, PhotoLink, read_occurrences
 from bitesurv.intake.submission import Reading
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.tabular import Column, Layout, Table, recognise_table
@@ -70,7 +70,7 @@ def read_without_descriptor(occurrences: Table, photo_root: Root, taxonomy: Taxo
 
     Its images and title come from any files beside it that have an archive's usual names.
     """
-    images: dict[str, list[Image]] = defaultdict(list)
+    images: dict[str, list[PhotoLink]] = defaultdict(list)
     title = None
     for name, document in occurrences.beside.items():
         if _MEDIA_FILE.fullmatch(name):
@@ -97,7 +97,7 @@ def read_archive(
                 f"{archive.location} is no archive of occurrences. "
                 "For a data set of events, download its occurrences from GBIF."
             )
-        images: dict[str, list[Image]] = defaultdict(list)
+        images: dict[str, list[PhotoLink]] = defaultdict(list)
         for extension in description.findall("{*}extension"):
             if _short_term(extension.get("rowType", "")) in ("Multimedia", "Image"):
                 _add_images(_read_part(archive, extension, _MEDIA_TERMS, settings), images)
@@ -127,13 +127,13 @@ def _dataset_title(eml: Document) -> str | None:
     return None
 
 
-def _add_images(media: Table, images: dict[str, list[Image]]) -> None:
+def _add_images(media: Table, images: dict[str, list[PhotoLink]]) -> None:
     """Adds the still images in a multimedia table to `images`, under their occurrence's id."""
     for row in media.records():
         kind = row.lower("type") or row.lower("format") or "image"
         url = row["accessURI"] or row["identifier"]
         if url and "image" in kind and "moving" not in kind:
-            images[row["id"] or ""].append(Image(url, row["license"]))
+            images[row["id"] or ""].append(PhotoLink(url, row["license"]))
 
 
 def _file_of_part(archive: Root, part: Element) -> Document:

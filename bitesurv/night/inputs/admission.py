@@ -30,7 +30,7 @@ def admit(
         submissions = ForgottenRows(store, pseudonyms, markers).without(submissions)
     submissions = _without_taken_down(submissions, store)
     reporters = ((row.platform, row.reporter) for row in submissions if row.reporter)
-    pseudonyms.recognise(store, reporters)
+    pseudonyms.link_old_spellings(store, reporters)
     return pseudonyms, submissions
 
 

@@ -10,11 +10,11 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.intake.feeds.feed import Cursor, Feed, Known, pull
+from bitesurv.intake.feeds.feed import Cursor, Feed, StoredReports, pull
 from bitesurv.intake.submission import Intake
 from bitesurv.night.context import Night, Progress
 from bitesurv.settings import Settings
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.opening import read_store
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import FEED_CURSORS, SUBMISSIONS
@@ -79,7 +79,7 @@ def _pull_all(
             pulled = pull(
                 feed,
                 _stored_cursor(store, feed),
-                known if night else Known(known.revisions, ()),
+                known if night else StoredReports(known.revisions, ()),
                 settings.feeds,
                 taxonomy,
                 partial(progress.reach, f"Fetching {feed.platform} {feed.path.rstrip('/')}"),
@@ -97,11 +97,11 @@ def _stored_cursor(store: Store, feed: Feed) -> Cursor:
     return Cursor(**newest[0]) if newest else Cursor()
 
 
-def _known_reports(store: Store, feed: Feed) -> Known:
+def _known_reports(store: Store, feed: Feed) -> StoredReports:
     """Returns what feeds gave before: each report's revision, and the ids this feed follows."""
     columns = ["report_id", "feed", "revision", "rejection", "version"]
     rows = store.read(SUBMISSIONS, columns, among=("platform", [feed.platform]))
-    reports = relation("fed_reports", submissions=rows)
+    reports = query_relation("fed_reports", submissions=rows)
     followed = reports.filter((pc.field("feed") == feed.key) & pc.field("is_followed"))
     revisions = zip(reports["report_id"].to_pylist(), reports["revision"].to_pylist(), strict=True)
-    return Known(dict(revisions), followed["report_id"].to_pylist())
+    return StoredReports(dict(revisions), followed["report_id"].to_pylist())

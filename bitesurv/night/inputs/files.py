@@ -14,7 +14,7 @@ from bitesurv.filesystems.roots import PhotoSource, printable
 from bitesurv.intake.checksums import file_checksum, folder_checksum
 from bitesurv.intake.inputs import absolute, is_folder
 from bitesurv.intake.submission import Reading, Submission
-from bitesurv.photos.tasks import Content
+from bitesurv.photos.tasks import FileDigest
 from bitesurv.settings import Settings
 from bitesurv.store.identity.versions import first_version
 from bitesurv.store.record.commits import Store
@@ -105,7 +105,7 @@ def note_folders(
     run: Run,
     readings: Sequence[Reading],
     submissions: Sequence[Submission],
-    contents: Mapping[PhotoSource, Content],
+    contents: Mapping[PhotoSource, FileDigest],
 ) -> None:
     """Adds the checksum of each input folder to the run's log.
 

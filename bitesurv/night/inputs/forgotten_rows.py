@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from bitesurv.intake.submission import Submission, final_place_and_date
 from bitesurv.night.inputs.forgetting import forget_in_record
 from bitesurv.photos.exif import Capture
-from bitesurv.photos.tasks import content_of
+from bitesurv.photos.tasks import digest_of
 from bitesurv.store.identity.names import (
     LAST_EXPORT_REVISION,
     day_digest,
@@ -22,7 +22,7 @@ from bitesurv.store.identity.names import (
     sighting_digest,
 )
 from bitesurv.store.privacy.forget_plan import ForgetRequest
-from bitesurv.store.privacy.markers import Markers, stored_names
+from bitesurv.store.privacy.markers import Markers, file_name_spellings
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.rows import each_row
@@ -185,11 +185,11 @@ class ForgottenRows:
         """
         markers, stored = self._markers, self._stored
         name = report_names(row.platform, None, row.file)[0]
-        if markers.of_name(name) in stored:
+        if markers.of_id_digest(name) in stored:
             sighting = sighting_digest({"report_id": None, "name": name, "sha256": _sha256(row)})
             if any(markers.of_sighting(sighting, each) in stored for each in reporters):
                 return True
-        for file in stored_names(row.file):
+        for file in file_name_spellings(row.file):
             for reporter in {*reporters, None}:
                 if markers.of_file_name(file, reporter) in stored:
                     sha256 = _sha256(row)
@@ -220,4 +220,4 @@ def _sender(row: Submission) -> _Sender:
 
 def _sha256(row: Submission) -> str | None:
     """Reads a row's photo and returns its checksum, or None if there is no file to read."""
-    return content_of(row.source, _MAX_PHOTO_BYTES).sha256 if row.source else None
+    return digest_of(row.source, _MAX_PHOTO_BYTES).sha256 if row.source else None

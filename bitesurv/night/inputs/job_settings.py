@@ -6,7 +6,7 @@ from bitesurv.filesystems.layout import DEMO
 from bitesurv.night.context import Job
 from bitesurv.settings import Settings
 from bitesurv.settings.night import ModelSettings
-from bitesurv.settings.values import overridden
+from bitesurv.settings.values import with_overrides
 from bitesurv.store.demo import is_demo
 from bitesurv.store.lock import Notify
 from bitesurv.store.record.commits import Store
@@ -24,7 +24,7 @@ def settings_of(job: Job, store: Store | None) -> Settings:
             settings = _with_regions(settings, h3_resolution=None)
     elif is_on_demo and not (job.inputs or (job.pulls_feeds and settings.feeds.any)):
         no_feeds = dict.fromkeys(settings.feeds.queries)
-        settings = overridden(settings, {"report": {"drawn_data": True}, "feeds": no_feeds})
+        settings = with_overrides(settings, {"report": {"drawn_data": True}, "feeds": no_feeds})
     # `--regions` replaces the settings' file, or else the next night would go back to that file.
     if job.regions and settings.surveillance.regions.file:
         settings = _with_regions(settings, file=None)
@@ -48,7 +48,7 @@ def without_lost_files(settings: Settings, notify: Notify) -> Settings:
     if is_lost("regions", surveillance.regions.file):
         settings = _with_regions(settings, file=None)
     lost = {name: None for name, path in surveillance.tables if is_lost(name, path)}
-    return overridden(settings, {"surveillance": {"tables": lost}})
+    return with_overrides(settings, {"surveillance": {"tables": lost}})
 
 
 def _after_demo(settings: Settings) -> Settings:
@@ -56,7 +56,7 @@ def _after_demo(settings: Settings) -> Settings:
 
     What the user has set since the demo stays.
     """
-    settings = overridden(settings, {"report": {"drawn_data": False}})
+    settings = with_overrides(settings, {"report": {"drawn_data": False}})
     # The demo's models are recognised by their folder's name, since the store may have been moved.
     if Path(settings.models.gate).parent.parent.name == DEMO:
         return settings.model_copy(update={"models": ModelSettings()})
@@ -65,4 +65,4 @@ def _after_demo(settings: Settings) -> Settings:
 
 def _with_regions(settings: Settings, **keys: None) -> Settings:
     """Returns the settings with these keys of `[surveillance.regions]` set to None."""
-    return overridden(settings, {"surveillance": {"regions": keys}})
+    return with_overrides(settings, {"surveillance": {"regions": keys}})

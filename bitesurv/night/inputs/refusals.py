@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
 from bitesurv.errors import IncompleteError, InputError, Reason
+from bitesurv.intake.downloads.urls import NOT_PUBLIC
 from bitesurv.intake.submission import Intake, Reading, Submission
 from bitesurv.night.context import Job
 from bitesurv.night.inputs.feeds import feed_faults
@@ -63,8 +64,9 @@ def tables_without_photos(
             example = f"{named[0].file!r} {where} the folder that its paths start from"
         else:
             continue
+        photos = f"None of the {len(named):,} photos" if len(named) > 1 else "No photo"
         fault = (
-            f"None of the {len(named):,} photos in {table.name} can be found. For example, "
+            f"{photos} in {table.name} can be found. For example, "
             f"{example}. Put the photos beside the table, or give their folder with --photo-root, "
             f"and write the paths from there. {_LABELS_ONLY}"
         )
@@ -89,7 +91,7 @@ def refuse_private_hosts(
     """
     refused: dict[str, list[Submission]] = defaultdict(list)
     for row in submissions:
-        if row.rejection is Reason.FORBIDDEN_URL and "allowed_hosts" in (row.detail or ""):
+        if row.rejection is Reason.FORBIDDEN_URL and (row.detail or "").endswith(NOT_PUBLIC):
             refused[row.origin].append(row)
     for table, rows in refused.items():
         if not settings.require_photos or table not in tables or len(rows) < FEWEST_FAILED_PHOTOS:

@@ -15,7 +15,7 @@ from bitesurv.errors import ConflictError, InputError
 from bitesurv.filesystems.layout import working_copy_path
 from bitesurv.server.labels import checked_label
 from bitesurv.server.problems import ApiModel
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS
 from bitesurv.taxonomy import LifeStage, Subject, Taxonomy, identify
@@ -106,7 +106,7 @@ class Review(Recorded):
 
 def standing_reviews(reviews: pa.Table) -> pa.Table:
     """Returns each submission's latest review that was not undone."""
-    return relation("standing_reviews", record_reviews=reviews)
+    return query_relation("standing_reviews", record_reviews=reviews)
 
 
 def find_submission(store: Store, submission_id: str) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _alerts_raised(workspace: Workspace, reviews: pa.Table) -> Counter[str]:
     """Returns the messages of the alerts that the next tables would open, given these reviews.
     Messages are used because an alert's id changes with its date."""
     workspace.put("record_reviews", reviews)
-    workspace.outdate("encounters")
+    workspace.invalidate("encounters")
     workspace.put("encounters", workspace.table(query("present_encounters")))
     events = workspace.table("from new_alert_events").filter(OPENS_AN_ALERT)
     return Counter(events["message"].to_pylist())

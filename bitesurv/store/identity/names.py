@@ -10,7 +10,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from bitesurv.filesystems.roots import folded
+from bitesurv.filesystems.roots import comparable_name
 from bitesurv.platforms import DARWIN_CORE, WITH_UNIQUE_IDS
 
 MADE_UP_ID = re.compile(r"(row-[0-9a-f]{16})-\d+")
@@ -76,7 +76,7 @@ def sheet_title(address: str) -> str:
 
 def file_name(file: str) -> str:
     """Returns a file's name without its folders, in the form that Windows and macOS compare."""
-    return folded(file.replace("\\", "/").rpartition("/")[2])
+    return comparable_name(file.replace("\\", "/").rpartition("/")[2])
 
 
 def unique_names(platform: str, report_id: str | None, occurrence_id: str | None) -> list[str]:

@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.matching import Report, ReportMatcher, Version
 from bitesurv.store.record.commits import Snapshot, Store, newest_rows
 from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import REPEATS, SUBMISSIONS
 
-GIVEN = pa.schema(
+GIVEN_SCHEMA = pa.schema(
     [
         *SUBMISSIONS.schema,
         ("origin", pa.int64()),  # counts the inputs. A later one corrects an earlier
@@ -85,19 +85,19 @@ def as_versions(
 ) -> Versions:
     """Groups an input's rows into versions, and assigns each to a stored report or a new one.
 
-    `given` has the schema `GIVEN`, and `stored` are its `related_rows`. A row gets one of the
-    `reserved` submission ids only by inheriting it. Without `allow_moves`, a version that `compare`
-    finds to have moved in date or place is never taken for a correction.
+    `given` has the schema `GIVEN_SCHEMA`, and `stored` are its `related_rows`. A row gets one of
+    the `reserved` submission ids only by inheriting it. Without `allow_moves`, a version that
+    `compare` finds to have moved in date or place is never taken for a correction.
     """
     given = given.append_column("position", pa.arange(0, len(given)))
-    numbers = relation("given_versions", given=given)
+    numbers = query_relation("given_versions", given=given)
     overwritten = 0
     if len(numbers) < len(given):
-        overwritten = len(relation("overwritten_rows", given=given, kept=numbers))
+        overwritten = len(query_relation("overwritten_rows", given=given, kept=numbers))
     given = given.take(numbers["position"])
     given = with_columns(given, version=pc.add(numbers["version"], first_number))
 
-    compared = relation("versions", stored=stored, given=given)
+    compared = query_relation("versions", stored=stored, given=given)
     decided, edited_back = _assign_reports(compared, allow_moves)
     decided = decided.take(pc.index_in(given["version"], decided["number"].combine_chunks()))
     report = pc.coalesce(decided["report"], given["version"])  # an unmatched version is new
@@ -117,7 +117,7 @@ def with_submission_ids(rows: pa.Table, stored: pa.Table, reserved: pa.Table = N
     if "inherited_id" not in rows.column_names:
         rows = with_columns(rows, inherited_id=pa.scalar(None, pa.string()))
     numbered = with_columns(rows, position=pa.arange(0, len(rows)))
-    ids = relation("submission_ids", given=numbered, stored=stored, reserved=reserved)
+    ids = query_relation("submission_ids", given=numbered, stored=stored, reserved=reserved)
     return with_columns(rows.select(SUBMISSIONS.schema.names), submission_id=ids["submission_id"])
 
 
@@ -142,17 +142,19 @@ def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
         is_among("report", touched["report"]) & is_among("version", firsts)
     )
     after = newest_rows([touched, revised], SUBMISSIONS.key)
-    [counts] = relation(
+    [counts] = query_relation(
         "report_changes",
         given=versions.given,
         stored=stored,
-        before=relation("current_submissions", record_submissions=touched),
-        after=relation("current_submissions", record_submissions=after),
+        before=query_relation("current_submissions", record_submissions=touched),
+        after=query_relation("current_submissions", record_submissions=after),
     ).to_pylist()
     again = versions.new.filter(~is_among("version", firsts))
     if len(again):
         rows = pa.concat_tables([touched, versions.new]).filter(is_among("report", again["report"]))
-        counts["corrected"] += len(relation("further_corrections", submissions=rows, again=again))
+        counts["corrected"] += len(
+            query_relation("further_corrections", submissions=rows, again=again)
+        )
     counts["corrected"] += versions.overwritten
     return dict(counts)
 
@@ -162,7 +164,7 @@ def _assign_reports(versions: pa.Table, allow_moves: bool) -> tuple[pa.Table, in
 
     It also returns the count for `Versions.edited_back`.
     """
-    plain = relation("plain_repeats", versions=versions)
+    plain = query_relation("plain_repeats", versions=versions)
     unchanged: dict[int, Counter[str | None]] = defaultdict(Counter)
     for row in each_row(plain.group_by(["origin", "owner"]).aggregate([([], "count_all")])):
         unchanged[row["origin"]][row["owner"]] = row["count_all"]

@@ -6,7 +6,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.manifest import Manifest
 from bitesurv.store.record.rows import each_row, is_among
@@ -20,14 +20,14 @@ from bitesurv.store.record.schemas import (
     SUBMISSIONS,
     VERDICTS,
 )
-from bitesurv.store.record.table import RecordTable, before_night
+from bitesurv.store.record.table import RecordTable, table_before_night
 
 
-def history(manifest: Manifest, table: RecordTable) -> dict[int, RecordTable]:
+def replaced_by_night(manifest: Manifest, table: RecordTable) -> dict[int, RecordTable]:
     """Returns, for each night that replaced rows of a table, the table that keeps those rows."""
     named = (name.partition("@") for name in manifest.tables)
     nights = sorted(int(night) for name, _, night in named if name == table.name and night)
-    return {night: before_night(table, night) for night in nights}
+    return {night: table_before_night(table, night) for night in nights}
 
 
 def tables_after_erasure(
@@ -38,7 +38,7 @@ def tables_after_erasure(
     Committing them in place of the present tables erases the submissions that are `gone`.
     """
     manifest = store.snapshot().manifest
-    verdicts = [VERDICTS, *history(manifest, VERDICTS).values()]
+    verdicts = [VERDICTS, *replaced_by_night(manifest, VERDICTS).values()]
     tables = {SUBMISSIONS: staying, LAST_ERASURE: LAST_ERASURE.rows([])}
     sizes = store.read(INSPECTIONS, ["sha256", "width", "height"])
     for table in (*verdicts, INSPECTIONS, KNOWN_FILES, PENDING_PREDICTIONS, EXPIRING):
@@ -70,7 +70,9 @@ def _with_copies_promoted(verdicts: pa.Table, staying: pa.Table, sizes: pa.Table
     heirs: dict[str, str] = {}
     changed = []
     sent = staying.filter(is_among("sha256", orphans["sha256"]))
-    for sha256 in relation("photo_ranks", submissions=sent, sizes=sizes)["sha256"].to_pylist():
+    for sha256 in query_relation("photo_ranks", submissions=sent, sizes=sizes)[
+        "sha256"
+    ].to_pylist():
         copy = copies[sha256]
         heir = heirs.setdefault(copy["kept_sha256"], sha256)
         if heir == sha256:

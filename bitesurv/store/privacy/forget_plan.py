@@ -284,7 +284,7 @@ def _report_markers(markers: Markers, gone: pa.Table, staying: pa.Table) -> Iter
     for row in each_row(gone):
         reporter, sighting = row["reporter"], row["sighting"] or sighting_digest(row)
         row_names = list(filter(None, (row["name"], row["alias"])))
-        yield from map(markers.of_name, row_names)
+        yield from map(markers.of_id_digest, row_names)
         yield from (markers.of_sighting(sighting, sender) for sender in {reporter, None})
         if row["sha256"] and row["sha256"] not in shared_photos:
             yield from markers.of_picture(

@@ -18,7 +18,7 @@ Row = Mapping[str, Any]
 """A submission, with the record's names for its columns."""
 
 
-def stored_names(file: str) -> set[str]:
+def file_name_spellings(file: str) -> set[str]:
     """Returns a photo's name, and the garbled ones that releases up to 0.4 may have given it.
 
     Those releases read every name in a zip as code page 437.
@@ -75,7 +75,7 @@ class Markers:
         """Returns the marker that keeps out a platform's record, from one of its `unique_names`."""
         return self.of("record", name)
 
-    def of_name(self, name: str) -> str:
+    def of_id_digest(self, name: str) -> str:
         """Returns the marker which says that a row with this digest of an id needs a closer look.
 
         It keeps nothing out by itself.
@@ -114,9 +114,9 @@ class Markers:
     def of_ids(
         self, platform: str, report_id: str, occurrence_id: str | None, version_of: str | None
     ) -> list[str]:
-        """Returns the `of_name` marker of each id that a report goes by."""
+        """Returns the `of_id_digest` marker of each id that a report goes by."""
         ids = (*report_names(platform, report_id, "", occurrence_id), version_of)
-        return [self.of_name(id_) for id_ in ids if id_]
+        return [self.of_id_digest(id_) for id_ in ids if id_]
 
     def of_report_in_format_1(
         self, platform: str, report_id: str, file: str, reporter: str | None

@@ -91,7 +91,7 @@ class Pseudonyms:
         known = [self.spellings[digest] for digest in digests if digest in self.spellings]
         return list(dict.fromkeys(digests + known))
 
-    def recognise(self, store: Store, reporters: Iterable[Reporter]) -> None:
+    def link_old_spellings(self, store: Store, reporters: Iterable[Reporter]) -> None:
         """Links these names to the pseudonyms that format 1 gave them, and commits the links.
 
         If one person had two pseudonyms, under two spellings, their stored reports all get one of

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from bitesurv.errors import Reason
 from bitesurv.platforms import WITH_ACCOUNTS
-from bitesurv.sql_graph.relations import relation
+from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.identity.versions import whole_reports
 from bitesurv.store.privacy.erasure import tables_after_erasure
 from bitesurv.store.record.commits import Store
@@ -35,7 +35,7 @@ def taken_down_revisions(store: Store) -> dict[str | None, int]:
 
     A record is listed under each digest or key that it is known by.
     """
-    rows = relation("taken_down_reports", submissions=_reports_ever_taken_down(store))
+    rows = query_relation("taken_down_reports", submissions=_reports_ever_taken_down(store))
     return {
         key: row["revision"]
         for row in each_row(rows.filter(pc.field("state") != "obscured"))
@@ -52,8 +52,8 @@ def erase_taken_down(store: Store) -> None:
     seen, candidates = store.snapshot().manifest, _reports_ever_taken_down(store)
     if not len(candidates):
         return
-    reports = relation("taken_down_reports", submissions=candidates)
-    exposed = relation("exposed_versions", submissions=candidates, taken_down=reports)
+    reports = query_relation("taken_down_reports", submissions=candidates)
+    exposed = query_relation("exposed_versions", submissions=candidates, taken_down=reports)
     if not len(exposed):
         return
     rows = store.read(SUBMISSIONS, SUBMISSIONS.schema.names)

@@ -209,7 +209,7 @@ class Store:
                 with suppress(OSError):
                     self.files.delete(after.paths - before.paths)
             raise FileExistsError(manifest_path(after.number))
-        with suppress(OSError):  # the commit stands, and `sweep` reports what can't be deleted
+        with suppress(OSError):  # the commit stands, and leftover files are deleted later
             self.files.write(MANIFEST_COPY, newest.encode())
             self.files.delete([manifest_path(before.number), *before.paths - after.paths])
         return after

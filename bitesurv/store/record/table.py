@@ -38,6 +38,6 @@ def replaced_whole(name: str, columns: dict[str, pa.DataType]) -> RecordTable:
     return RecordTable(name, pa.schema(columns), key=())
 
 
-def before_night(table: RecordTable, night: int) -> RecordTable:
+def table_before_night(table: RecordTable, night: int) -> RecordTable:
     """Describes the table that keeps the rows that a night replaced, for an undo to bring back."""
     return RecordTable(f"{table.name}@{night}", table.schema, key=())

@@ -16,7 +16,7 @@ from email.utils import formatdate, getaddresses
 from functools import partial
 from typing import Any
 
-from bitesurv.retrying import may_pass, retry_after_s
+from bitesurv.retrying import is_temporary_status, retry_after_s
 from bitesurv.settings.alerts import AlertSettings, MailSettings
 
 Notice = Mapping[str, Any]
@@ -136,7 +136,7 @@ def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
     if status >= 300:
         wait_s = retry_after_s(retry_after, datetime.now(UTC))
         why = f"HTTP {status}" + (f", retry after {wait_s:,.0f} s" if wait_s else "")
-        raise UndeliveredError(why, is_temporary=may_pass(status), wait_s=wait_s)
+        raise UndeliveredError(why, is_temporary=is_temporary_status(status), wait_s=wait_s)
 
 
 def _teams_message(notice: Notice) -> Notice:

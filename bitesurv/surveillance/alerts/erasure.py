@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.settings import Settings
-from bitesurv.store.privacy.erasure import history
+from bitesurv.store.privacy.erasure import replaced_by_night
 from bitesurv.store.privacy.forget_plan import ForgetPlan
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS, ALERTING
 from bitesurv.store.record.commits import Store
@@ -29,7 +29,7 @@ from bitesurv.surveillance.alerts.ledger import (
 )
 from bitesurv.surveillance.alerts.signals import LOCAL_CASES, find_episodes
 from bitesurv.surveillance.analysis import analysis_of
-from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.placing import place_points
 from bitesurv.surveillance.regions.world import world_regions
 
 
@@ -112,10 +112,12 @@ def _small_areas(
         for point in zip(latitude, longitude, strict=True)
     }
     as_polygons = settings.surveillance.regions.model_copy(update={"h3_resolution": None})
-    for table in (REGIONS, *history(store.snapshot().manifest, REGIONS).values()):
+    for table in (REGIONS, *replaced_by_night(store.snapshot().manifest, REGIONS).values()):
         polygons = store.read(table) or world_regions()
         names = polygons.filter(pc.field("area_km2") < limit)["region"].to_pylist()
         if alerted := regions.intersection(names):
             small |= alerted
-            visited.update(place(latitude, longitude, polygons, as_polygons).names.to_pylist())
+            visited.update(
+                place_points(latitude, longitude, polygons, as_polygons).names.to_pylist()
+            )
     return small, small & visited

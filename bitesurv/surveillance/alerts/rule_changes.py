@@ -42,7 +42,7 @@ _UNSENT = """
 
 
 @dataclass(frozen=True)
-class Rules:
+class AlertRules:
     """The settings and tables that the alerts are worked out with, apart from the reports."""
 
     settings: Settings
@@ -50,13 +50,13 @@ class Rules:
     """These regions and user's tables stand in for the store's. Any others come from the store."""
 
 
-def changes_areas(before: Rules, after: Rules) -> bool:
+def changes_areas(before: AlertRules, after: AlertRules) -> bool:
     """Says whether the two sets of rules count reports in different regions."""
     old, new = (rules.settings.surveillance.regions for rules in (before, after))
     return old.h3_resolution != new.h3_resolution or REGIONS in {*before.tables, *after.tables}
 
 
-def carried_over_alerts(store: Store, before: Rules, after: Rules) -> pa.Table:
+def carried_over_alerts(store: Store, before: AlertRules, after: AlertRules) -> pa.Table:
     """Returns the alert events that lead from one set of rules to the other.
 
     The change of rules retracts no alert. An alert that only other regions or periods open is not
@@ -118,6 +118,6 @@ def _settings_behind_alerts(settings: Settings) -> tuple[object, ...]:
     )
 
 
-def _as_tables(store: Store, rules: Rules) -> dict[RecordTable, pa.Table]:
+def _as_tables(store: Store, rules: AlertRules) -> dict[RecordTable, pa.Table]:
     """Returns the rules as tables of the record, to stand in for the store's during an analysis."""
     return {**rules.tables, SETTINGS: settings_row(store, rules.settings)}

@@ -66,7 +66,7 @@ def find_episodes(workspace: Workspace) -> list[Episode]:
     """Returns the episodes of all four kinds in the workspace's data, past ones included."""
     settings, periods = workspace.settings.alerts, workspace.calendar.periods
     quiet, current = periods(settings.quiet_weeks), periods(settings.current_weeks)
-    workspace.set(quiet_periods=quiet, today=date.today())
+    workspace.set_variables(quiet_periods=quiet, today=date.today())
     newest = workspace.value("select max(period) from periods") or 0
     return [
         *_high_risk_episodes(workspace),

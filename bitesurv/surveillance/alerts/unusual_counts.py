@@ -13,7 +13,7 @@ from scipy import special
 
 from bitesurv.settings.alerts import AlertSettings
 from bitesurv.surveillance.alerts.baselines import C2_LAGS, Ears, Farrington, SeasonalDesign
-from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, on_threads, ratio
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, map_on_threads, ratio
 from bitesurv.surveillance.workspace import Calendar
 
 # A period is tested alone, and together with the one before.
@@ -125,7 +125,7 @@ def find_unusual(
             cell, np.full_like(cell, taxon), spans, share[kept], has_long_history[cell], strong
         )
 
-    return UnusualCounts.joined(list(on_threads(find_for_taxon, range(counts.shape[1]))))
+    return UnusualCounts.joined(list(map_on_threads(find_for_taxon, range(counts.shape[1]))))
 
 
 def _has_long_history(

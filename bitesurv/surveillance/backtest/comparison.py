@@ -199,8 +199,8 @@ def _compare_with_baselines(
     later scores are tested.
     """
     weights, calendar = workspace.settings.surveillance.score, workspace.calendar
-    workspace.set(disease=disease, against=against)
-    workspace.outdate("later_outcomes")  # It depends on the variables that were just set.
+    workspace.set_variables(disease=disease, against=against)
+    workspace.invalidate("later_outcomes")  # It depends on the variables that were just set.
     rows = workspace.arrays("from later_outcomes")
     values = np.column_stack([rows["outcome"], np.ones(len(rows["outcome"]))])
     outcomes = Series(keys_of(rows["region_number"], rows["period"]), values)

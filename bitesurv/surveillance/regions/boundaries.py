@@ -17,7 +17,7 @@ from bitesurv.errors import InputError
 from bitesurv.settings.surveillance import RegionSettings
 from bitesurv.store.record.reference_schemas import REGIONS
 from bitesurv.surveillance.regions.boundary_columns import BoundaryColumns, choose_columns
-from bitesurv.surveillance.regions.placing import area_km2, repaired
+from bitesurv.surveillance.regions.placing import area_km2, repaired_polygon
 
 _IDENTITY = ["name", "code", "wider_area"]
 # GIS programs add these columns to each feature, so they differ between the parts of one region.
@@ -39,7 +39,7 @@ class Boundaries:
 def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
     """Reads a polygon file as regions. Raises `InputError` if it is unreadable or ambiguous."""
     frame = _in_degrees(_read_layer(path, settings.layer), path)
-    shapes = gpd.GeoSeries([repaired(geometry) for geometry in frame.geometry], frame.index)
+    shapes = gpd.GeoSeries([repaired_polygon(geometry) for geometry in frame.geometry], frame.index)
     if shapes.is_empty.all():
         raise InputError(f"{path} holds no polygon. Regions can't be points or lines.")
     attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name))[~shapes.is_empty]

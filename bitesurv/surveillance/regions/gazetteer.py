@@ -11,9 +11,9 @@ import pyarrow as pa
 
 from bitesurv.errors import InputError
 from bitesurv.settings.surveillance import RegionSettings
-from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.placing import place_points
 from bitesurv.tabular import Column, Table
-from bitesurv.tabular.cells import plain
+from bitesurv.tabular.cells import comparable
 
 PLACE = (
     Column(
@@ -73,14 +73,14 @@ class Gazetteer:
             found = point if point and name in vague else named.get(name or "")
             if not found and not name:
                 table.flag(row, "region", "", "is empty, and the row has no point in a region")
-            elif not found and name and plain(name) in TOTALS:
+            elif not found and name and comparable(name) in TOTALS:
                 table.totals.add(row)
             elif not found and name:
                 table.flag(row, "region", name, self._explain_mismatch(name, len(table.problems)))
             located.append(found)
         return located
 
-    def unknown(self, regions: pa.ChunkedArray) -> list[str]:
+    def unknown_regions(self, regions: pa.ChunkedArray) -> list[str]:
         """Returns those of the names that are not exactly the name of one of these regions."""
         return [
             name
@@ -126,7 +126,7 @@ class Gazetteer:
         found: list[Place | None] = [None] * len(table)
         points = np.array([table.latitudes("latitude"), table.longitudes("longitude")], float)
         wanted = np.flatnonzero(np.isfinite(points).all(axis=0) & points.any(axis=0))
-        placement = place(points[0, wanted], points[1, wanted], self.regions, self.settings)
+        placement = place_points(points[0, wanted], points[1, wanted], self.regions, self.settings)
         for index, region in zip(wanted, placement.names.to_pylist(), strict=True):
             found[index] = Place(region, is_point=True) if region else None
         return found
@@ -160,4 +160,4 @@ def _normalised(name: str) -> str:
 
     A numeric code loses its leading zeros, since spreadsheets drop them.
     """
-    return str(int(name)) if name.isdecimal() else plain(name) or name
+    return str(int(name)) if name.isdecimal() else comparable(name) or name

@@ -21,7 +21,7 @@ LEVELS_UP_TO_WIDER_AREA = 2  # An H3 cell's wider area is then a group of 49 cel
 _SNAPPED_AT_ONCE = 100_000
 
 
-def repaired(geometry: shapely.Geometry) -> shapely.Geometry:
+def repaired_polygon(geometry: shapely.Geometry) -> shapely.Geometry:
     """Returns the geometry as a valid polygon or multipolygon, cut at the antimeridian."""
     pieces = []
     for polygon in _polygons(geometry):
@@ -83,7 +83,7 @@ class Placement:
         return self.regions["region"].take(pa.array(self.row, mask=self.row == NOWHERE))
 
 
-def place(
+def place_points(
     latitude: Floats,
     longitude: Floats,
     regions: pa.Table,
@@ -175,7 +175,7 @@ def _place_in_hexagons(
     with_points = list(map(h3.int_to_str, occupied.tolist()))
     cells = sorted({*with_points, *also_cells})
     rings = ([(x, y) for y, x in h3.cell_to_boundary(cell)] for cell in cells)
-    shapes = np.array([repaired(shapely.Polygon(ring)) for ring in rings], object)
+    shapes = np.array([repaired_polygon(shapely.Polygon(ring)) for ring in rings], object)
     regions = REGIONS.rows(
         {
             "region": cell,

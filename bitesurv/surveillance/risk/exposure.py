@@ -18,7 +18,7 @@ from bitesurv.surveillance.workspace import Workspace
 RATE_EXPONENT = 0.75  # This was chosen on Spain's reports of 2020 and 2021.
 MOST_UNNAMED = 0.2  # There is no score if a larger share of reports is identified too broadly.
 
-WITHHELD = (None, "not_covered", "few_reports", "no_species", "wide_interval")
+WITHHELD_REASONS = (None, "not_covered", "few_reports", "no_species", "wide_interval")
 """The reasons why a cell may have no score. The first entry, None, means that it has one."""
 
 
@@ -30,7 +30,7 @@ class Exposure:
     vector: Floats
     """Each cell's estimate and the two ends of its interval, or NaN for too little evidence."""
     withheld: Ints
-    """Why each cell has no estimate, as a position in `WITHHELD`."""
+    """Why each cell has no estimate, as a position in `WITHHELD_REASONS`."""
     caught: Floats
     """The vectors in each cell's window, from which seasons are learnt."""
     effort: Series
@@ -67,7 +67,7 @@ def exposure_from_reports(
         "few_reports": counts.identified < settings.min_reports,
         "no_species": counts.unnamed > MOST_UNNAMED * counts.reports,
     }
-    withheld = np.select(list(causes.values()), [WITHHELD.index(cause) for cause in causes])
+    withheld = np.select(list(causes.values()), [WITHHELD_REASONS.index(cause) for cause in causes])
     rate = np.where(withheld[:, None], np.nan, rates.rate)
     is_counted = ~causes["not_covered"] & ~causes["no_species"]
     vectors, usual = (np.where(is_counted, x, np.nan) for x in (counts.vectors, rates.usual))
@@ -109,7 +109,7 @@ def exposure_from_traps(workspace: Workspace, disease: str) -> Exposure:
     low, high = (dispersion * end for end in poisson_interval(caught / dispersion))
     abundance = np.column_stack([caught, low, high]) / nights[:, None]
     vector = abundance / (abundance + settings.score.typical_catch)
-    withheld = (nights < settings.min_reports) * WITHHELD.index("few_reports")
+    withheld = (nights < settings.min_reports) * WITHHELD_REASONS.index("few_reports")
     vector[withheld > 0] = np.nan
     effort = Series.summing(keys_of(cells.area, cells.period), nights[:, None])
     return Exposure(cells, vector, withheld, caught, effort)

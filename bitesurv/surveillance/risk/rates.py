@@ -38,7 +38,9 @@ class ReportingEffort:
     @classmethod
     def load(cls, workspace: Workspace, cells: Cells) -> Self:
         """Reads the periods with reports, and the user's table of effort, from the workspace."""
-        active_periods = workspace.arrays("select period, passed from fed_periods order by period")
+        active_periods = workspace.arrays(
+            "select period, passed from active_periods order by period"
+        )
         rows = workspace.arrays("from given_effort order by region_number, period")
         effort, reports = (rows[name].astype(float) for name in ("effort", "reports"))
         pooled = workspace.arrays("select pooled_reports from cells order by region_number, period")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from bitesurv.settings.surveillance import ScoreSettings
-from bitesurv.surveillance.risk.exposure import WITHHELD, Exposure, as_columns
+from bitesurv.surveillance.risk.exposure import WITHHELD_REASONS, Exposure, as_columns
 from bitesurv.surveillance.risk.pathogen import PathogenActivity, pathogen_activity
 from bitesurv.surveillance.risk.season import coming_swing, swing_from_latitude
 from bitesurv.surveillance.series import Floats, Series, keys_of, ratio
@@ -153,7 +153,7 @@ def score_rows(
     exposure, scores = components.exposure, components.scores(weights).round(6)
     # A low level reassures people, so it is withheld if its interval reaches the high level.
     is_unsure = (scores[:, 0] < weights.moderate) & (scores[:, 2] >= weights.high)
-    withheld = np.where(is_unsure, WITHHELD.index("wide_interval"), exposure.withheld)
+    withheld = np.where(is_unsure, WITHHELD_REASONS.index("wide_interval"), exposure.withheld)
     score, low, high = np.where(is_unsure[:, None], np.nan, scores).T
     numbers = {
         "score": score,
@@ -169,7 +169,7 @@ def score_rows(
             "period": exposure.cells.period,
             "disease": pa.DictionaryArray.from_arrays(zeros, [disease]),
             "basis": pa.DictionaryArray.from_arrays(zeros, [basis]),
-            "withheld": pa.array(WITHHELD).dictionary_encode().take(withheld),
+            "withheld": pa.array(WITHHELD_REASONS).dictionary_encode().take(withheld),
             "circulates": pa.array(
                 components.circulates == 1, mask=np.isnan(components.circulates)
             ),

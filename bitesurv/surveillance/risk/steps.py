@@ -15,7 +15,7 @@ from bitesurv.surveillance.risk.exposure import Exposure, exposure_from_reports,
 from bitesurv.surveillance.risk.rates import ReportingEffort, estimate_rates
 from bitesurv.surveillance.risk.score import Components, SharedInputs, score_rows
 from bitesurv.surveillance.risk.vector_counts import VectorCounts, count_vectors
-from bitesurv.surveillance.series import on_threads
+from bitesurv.surveillance.series import map_on_threads
 from bitesurv.surveillance.workspace import Workspace
 
 
@@ -40,7 +40,7 @@ def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]
         # 5. Put that rate on the score's scale, or withhold it where the reports say too little.
         return exposure_from_reports(counts, rates, cells, effort, settings)
 
-    reported = on_threads(reported_exposure, [count for _, count in groups])
+    reported = map_on_threads(reported_exposure, [count for _, count in groups])
     for (diseases, _), from_reports in zip(groups, reported, strict=True):
         for disease in diseases:
             # 6. Do the same with traps, which stand in where reports are too few.

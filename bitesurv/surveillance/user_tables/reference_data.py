@@ -63,7 +63,7 @@ def read_reference(
     for table in USER_TABLES:
         if paths[table]:
             tables[table] = getattr(reader, table.name)(paths[table])
-        elif table in kept and (unknown := gazetteer.unknown(stored[table]["region"])):
+        elif table in kept and (unknown := gazetteer.unknown_regions(stored[table]["region"])):
             raise InputError(
                 f"The store's table of {table.name} names {unknown[0]!r}, which is none of this "
                 f"run's regions. Under [surveillance.tables], give `{table.name}` again, or remove "

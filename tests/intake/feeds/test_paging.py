@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bitesurv.errors import Reason
-from bitesurv.intake.feeds.feed import Cursor, Known, pull
+from bitesurv.intake.feeds.feed import Cursor, StoredReports, pull
 from bitesurv.intake.feeds.platforms import open_feeds
 from bitesurv.settings.feeds import FeedSettings
 from bitesurv.taxonomy import Taxonomy
@@ -25,7 +25,9 @@ class Follower:
         self.cursor, self.rows = Cursor(), {}
 
     def night(self):
-        known = Known({id_: row.revision for id_, row in self.rows.items()}, list(self.species))
+        known = StoredReports(
+            {id_: row.revision for id_, row in self.rows.items()}, list(self.species)
+        )
         with open_feeds(self.settings) as [feed, *_]:
             pulled = pull(feed, self.cursor, known, self.settings, Taxonomy.bundled(), max)
         for row in pulled.reading.submissions:

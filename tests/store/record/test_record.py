@@ -10,7 +10,7 @@ from bitesurv.errors import IncompleteError, InputError
 from bitesurv.filesystems.layout import MANIFESTS
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.table import RecordTable
-from bitesurv.store.upkeep import sweep
+from bitesurv.store.upkeep import delete_leftover_files
 
 COUNTS = RecordTable("counts", pa.schema({"name": pa.string(), "count": pa.int64()}), ("name",))
 WHOLE = RecordTable("whole", COUNTS.schema, ())
@@ -103,5 +103,5 @@ def test_old_manifests_are_pruned_and_a_slow_writer_does_not_mistake_their_numbe
     assert store.manifest_numbers() == [4]
     with pytest.raises(FileExistsError):
         store.commit_onto(slow, {COUNTS: rows({"late": 1})})
-    sweep(store)
+    delete_leftover_files(store)
     assert (store.manifest_numbers(), len(held(store))) == ([4], 3)

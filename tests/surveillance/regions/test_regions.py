@@ -12,7 +12,7 @@ from bitesurv.settings import Settings
 from bitesurv.settings.surveillance import RegionSettings
 from bitesurv.store.record.reference_schemas import REGIONS
 from bitesurv.surveillance.regions.boundaries import read_boundaries
-from bitesurv.surveillance.regions.placing import place
+from bitesurv.surveillance.regions.placing import place_points
 from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.user_tables.reference_data import WORLD, read_reference
 from tests.surveillance.stores import Programme, reports
@@ -22,7 +22,7 @@ DEFAULTS = RegionSettings()
 
 def placed(regions, *points, **settings):
     longitude, latitude = np.array(points, float).T
-    return place(latitude, longitude, regions, RegionSettings(**settings)).names.to_pylist()
+    return place_points(latitude, longitude, regions, RegionSettings(**settings)).names.to_pylist()
 
 
 def saved(path, shapes, crs=4326, to=None, **columns):
@@ -95,7 +95,7 @@ def test_a_point_is_in_the_smallest_region_that_touches_it(corners):
         min([(s.area, n) for n, s in enumerate(shapes) if s.intersects(point)], default=(0, -1))[1]
         for point in shapely.points(x, y)
     ]
-    placed = place(y, x, regions, RegionSettings(snap_km=0))
+    placed = place_points(y, x, regions, RegionSettings(snap_km=0))
     assert placed.row.tolist() == expected
 
 

@@ -13,7 +13,7 @@ COLUMNS = pa.schema(
 def released(reports, min_reporters=3, window=4):
     rows = [dict(zip(COLUMNS.names, ("bite", *report), strict=True)) for report in set(reports)]
     with Relations() as relations:
-        relations.set(min_reporters=min_reporters, window_periods=window)
+        relations.set_variables(min_reporters=min_reporters, window_periods=window)
         relations.put("reporting_people", pa.Table.from_pylist(rows, COLUMNS))
         query = "select region_number, period, released_in from release_batches order by all"
         return relations.execute(query).fetchall()
