@@ -194,7 +194,7 @@ class ModelSettings(Section):
     int8: bool = True
     """Runs DINOv2 on 8-bit integers on a CPU.
 
-    That is a third faster, and costs at most about half a point of accuracy.
+    That is a third faster, and moves a probability by up to about 0.1.
     """
 
     irrelevant_from: float = Field(default=0.5, gt=0)
