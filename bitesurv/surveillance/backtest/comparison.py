@@ -168,10 +168,7 @@ def _choose_outcome(workspace: Workspace, options: BacktestOptions) -> tuple[str
     """
     available = workspace.execute(
         "select disease, 'cases' from record_cases union "
-        "select coalesce(traps.disease, carried.disease), 'traps' from record_traps as traps "
-        "join (select label, arg_min(disease, position) as disease from vectors join taxon_list "
-        "using (taxon) group by label) as carried using (label) where positive is not null "
-        "order by all"
+        "select disease, 'traps' from trap_pools order by all"
     ).fetchall()
     chosen = [
         (disease, against)

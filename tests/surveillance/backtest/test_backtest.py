@@ -56,3 +56,11 @@ def test_the_command_compares_with_cases(programme):
     assert "per region-year" in CliRunner().invoke(app, command).stdout
     with pytest.raises(InputError, match="--disease dengue --against cases"):
         run_backtest(programme.store, None, BacktestOptions(disease="malaria"))
+
+
+def test_the_outcomes_on_offer_are_those_that_the_traps_table_counts(programme):
+    """Most Aedes carry dengue first, but this one does not."""
+    traps = "region,trap,date,taxon,count,positive\nSouth,A,2019-06-04,Aedes hensilli,9,yes\n"
+    programme.night(reports(aedes=5), tables={"traps": traps})
+    with pytest.raises(InputError, match=r"outcome: --disease chikungunya --against traps\.$"):
+        run_backtest(programme.store, None, BacktestOptions(disease="malaria"))
