@@ -28,10 +28,10 @@ class Preview:
     """What a dry run shows about one table, export or folder."""
 
     counts: Counter[str]
-    """The number of submissions by what becomes of them."""
+    """The number of submissions for each outcome, such as being rejected for a reason."""
     labels: Counter[str]
     """The number of submissions with each expert label."""
-    apart: Counter[str]
+    unscored: Counter[str]
     """The numbers of bites, breeding sites and trap catches, which enter no score."""
     days: tuple[date, date] | None
     """The earliest and the latest date."""
@@ -40,7 +40,10 @@ class Preview:
 
 
 def preview(reading: Reading, downloads: DownloadSettings) -> Preview:
-    """Counts a reading's submissions and lists its faults, without reading or fetching a photo."""
+    """Summarises one input for a dry run: counts its submissions, and lists its faults.
+
+    No photo is opened or fetched.
+    """
     counts: Counter[str] = Counter()
     faults: dict[str, list[str]] = defaultdict(list)
     for problem in reading.problems:
@@ -64,12 +67,12 @@ def preview(reading: Reading, downloads: DownloadSettings) -> Preview:
     present = [submission for submission in reading.submissions if not submission.absent]
     labels = Counter(submission.expert_label for submission in present if submission.expert_label)
     days = {submission.observed_on for submission in reading.submissions if submission.observed_on}
-    apart: Counter[str] = Counter(
+    unscored: Counter[str] = Counter(
         submission.reported or "trap_catch"
         for submission in reading.submissions
         if submission.reported or submission.is_trap_catch
     )
-    return Preview(counts, labels, apart, (min(days), max(days)) if days else None, faults)
+    return Preview(counts, labels, unscored, (min(days), max(days)) if days else None, faults)
 
 
 def _repeat_key(row: Submission) -> tuple[object, ...]:

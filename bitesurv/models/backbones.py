@@ -271,7 +271,7 @@ class NetworkFiles:
             return self.own_weights.with_suffix(".onnx")
         return BUNDLED / "networks" / f"{self.architecture}.onnx"
 
-    def changes(self) -> bytes:
+    def changed_bytes(self) -> bytes:
         """Returns the bytes that set this network apart from the released one, for use in a digest.
 
         They are its own weights, if it has any, and its graph, if that was edited.

@@ -42,7 +42,7 @@ class Detector:
     @cached_property
     def version(self) -> str:
         """A short digest of the detector's weights and graph."""
-        return hashlib.sha256(self.files.changes()).hexdigest()[:8]
+        return hashlib.sha256(self.files.changed_bytes()).hexdigest()[:8]
 
     def detect(self, photos: Sequence[Pixels], device: Device) -> list[list[Detection]]:
         """Returns each photo's detections, the clearest first."""

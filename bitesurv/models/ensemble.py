@@ -114,7 +114,7 @@ class Ensemble:
         for key in sorted(self.arrays):
             digest.update(self.arrays[key].tobytes())
         for network in self.networks:
-            digest.update(network.changes())
+            digest.update(network.changed_bytes())
         return digest.hexdigest()[:8]
 
     @property

@@ -115,6 +115,10 @@ def _earlier_copies(earlier: pa.Table) -> dict[int, int]:
     copies = rows.filter(pc.field("kept_sha256").is_valid())
     kept = rows.filter(pc.field("sha256").isin(copies["kept_sha256"].unique()))
     pairs = copies.join(
-        kept.select(["sha256", "at"]), "kept_sha256", "sha256", "inner", "", "_kept"
+        kept.select(["sha256", "at"]),
+        "kept_sha256",
+        "sha256",
+        join_type="inner",
+        right_suffix="_kept",
     )
     return dict(zip(pairs["at"].to_pylist(), pairs["at_kept"].to_pylist(), strict=True))

@@ -15,7 +15,11 @@ from bitesurv.store.record.rows import each_row
 from bitesurv.store.record.schemas import RUNS, SETTINGS
 from bitesurv.store.record.table import RecordTable, table_before_night
 from bitesurv.store.settings import changes_to, settings_row, usable_settings
-from bitesurv.surveillance.alerts.rule_changes import AlertRules, carried_over_alerts, changes_areas
+from bitesurv.surveillance.alerts.rule_changes import (
+    AlertRules,
+    carried_over_alerts,
+    regions_differ,
+)
 
 Tables = Mapping[RecordTable, pa.Table]
 
@@ -73,7 +77,7 @@ def _carried_over_alerts(night: Night, reference: Tables) -> pa.Table:
     after = AlertRules(
         night.settings, {REGIONS: reference[REGIONS]} if REGIONS in reference else {}
     )
-    if changes_areas(before, after):
+    if regions_differ(before, after):
         # A user's table may have been read again to fit the new regions. Only the rows that it had
         # before belong to that change, so that its new rows can still raise alerts.
         refitted = {

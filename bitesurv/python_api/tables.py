@@ -81,6 +81,7 @@ class Tables:
         report.
 
         `period` is a day in the period or its name, such as `2024-W32`, and by default the latest.
+        The default `disease` is the one with the most scores in that period.
         The map needs no network, unless `tiles` names a background such as `OpenStreetMap`.
         """
         from bitesurv.python_api.risk_map import risk_map

@@ -68,7 +68,7 @@ class FeatureCache:
     ) -> None:
         self._compute = compute or (lambda views: self.network.features([v.draw() for v in views]))
         name = files.architecture + "-int8" * device.uses_int8(files)
-        if changes := files.changes():
+        if changes := files.changed_bytes():
             name += "-" + hashlib.sha256(changes).hexdigest()[:16]
         self._folder, self._files, self._device = folder / name, files, device
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.extmath import randomized_svd
 
@@ -93,7 +94,8 @@ def logistic(
     present = np.unique(targets)
     bias[present] = 0
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore"):  # The last digits need not converge.
+        # The fit is stopped early for speed, and is judged afterwards on photos that it never saw.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = LogisticRegression(C=1 / penalty, max_iter=150).fit(inputs, targets, weights)
         columns = present[1:] if len(present) == 2 else present
         kernel[:, columns], bias[columns] = fitted.coef_.T, fitted.intercept_
@@ -164,7 +166,7 @@ class TrainingSet:
         counts = np.array([len(each) for each in views])
         photo = np.repeat(np.arange(len(examples)), counts)
         plain = np.diff(photo, prepend=-1) > 0
-        classes, species = tuple(sorted({e.label for e in examples})), species_of(examples)
+        classes, species = tuple(sorted({e.label for e in examples})), species_outputs(examples)
         labels = np.array([classes.index(example.label) for example in examples])
         weights = group_weights(examples)
         raised = [recipe.head_weight(example) for example in examples]
@@ -212,11 +214,11 @@ class TrainingSet:
         return np.asarray(np.concatenate(logits)[np.argsort(order)])
 
 
-def species_of(examples: Sequence[Example]) -> Species:
-    """Returns the species head's outputs, each as its class and its species.
+def species_outputs(examples: Sequence[Example]) -> Species:
+    """Chooses the outputs of the head that names species, and returns a (class, species) for each.
 
-    Each species with enough photos gets an output, and the other species of its class share one,
-    whose species is None. A species is named only if users' photos have a relative to tell it from.
+    A species gets an output if it has enough citizens' photos, and so has another species of its
+    class. The remaining species of that class share the output (class, None).
     """
     typical = Counter((e.label, e.species) for e in like_users_photos(examples) if e.species)
     named = {pair for pair, count in typical.items() if count >= _MIN_PHOTOS_A_SPECIES}
@@ -238,7 +240,7 @@ def species_label(example: Example, species: Species) -> int:
 def targets_of(examples: Sequence[Example]) -> list[Integers]:
     """Returns the photos' class numbers and, if species can be learnt, their species numbers."""
     classes = np.unique([example.label for example in examples], return_inverse=True)[1]
-    if not (species := species_of(examples)):
+    if not (species := species_outputs(examples)):
         return [classes]
     return [classes, np.array([species_label(example, species) for example in examples])]
 

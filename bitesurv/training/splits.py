@@ -86,7 +86,10 @@ _MAX_DISTANCE = 4  # There are no pixels to check a pair on, so the hash must de
 
 
 def photo_hashes(examples: Sequence[Example]) -> Hashes:
-    """Returns the hashes that a model keeps of its photos, so that none can later test it."""
+    """Returns the perceptual hashes of a model's training photos.
+
+    The model keeps them, so that a later evaluation can leave those photos out.
+    """
     return np.unique([_fingerprint(example)[0] for example in examples])
 
 

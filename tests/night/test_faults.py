@@ -27,7 +27,7 @@ JOB = Path(__file__).parents[2] / "jobs" / "nightly.py"
 KILLED_IN_A_COMMIT = """
 import os, sys
 from bitesurv.cli.main import main
-from bitesurv.filesystems.files import DiskFiles
+from bitesurv.filesystems.disk import DiskFiles
 
 create, table, moment = DiskFiles.create, sys.argv.pop(1), sys.argv.pop(1)
 def dying(files, path, content):

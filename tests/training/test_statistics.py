@@ -10,7 +10,7 @@ from bitesurv.models.description import NEVER
 from bitesurv.training.calibration import temperature, threshold
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import Example
-from bitesurv.training.heads import fit_stack, species_of
+from bitesurv.training.heads import fit_stack, species_outputs
 from bitesurv.training.metrics import ExampleResult, ModelResults
 from bitesurv.training.splits import fold_numbers
 
@@ -92,7 +92,10 @@ def test_a_species_is_named_only_beside_a_relative_in_users_photos():
         ("culex", "Culex tarsalis", "lab"),
     ]
     examples = [Example("", b"", label, "", name, None, setting) for label, name, setting in kinds]
-    assert [name for _, name in species_of(examples * 20)] == ["Aedes aegypti", "Aedes albopictus"]
+    assert [name for _, name in species_outputs(examples * 20)] == [
+        "Aedes aegypti",
+        "Aedes albopictus",
+    ]
 
 
 def test_stored_changes_give_back_the_trained_weights(tmp_path):

@@ -70,8 +70,8 @@ def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
         stdout.print(f"  Submissions  {_counts_in_words(seen.counts)}")
         if seen.labels:
             stdout.print(f"  Labelled     {_counts_in_words(seen.labels)}")
-        if seen.apart:
-            stdout.print(f"  In no score  {_counts_in_words(seen.apart)}")
+        if seen.unscored:
+            stdout.print(f"  In no score  {_counts_in_words(seen.unscored)}")
         if seen.days:
             stdout.print(f"  Dates        {seen.days[0]} to {seen.days[1]}")
         for note in reading.notes:

@@ -86,15 +86,15 @@ class Feed(ABC):
     platform: str
     read_rows: Callable[[str, Sequence[Row], Root, Taxonomy], Reading]
 
-    def __init__(self, base_url: str, path: str, query: Row, overlap_days: float) -> None:
+    def __init__(self, base_url: str, path: str, filters: Row, overlap_days: float) -> None:
         self.path, self.overlap = path, timedelta(days=overlap_days)
         self.url = f"{base_url}/{path}".rstrip("/")
         ordered = {
-            k: sorted({*map(str, v)}) if isinstance(v, tuple) else v for k, v in query.items()
+            k: sorted({*map(str, v)}) if isinstance(v, tuple) else v for k, v in filters.items()
         }
         identity = json.dumps([self.url, {k: v for k, v in ordered.items() if v}], sort_keys=True)
         self.key = hashlib.sha256(identity.encode()).hexdigest()[:16]
-        """Identifies the feed. A changed query has a new key, so it starts from the beginning."""
+        """Identifies the feed. Other filters give a new key, so the feed starts afresh."""
 
     @abstractmethod
     def pages(self, changed_since: datetime | None, resume_at: str | None) -> Iterator[Page]:

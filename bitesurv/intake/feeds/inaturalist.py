@@ -30,8 +30,8 @@ class INaturalistFeed(Feed):
         if settings.radius_km:
             circle = settings.latitude, settings.longitude, settings.radius_km
             self._place |= zip(("lat", "lng", "radius"), map(str, circle), strict=True)
-        query = {"taxa": settings.taxa, **self._place}
-        super().__init__(settings.url, "observations", query, settings.overlap_days)
+        filters = {"taxa": settings.taxa, **self._place}
+        super().__init__(settings.url, "observations", filters, settings.overlap_days)
 
     def pages(self, changed_since: datetime | None, resume_at: str | None) -> Iterator[Page]:
         """Yields the pages of matching observations in order of id.

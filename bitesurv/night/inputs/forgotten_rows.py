@@ -17,7 +17,7 @@ from bitesurv.photos.tasks import digest_of
 from bitesurv.store.identity.names import (
     LAST_EXPORT_REVISION,
     day_digest,
-    picture_digest,
+    photo_name_digest,
     report_names,
     sighting_digest,
 )
@@ -69,7 +69,7 @@ class ForgottenRows:
 
         Otherwise they would count as loose photos, before their sheet comes or after it has gone.
         """
-        pictures = {(picture_digest(r.file), sha256) for r in theirs if (sha256 := _sha256(r))}
+        pictures = {(photo_name_digest(r.file), sha256) for r in theirs if (sha256 := _sha256(r))}
         shas = ("sha256", [sha256 for _, sha256 in pictures])
         stored = self._store.read(
             SUBMISSIONS, ["submission_id", "platform", "file", "sha256"], among=shas
@@ -77,7 +77,7 @@ class ForgottenRows:
         named = set(stored.filter(pc.field("platform") != "folder")["sha256"].to_pylist())
         pictures = {picture for picture in pictures if picture[1] not in named}
         loose = [
-            r for r in each_row(stored) if (picture_digest(r["file"]), r["sha256"]) in pictures
+            r for r in each_row(stored) if (photo_name_digest(r["file"]), r["sha256"]) in pictures
         ]
         if loose:
             request = ForgetRequest(reports=[row["submission_id"] for row in loose])
@@ -204,7 +204,7 @@ class ForgottenRows:
         """
         if not row.source:
             return False
-        markers_with = partial(self._markers.of_picture, picture_digest(row.file))
+        markers_with = partial(self._markers.of_picture, photo_name_digest(row.file))
         is_worth_reading = markers_with("")[0] in self._stored
         return is_worth_reading and markers_with(_sha256(row) or "unreadable")[1] in self._stored
 

@@ -6,7 +6,7 @@ That happens when an undone report returns, or when a photo comes both in a fold
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.store.identity.names import day_digest, file_name, picture_digest, sighting_digest
+from bitesurv.store.identity.names import day_digest, file_name, photo_name_digest, sighting_digest
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, UNDONE
@@ -21,7 +21,7 @@ def undone_rows(gone: pa.Table) -> pa.Table:
     digests = {
         "sighting": map(sighting_digest, each_row(rows)),
         "day": map(day_digest, each_row(rows)),
-        "picture": map(picture_digest, gone["file"].to_pylist()),
+        "picture": map(photo_name_digest, gone["file"].to_pylist()),
     }
     columns = {name: pa.array(values, pa.string()) for name, values in digests.items()}
     return with_columns(gone, **columns).select(UNDONE.schema.names)

@@ -1,8 +1,8 @@
 """Decides whether a row with a known id corrects a stored report, or is a new report.
 
 Volunteers often number each sheet from 1, so an id alone proves little. `docs/reports.md` states
-the rules. Where they can't tell, both reports stay. A report's "names" are the digests of its ids,
-from `names.py`.
+the rules. Where they can't tell, both reports stay. A "version" is what one input says of a report,
+in one row or several. A report's "names" are the digests of its ids, from `names.py`.
 """
 
 import re
@@ -193,7 +193,8 @@ def compare(version: Version, report: Report) -> Match:
         return Match.AGREES
     if differs.keeps_photos:
         is_anonymous = version.report_id is None and not version.owner
-        return Match.AMBIGUOUS if is_anonymous and differs.count == 3 else Match.CORRECTS
+        all_else_differs = differs.day and differs.place and differs.label
+        return Match.AMBIGUOUS if is_anonymous and all_else_differs else Match.CORRECTS
     if version.report_id is None and (differs.photos or differs.day or differs.count > 1):
         return Match.UNRELATED  # cameras reuse file names
     if differs.dataset and (differs.label or version.has_made_up_id):
@@ -201,8 +202,8 @@ def compare(version: Version, report: Report) -> Match:
     if version.owner and earlier.owner and version.day and version.day == earlier.day:
         if differs.place and differs.label and not differs.keeps_file:
             return Match.AMBIGUOUS
-        is_another = differs.photos and differs.place and not differs.keeps_file
-        return Match.MOVES if is_another else Match.CORRECTS
+        may_be_another = differs.photos and differs.place and not differs.keeps_file
+        return Match.MOVES if may_be_another else Match.CORRECTS
     if differs.count > 1 or (differs.place and version.owner != earlier.owner):
         return Match.AMBIGUOUS
     return Match.MOVES if differs.day or differs.place else Match.CORRECTS

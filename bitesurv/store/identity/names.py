@@ -63,7 +63,7 @@ def day_digest(row: Mapping[str, Any]) -> str:
     return _digest(row["alias"] or row["name"], str(row["observed_on"]))
 
 
-def picture_digest(file: str) -> str:
+def photo_name_digest(file: str) -> str:
     """Returns a digest of a photo's name, whichever folder it lies in."""
     return _digest(file_name(file))
 

@@ -15,7 +15,7 @@ from bitesurv.errors import InputError
 from bitesurv.platforms import DARWIN_CORE, PLATFORMS, WITH_UNIQUE_IDS
 from bitesurv.store.identity.names import (
     LAST_EXPORT_REVISION,
-    picture_digest,
+    photo_name_digest,
     report_names,
     sighting_digest,
 )
@@ -288,7 +288,7 @@ def _report_markers(markers: Markers, gone: pa.Table, staying: pa.Table) -> Iter
         yield from (markers.of_sighting(sighting, sender) for sender in {reporter, None})
         if row["sha256"] and row["sha256"] not in shared_photos:
             yield from markers.of_picture(
-                row["picture"] or picture_digest(row["file"]), row["sha256"]
+                row["picture"] or photo_name_digest(row["file"]), row["sha256"]
             )
         if row["sighting"]:  # it was undone, and only digests are left of it
             if reporter:

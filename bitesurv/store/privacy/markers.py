@@ -64,12 +64,13 @@ class Markers:
         """Returns the marker of a report's other versions in Mosquito Alert's yearly files."""
         return self.of("export versions", version_of)
 
-    def of_picture(self, picture: str, sha256: str) -> tuple[str, str]:
-        """Returns the two markers of a photo in any folder, from its `picture_digest`.
+    def of_picture(self, name_digest: str, sha256: str) -> tuple[str, str]:
+        """Returns two markers that find a forgotten photo again, in whichever folder it lies.
 
-        The first depends on the name alone, and says that a file is worth reading.
+        The first is of its `photo_name_digest` alone, and the second of its content too. Only the
+        second keeps a photo out. The first saves a night from hashing files of other names.
         """
-        return self.of("picture", picture), self.of("picture", picture, sha256)
+        return self.of("picture", name_digest), self.of("picture", name_digest, sha256)
 
     def of_record(self, name: str) -> str:
         """Returns the marker that keeps out a platform's record, from one of its `unique_names`."""

@@ -1,5 +1,9 @@
 """This module keeps each alert's history as a list of events: it raises, closes, retracts,
-reinstates and acknowledges alerts."""
+reinstates and acknowledges alerts.
+
+An episode is a stretch of periods in which today's data show something of note in a region, such as
+a high risk. Episodes are found anew each night, while alerts are stored, so the two are matched.
+"""
 
 import hashlib
 import itertools
@@ -85,8 +89,8 @@ class Ledger:
     ) -> Iterator[Event]:
         """Yields the new events for the alerts and episodes of one kind in one region.
 
-        An alert with an episode follows it, and one without is ended. An episode that has a message
-        and no alert raises one, or reinstates one that had ended.
+        Each alert is updated to match its episode, or ended if it has none. An episode that
+        warrants an alert and has none raises one, or reinstates one that had ended.
         """
         standing = [alert for alert in alerts if alert["event"] not in ENDED]
         episode_by_alert = {
@@ -115,7 +119,8 @@ class Ledger:
                     (
                         a
                         for a in ended
-                        if _has_same_subject(a, episode) and _is_near_in_time(a, episode, 1)
+                        if _has_same_subject(a, episode)
+                        and _is_near_in_time(a, episode, periods_before=1)
                     ),
                     None,
                 )

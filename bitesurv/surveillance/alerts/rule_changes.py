@@ -50,8 +50,11 @@ class AlertRules:
     """These regions and user's tables stand in for the store's. Any others come from the store."""
 
 
-def changes_areas(before: AlertRules, after: AlertRules) -> bool:
-    """Says whether the two sets of rules count reports in different regions."""
+def regions_differ(before: AlertRules, after: AlertRules) -> bool:
+    """Says whether the two sets of rules count reports in different regions.
+
+    Rules have a table of regions only while it is being replaced, so having one is a difference.
+    """
     old, new = (rules.settings.surveillance.regions for rules in (before, after))
     return old.h3_resolution != new.h3_resolution or REGIONS in {*before.tables, *after.tables}
 
@@ -62,10 +65,10 @@ def carried_over_alerts(store: Store, before: AlertRules, after: AlertRules) -> 
     The change of rules retracts no alert. An alert that only other regions or periods open is not
     sent. One that a new threshold opens is sent, since the user has asked for it.
     """
-    has_new_areas_or_period = changes_areas(before, after) or (
+    has_new_regions_or_period = regions_differ(before, after) or (
         before.settings.surveillance.period != after.settings.surveillance.period
     )
-    if not has_new_areas_or_period and _settings_behind_alerts(
+    if not has_new_regions_or_period and _settings_behind_alerts(
         before.settings
     ) == _settings_behind_alerts(after.settings):
         return ALERT_EVENTS.rows([])
@@ -77,7 +80,7 @@ def carried_over_alerts(store: Store, before: AlertRules, after: AlertRules) -> 
 
     def is_news(episode: Episode) -> bool:
         """Says whether an alert that the new rules open for this episode is to be sent."""
-        return not has_new_areas_or_period or (episode.kind, episode.subject) in unsent
+        return not has_new_regions_or_period or (episode.kind, episode.subject) in unsent
 
     with analysis_of(store, _as_tables(store, after) | so_far) as analysis:
         workspace = analysis.workspace

@@ -10,7 +10,7 @@ from yarl import URL
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import Reason
-from bitesurv.filesystems.files import DiskFiles
+from bitesurv.filesystems.disk import DiskFiles
 from bitesurv.intake.downloads.budget import account_of
 from bitesurv.intake.downloads.urls import INATURALIST_PHOTO_HOSTS
 from bitesurv.intake.submission import Submission
