@@ -105,6 +105,7 @@ def _case_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iter
         "week_start": week_start,
         "disease": "dengue",
         "cases": round(region.cases_a_week * random.uniform(0.6, 1.4)),
+        "origin": "local" if region.cases_a_week > 1 else "imported",
     }
 
 

@@ -47,6 +47,7 @@ def test_the_first_command_maps_the_examples_in_their_own_store():
     assert min(temperature_factors) > 1
     assert max(pathogen_factors) > 1
     assert ask(store, "from trap_counts")
+    assert ask(store, "from risk where disease = 'dengue' and circulates")
     assert "made up" in Path(store, "report/index.html").read_text()
 
     assert not Path("Ann's programme/store").exists()
