@@ -99,6 +99,10 @@ def test_the_real_exports_give_the_counts_that_their_files_hold(test_data, tmp_p
     adults = list({row["creation_time"]: row for row in adults}.values())
     validated = [row for row in adults if row["movelab_annotation"]]
 
+    # The photos of a record whose owner hides its place are not taken.
+    private = {row["gbifID"] for row in ticks if "hidden" in row["informationWithheld"]}
+    media = [row for row in media if row["gbifID"] not in private]
+
     # Each URL must lead to this test's server before anything may be fetched.
     urls = [row["identifier"] for row in media] + [row["image_url"] for row in observations]
     assert all(url.startswith(tuple(f"{host}/" for host in PHOTO_HOSTS)) for url in urls)

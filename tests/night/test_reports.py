@@ -50,8 +50,8 @@ def row(id_="1", photo="", place=GIRONA, day=MAY, reporter="ann", label="tick"):
         ({}, {"place": CADIZ, "photo": "a.jpg"}, "corrected"),
         ({"photo": "a.jgp"}, {"place": CADIZ, "label": "culex", "photo": "a.jpg"}, "corrected"),
         ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex", "photo": "old/a.jpg"}, "corrected"),
-        ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex", "photo": "b.jpg"}, "corrected"),
-        ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex"}, "corrected"),
+        ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex", "photo": "b.jpg"}, "ambiguous"),
+        ({"photo": "a.jpg"}, {"place": CADIZ, "label": "culex"}, "ambiguous"),
         (
             {"photo": "a.jpg"},
             {"place": CADIZ, "day": JUNE, "label": "culex", "photo": "a.jpg"},
