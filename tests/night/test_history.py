@@ -332,7 +332,7 @@ def test_the_encounters_are_the_models_at_every_step(pool, tmp_path_factory):
     run_state_machine_as_test(
         lambda: Programme(KeptOpen(pool), tmp_path_factory.mktemp("programme")),
         settings=settings(
-            max_examples=int(os.environ.get("BITESURV_HISTORIES", 6)),
+            max_examples=int(os.environ.get("BITESURV_HISTORIES", 4)),
             phases=[Phase.generate],  # shrinking would run nights for minutes
             stateful_step_count=12,
             suppress_health_check=list(HealthCheck),

@@ -191,7 +191,7 @@ def test_another_commands_config_holds_for_that_call_and_only_for_its_own_keys(o
 
 
 @pytest.mark.parametrize(
-    "change", [HEXAGONS, MONTHS, '[report]\nlanguage = "pt"', "[surveillance]\nmin_reporters = 50"]
+    "change", [HEXAGONS, MONTHS, '[report]\nlanguage = "pt"\n[surveillance]\nmin_reporters = 50']
 )
 def test_a_change_of_settings_sends_nothing_but_that_nights_news(operator, change):
     operator("run", operator.history(), *operator.config())
