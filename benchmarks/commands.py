@@ -66,6 +66,9 @@ COMMANDS = MAKING_THE_STORE | {
     "run-dry": f"run {FIRST_NIGHT} --store store --dry-run",
     "run-photos": "run photos --store out",
     "report": "report --store store",
+    "report-config": "report --config months.toml --store store",
+    "init": "init out",
+    "settings": "settings --store store",
     "status": "status --store store",
     "check": "check --store store",
     "sql": "sql 'select region, label, count(*) from encounters group by all' --store store",
@@ -165,6 +168,7 @@ def write_traps(folder, size):
     columns = ["Trap", "Date", "Mosquito number", "WNV Present", "Species", "Lat", "Lon"]
     pools.loc[pools["Year"] >= size.traps_since, columns].to_csv(folder / "traps.csv", index=False)
     (folder / "settings.toml").write_text('[surveillance.tables]\ntraps = "traps.csv"\n')
+    (folder / "months.toml").write_text('[surveillance]\nperiod = "month"\n')
 
 
 def copy_photos(source, target, count):
