@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bitesurv.sql_graph.relations import query_relation
-from bitesurv.store.identity.matching import Report, ReportMatcher, Version
+from bitesurv.store.identity.comparison import Report, Version
+from bitesurv.store.identity.matching import ReportMatcher
 from bitesurv.store.record.commits import Snapshot, Store, newest_rows
 from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import REPEATS, SUBMISSIONS
