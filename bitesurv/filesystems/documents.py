@@ -17,7 +17,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from bitesurv.errors import InputError
 from bitesurv.settings.night import IntakeSettings
@@ -55,11 +55,8 @@ class Document:
             return file.read(512)
 
     def sha256(self) -> str:
-        digest = hashlib.sha256()
         with self.open() as file:
-            while chunk := file.read(1 << 22):
-                digest.update(chunk)
-        return digest.hexdigest()
+            return hashlib.file_digest(cast(io.BufferedIOBase, file), "sha256").hexdigest()
 
     def size(self) -> int:
         if self.known_size is not None:

@@ -13,7 +13,7 @@ from bitesurv.store.identity.names import (
     report_names,
 )
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
-from bitesurv.store.privacy.takedowns import TAKEN_DOWN, taken_down_revisions
+from bitesurv.store.privacy.takedowns import NO_PLACE, TAKEN_DOWN, taken_down_revisions
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import FORGOTTEN
 
@@ -46,7 +46,7 @@ def _without_taken_down(submissions: Sequence[Submission], store: Store) -> Sequ
     def emptied_if_taken_down(row: Submission) -> Submission:
         """Strips a withdrawn row of its place, and empties a row older than its takedown."""
         if row.rejection is Reason.WITHDRAWN and row.platform in WITH_ACCOUNTS:
-            return replace(row, latitude=None, longitude=None, uncertainty_m=None)
+            return replace(row, **NO_PLACE)
         if not revisions:
             return row
         keys = [*report_names(row.platform, row.report_id, row.file, row.occurrence_id)]

@@ -21,7 +21,7 @@ from bitesurv.store.identity.names import (
 )
 from bitesurv.store.privacy.erasure import tables_after_erasure
 from bitesurv.store.privacy.markers import Markers
-from bitesurv.store.privacy.people import Person, find_person, rows_naming
+from bitesurv.store.privacy.people import Person, find_person, rows_naming, rows_of_same_reports
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.rows import each_row, is_among
@@ -243,7 +243,7 @@ def _whole_reports(rows: pa.Table, named: pa.Table) -> pa.Table:
 
     That includes versions that have ids of their own, and those that came as a photo in a folder.
     """
-    own = rows.filter(is_among("report", named["report"]))
+    own = rows_of_same_reports(rows, named)
     # Each record of Mosquito Alert's API is a report of its own, whenever it was made.
     from_api = rows.filter(pc.field("revision") > LAST_EXPORT_REVISION)["report"]
     exported = own.filter(~is_among("report", from_api))
@@ -252,7 +252,7 @@ def _whole_reports(rows: pa.Table, named: pa.Table) -> pa.Table:
         | is_among("version_of", exported["version_of"])
         | (is_among("version_of", own["version_of"]) & ~is_among("report", from_api))
     )
-    return rows.filter(is_among("report", related["report"]))
+    return rows_of_same_reports(rows, related)
 
 
 def _person_markers(markers: Markers, name: str, asked: set[str], person: Person) -> Iterator[str]:

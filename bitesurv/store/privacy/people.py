@@ -42,29 +42,29 @@ def find_person(rows: pa.Table, named: pa.Table) -> Person:
 
     It follows their account, and then each of their names that nobody else has.
     """
-    own = _rows_of_same_reports(rows, named)
+    own = rows_of_same_reports(rows, named)
     with_accounts = pc.field("platform").isin(WITH_ACCOUNTS)
     accounts = _pseudonyms_in(own, "account")
-    own = _rows_of_same_reports(
+    own = rows_of_same_reports(
         rows, pa.concat_tables([own, rows_naming(rows, accounts, ("account",))])
     )
     names = _pseudonyms_in(own.filter(with_accounts), *NAME_COLUMNS)
-    same_name = _rows_of_same_reports(
+    same_name = rows_of_same_reports(
         rows, rows_naming(rows.filter(with_accounts), names, NAME_COLUMNS)
     )
     same_name = same_name.filter(~is_among("report", own["report"]))
-    strangers = _rows_of_same_reports(
+    strangers = rows_of_same_reports(
         same_name,
         rows_naming(same_name, _pseudonyms_in(same_name, *NAME_COLUMNS) - names, NAME_COLUMNS),
     )
     shared = names & _pseudonyms_in(strangers, *NAME_COLUMNS)
     same_name = same_name.filter(~is_among("report", strangers["report"]))
-    doubtful = _rows_of_same_reports(same_name, rows_naming(same_name, shared, NAME_COLUMNS))
+    doubtful = rows_of_same_reports(same_name, rows_naming(same_name, shared, NAME_COLUMNS))
     theirs = pa.concat_tables([own, same_name.filter(~is_among("report", doubtful["report"]))])
     return Person(theirs, accounts, names - shared - accounts, doubtful)
 
 
-def _rows_of_same_reports(rows: pa.Table, chosen: pa.Table) -> pa.Table:
+def rows_of_same_reports(rows: pa.Table, chosen: pa.Table) -> pa.Table:
     """Returns all `rows` of the reports that the `chosen` rows belong to."""
     return rows.filter(is_among("report", chosen["report"]))
 

@@ -18,8 +18,8 @@ from bitesurv.store.record.commits import Store
 from bitesurv.store.record.rows import each_row, is_among, with_columns
 from bitesurv.store.record.schemas import SUBMISSIONS
 
-_NO_PLACE: dict[str, Any] = dict.fromkeys(("latitude", "longitude", "uncertainty_m"))
-TAKEN_DOWN: dict[str, Any] = _NO_PLACE | {
+NO_PLACE: dict[str, Any] = dict.fromkeys(("latitude", "longitude", "uncertainty_m"))
+TAKEN_DOWN: dict[str, Any] = NO_PLACE | {
     **dict.fromkeys(("expert_subject", "expert_label", "expert_species", "expert_taxon")),
     **dict.fromkeys(("guess", "reported")),
     "file": "",
@@ -64,7 +64,7 @@ def erase_taken_down(store: Store) -> None:
     staying = pa.concat_tables(
         [
             rows.filter(~is_exposed),
-            _with_values(rows.filter(is_obscured), _NO_PLACE),
+            _with_values(rows.filter(is_obscured), NO_PLACE),
             _with_values(gone, emptied),
         ]
     )
