@@ -8,7 +8,9 @@ from unittest import mock
 import pytest
 from hypothesis import settings
 
+from bitesurv.executor.libraries import loading_libraries
 from tests.servers import BUCKET, ObjectServer
+from tests.workers import POOL
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
@@ -55,6 +57,17 @@ def pytest_make_parametrize_id(val, argname):
     """Names bytes by their argument, since a gzip file, zip or workbook holds the time of its
     making, and xdist refuses workers whose ids differ. Pytest already names dates in this way."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Collecting imports every library, whose objects the garbage collector need never scan."""
+    with loading_libraries():
+        return (yield)
+
+
+def pytest_sessionfinish():
+    POOL.close()
 
 
 def pytest_collection_modifyitems(items):

@@ -16,6 +16,7 @@ from bitesurv.demo.job import TASKS, write_models
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.settings import Settings
+from tests.workers import kept_pool
 
 
 @cache
@@ -44,7 +45,7 @@ def night(store, *inputs, server=None, mirrors=None, chosen=None, tables=None, *
         downloads=downloads,
         night={"max_photos_without_ray": 999},
     )
-    return run_night(Job(list(map(str, inputs)), str(store), settings), Progress())
+    return run_night(Job(list(map(str, inputs)), str(store), settings), Progress(), kept_pool())
 
 
 def query(store, sql):

@@ -1,7 +1,6 @@
 import pytest
 
 from bitesurv.clock import utc_now
-from bitesurv.executor.pool import Pool
 from bitesurv.intake import read_inputs
 from bitesurv.intake.submission import Reading
 from bitesurv.models.model_set import ModelSet
@@ -12,12 +11,7 @@ from bitesurv.settings import Settings
 from bitesurv.store.opening import open_store
 from bitesurv.store.runs import logged_run
 from tests.demo.nights import models
-
-
-@pytest.fixture(scope="session")
-def pool():
-    with Pool(None, max_photos_without_ray=10_000) as shared:
-        yield shared
+from tests.workers import kept_pool
 
 
 @pytest.fixture
@@ -32,7 +26,7 @@ def inbox(tmp_path):
 
 
 @pytest.fixture
-def run(store, pool):
+def run(store):
     """A night up to its commit. It returns the tally, and how many photos each stage took."""
 
     def night(
@@ -44,7 +38,8 @@ def run(store, pool):
         intake = read_inputs(list(map(str, inputs)), None, settings.intake)
         intake.readings.append(Reading("", "rows", list(submissions)))
         given = Inputs(ModelSet.load(settings.models), intake)
-        with logged_run(opened, settings, utc_now()) as logged:
+        with kept_pool() as pool, logged_run(opened, settings, utc_now()) as logged:
+            pool.max_photos_without_ray = 10_000
             context = Night(opened, settings, given.models, pool, logged, progress)
             tally = record_night(context, given, reclassify)
         return tally, {stage: count.total for stage, count in progress.stages.items()}

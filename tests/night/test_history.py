@@ -34,6 +34,7 @@ from bitesurv.store.settings import stored_settings
 from bitesurv.store.upkeep import sweep_photos
 from tests.demo.nights import drawing, models
 from tests.nights import encoded, encounters, outcomes, review
+from tests.workers import kept_pool
 
 PICTURES = 6  # few, so that reports often share one. The model calls each of them `aedes`
 REPORTERS = ("ann", "bob", "cy")
@@ -114,26 +115,10 @@ def without_publishing():
     return mock.patch("bitesurv.pipeline.publish", return_value=mock.Mock(built_at=None))
 
 
-class KeptOpen:
-    """A pool that the end of a night leaves running, since starting workers takes longest."""
-
-    def __init__(self, pool):
-        self.pool = pool
-
-    def __getattr__(self, name):
-        return getattr(self.pool, name)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        pass
-
-
 class Programme(RuleBasedStateMachine):
-    def __init__(self, pool, folder):
+    def __init__(self, folder):
         super().__init__()
-        self.pool, self.folder, self.store = pool, folder, folder / "store"
+        self.folder, self.store = folder, folder / "store"
         self.numbers = itertools.count(1)
         self.nights, self.sent, self.reviews = {}, [], {}
         self.forgotten = set()  # of reports and reporters
@@ -250,7 +235,7 @@ class Programme(RuleBasedStateMachine):
         given = self.new_settings(data) if not self.settings or data.draw(st.booleans()) else None
         job = Job([str(sheet)], str(self.store), given)
         with without_publishing():  # `compare` reads the record itself
-            run_night(job, Progress(), self.pool)
+            run_night(job, Progress(), kept_pool())
         self.nights[standing_runs(open_store(self.store))[-1]["run_id"]] = self.sheets[sheet]
         self.compare()
 
@@ -328,9 +313,9 @@ class Programme(RuleBasedStateMachine):
         assert [fault for fault in faults if "published.json" not in fault] == []
 
 
-def test_the_encounters_are_the_models_at_every_step(pool, tmp_path_factory):
+def test_the_encounters_are_the_models_at_every_step(tmp_path_factory):
     run_state_machine_as_test(
-        lambda: Programme(KeptOpen(pool), tmp_path_factory.mktemp("programme")),
+        lambda: Programme(tmp_path_factory.mktemp("programme")),
         settings=settings(
             max_examples=int(os.environ.get("BITESURV_HISTORIES", 4)),
             phases=[Phase.generate],  # shrinking would run nights for minutes

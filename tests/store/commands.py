@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from bitesurv.cli.main import main
+from bitesurv.executor.pool import Pool
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.settings import Settings
@@ -15,6 +16,7 @@ from bitesurv.sql_graph.relations import PUBLISHED
 from bitesurv.store.opening import require_store
 from bitesurv.store.published import published_tables
 from tests.demo.nights import models
+from tests.workers import kept_pool
 
 HEADER = "report_id,photo,lat,lon,date,reporter,label\n"
 NORTH, SOUTH = "5.5,10.5", "3.5,10.5"
@@ -24,7 +26,7 @@ def night(store, *inputs, regions=None, cases=None, reclassify=False, **sections
     usual = {"models": models(), "downloads": {"enabled": False}}
     settings = Settings(surveillance={"tables": {"cases": cases}}, **usual | sections)
     job = Job(list(map(str, inputs)), str(store), settings, None, regions, None, reclassify)
-    return run_night(job, Progress())
+    return run_night(job, Progress(), kept_pool())
 
 
 def command(*arguments, status=0):
@@ -33,6 +35,7 @@ def command(*arguments, status=0):
     with (
         mock.patch.object(sys, "argv", ["bitesurv", *map(str, arguments)]),
         mock.patch("signal.signal"),
+        mock.patch("bitesurv.executor.pool.Pool", kept_pool if arguments[0] == "run" else Pool),
         contextlib.redirect_stdout(output),
         contextlib.redirect_stderr(output),
         pytest.raises(SystemExit) as ended,

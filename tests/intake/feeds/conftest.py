@@ -3,7 +3,7 @@ import pytest
 from bitesurv.intake.feeds import inaturalist, mosquito_alert
 from tests.intake.feeds.platforms import INaturalist, MosquitoAlert
 from tests.intake.server import serving
-from tests.night.conftest import pool, run, store  # noqa: F401
+from tests.night.conftest import run, store  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
