@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ def render_report(workspace: Workspace) -> str:
     species = workspace.value(
         "select coalesce(list(distinct species order by species), []) from shown_distribution"
     )
+
+    def taxon_name(taxon: str) -> str:
+        return capitalised(words.name(workspace.taxonomy.words(taxon)))
+
     data = {
         "locale": words.tag,
         "messages": words.messages,
@@ -48,19 +53,17 @@ def render_report(workspace: Workspace) -> str:
         "feeds": [feed.id for feed in feeds],
         "diseases": diseases,
         "species": species,
-        "taxa": [
-            {"id": label, "name": capitalised(words.name(workspace.taxonomy.words(label)))}
-            for label in workspace.labels
-        ],
+        "taxa": [{"id": label, "name": taxon_name(label)} for label in workspace.labels],
         "built": today.isoformat(),
         **_script_constants(workspace),
         **tables.packed_tables(workspace, [disease["id"] for disease in diseases], species),
     }
     return (
-        _template_environment(workspace, words)
+        _template_environment(settings.report.language)
         .get_template("page.html")
         .render(
             settings=settings,
+            taxon_name=taxon_name,
             latest=periods[current] if periods else None,
             just_begun=periods[newest] if newest != current else None,
             feeds=feeds,
@@ -118,8 +121,11 @@ def _scripts() -> Markup:
     return Markup("\n".join(path.read_text(encoding="utf-8") for path in paths))
 
 
-def _template_environment(workspace: Workspace, words: Words) -> jinja2.Environment:
-    """Returns the Jinja environment, with filters that write in the report's language."""
+@cache
+def _template_environment(language: str) -> jinja2.Environment:
+    """Returns the Jinja environment, with filters that write in this language. It is kept, since
+    compiling the templates takes far longer than filling them in."""
+    words = Words(language)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         extensions=["jinja2.ext.i18n"],
@@ -135,7 +141,6 @@ def _template_environment(workspace: Workspace, words: Words) -> jinja2.Environm
         "percent": words.percent,
         "day": words.day,
         "listed": words.listed,
-        "taxon": lambda taxon: words.name(workspace.taxonomy.words(taxon)),
         "capitalised": capitalised,
     }
     return templates

@@ -5,7 +5,7 @@ species that have been named in its region.
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -30,14 +30,14 @@ def list_taxa(workspace: Workspace) -> dict[str, Columns]:
     vectors."""
     taxonomy, diseases = workspace.taxonomy, workspace.diseases
     roots = set(map(taxonomy.root, workspace.labels))
-    taxa = [asdict(row) | {"is_root": row.taxon in roots} for row in taxonomy.taxa.values()]
+    taxa = [vars(row) | {"is_root": row.taxon in roots} for row in taxonomy.taxa.values()]
     lineages = [
         {"taxon": taxon, "ancestor": ancestor}
         for taxon in taxonomy.taxa
         for ancestor in taxonomy.lineage(taxon)
     ]
     weights = [
-        {"disease": disease, "position": position, "taxon": taxon, **asdict(weight)}
+        {"disease": disease, "position": position, "taxon": taxon, **vars(weight)}
         | diseases.limits(disease, taxon)
         for position, disease in enumerate(diseases.names)
         for taxon in taxonomy.taxa
