@@ -13,7 +13,9 @@ else
 endif
 
 # The tests start hundreds of processes, which would each compile the package where Python may write
-# no bytecode. Many wait for a server, so three at a time keep two cores busy.
+# no bytecode. Many wait for a server, so three at a time keep two cores busy. More threads
+# for matrices would only spin.
+test: export OPENBLAS_NUM_THREADS = 1
 test: $(VENV)/.test
 	$(BIN)/python -m compileall -q bitesurv
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-import duckdb
 import pytest
 
+from bitesurv.sql_graph.database import shared_database
 from bitesurv.sql_graph.relations import relations_read_by
 
 FILES = sorted((Path(__file__).parents[2] / "sql").glob("*/*.sql"))
@@ -21,7 +21,7 @@ def nodes(tree):
 
 def parsed_inputs(query):
     """The tables that a query reads, without those that it defines itself."""
-    [(text,)] = duckdb.connect().execute("select json_serialize_sql(?)", [query]).fetchall()
+    [(text,)] = shared_database().execute("select json_serialize_sql(?)", [query]).fetchall()
     tree = json.loads(text)
     assert not tree["error"], tree
     own = {cte["key"] for node in nodes(tree) for cte in node.get("cte_map", {}).get("map", ())}
