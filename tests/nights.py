@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -93,12 +94,22 @@ def outcomes(store, columns="* exclude (run_id, received_at, night, report)"):
         return relations.execute(f"select {columns} from outcomes order by file, sha256").fetchall()
 
 
-def encounters(store, columns="label, latitude, observed_on::text", table="encounters"):
-    """Straight from the record, which is quicker than publishing."""
+@contextmanager
+def analysed(store):
+    """Yields a function that reads tables from the record, which is quicker than publishing."""
+
+    def select(columns="label, latitude, observed_on::text", table="encounters"):
+        return workspace.execute(f"select {columns} from {table} order by all").fetchall()
+
     with Workspace() as workspace:
         load_record(workspace, open_store(store), [SUBMISSIONS, VERDICTS, REVIEWS])
         workspace.configure(Settings(surveillance={"regions": {"h3_resolution": 0}}))
-        return workspace.execute(f"select {columns} from {table} order by all").fetchall()
+        yield select
+
+
+def encounters(store, *columns_and_table):
+    with analysed(store) as select:
+        return select(*columns_and_table)
 
 
 def review(store, submission_id, action, label="anopheles", undoes=None):

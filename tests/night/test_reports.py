@@ -9,7 +9,7 @@ from bitesurv.intake import read_inputs
 from bitesurv.night.dry_run import count_changes
 from bitesurv.settings import Settings
 from tests.intake.platforms.test_exports import OBSERVATION, OCCURRENCE, REPORT, text
-from tests.nights import contents, encounters, picture
+from tests.nights import analysed, contents, encounters, picture
 
 HEADER = "report_id,photo,latitude,longitude,date,reporter,label"
 GIRONA, CADIZ, OSLO = "42,2.8", "36.5,-6.3", "60,10.7"
@@ -115,8 +115,9 @@ def test_a_later_row_under_the_same_id(run, sheet, store, first, second, expecte
     assert changes(tally) == {expected: 1}
     assert foreseen == tally.reports
     both_stay = expected in ("new", "ambiguous")
-    assert encounters(store) == sorted([facts(second), *[facts(first)] * both_stay])
-    marked = encounters(store, "problems::text like '%correction%'", "photos")
+    with analysed(store) as select:
+        assert select() == sorted([facts(second), *[facts(first)] * both_stay])
+        marked = select("problems::text like '%correction%'", "photos")
     assert set(marked) == {(expected == "ambiguous",)}
     assert changes(run(later)[0]) == {"unchanged": 1}
 
@@ -136,7 +137,8 @@ def test_sheets_that_each_start_from_1_lose_no_report(run, sheet, store, reporte
     }[nights]
     for night in inputs:
         run(*night)
-    assert len(set(encounters(store))) == len(encounters(store)) == 6
+    found = encounters(store)
+    assert len(set(found)) == len(found) == 6
     assert changes(run(sheet(*june), sheet(*may))[0]) == {"unchanged": 6}
     assert len(set(encounters(store, "submission_id", "photos"))) == 6
 
