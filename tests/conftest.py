@@ -76,7 +76,12 @@ def pytest_collection_modifyitems(items):
         "test_faults.py",
         "test_commands.py",
         "test_reports.py",
+        "test_forget_wholly.py",
+        "test_settings.py",
+        "test_page.py",
         "test_forget.py",
         "test_team.py",
+        "test_damage.py",
+        "test_migration.py",
     )
-    items.sort(key=lambda item: item.path.name not in slowest)
+    items.sort(key=lambda item: (*slowest, item.path.name).index(item.path.name))
