@@ -19,7 +19,7 @@ from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import NUMPY_OPS, Ensemble, class_logits
 from bitesurv.models.network import Crop, Device, pooled
-from bitesurv.photos.framing import Pixels
+from bitesurv.photos.framing import Edges, Pixels
 
 
 @dataclass(frozen=True)
@@ -126,18 +126,18 @@ def cell_values(target: ExplanationTarget) -> list[Floats]:
 _UNSEEN = (0, 0, 0, 200)
 
 
-def overlay_png(heat: Floats, part: Pixels, whole: Pixels) -> bytes:
-    """Returns a translucent PNG of the heat map, to lay over the `whole` photo.
+def overlay_png(heat: Floats, edges: Edges, size: tuple[int, ...]) -> bytes:
+    """Returns a translucent PNG of the heat map, to lay over a photo of this width and height.
 
-    `heat` covers only `part`, which must be a slice of `whole`. The rest, which the model did not
-    see, is darkened.
+    `heat` covers the part within `edges`. The rest, which the model did not see, is darkened.
     """
-    top, left = np.unravel_index(part.ctypes.data - whole.ctypes.data, whole.shape)[:2]
-    levels = (255 * heat / max(heat.max(), 1e-9)).astype(np.uint8)
+    left, top, right, bottom = np.multiply(edges, size * 2).round().astype(int).tolist()
+    fitted = cv2.resize(heat, (right - left, bottom - top), interpolation=cv2.INTER_AREA)
+    levels = (255 * fitted / max(fitted.max(), 1e-9)).astype(np.uint8)
     colours = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1]
-    overlay = np.full((*whole.shape[:2], 4), _UNSEEN, np.uint8)
+    overlay = np.full((*size[::-1], 4), _UNSEEN, np.uint8)
     opacity = np.full_like(levels, 130)
-    overlay[top : top + len(part), left : left + part.shape[1]] = np.dstack([colours, opacity])
+    overlay[top:bottom, left:right] = np.dstack([colours, opacity])
     buffer = io.BytesIO()
     Image.fromarray(overlay).save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()

@@ -13,10 +13,11 @@ from bitesurv.executor.backend import usable_cores
 from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam
 from bitesurv.models.arrays import Floats
 from bitesurv.models.classifier import Classifier
+from bitesurv.models.gate import Frame
 from bitesurv.models.network import Crop, Device
 from bitesurv.models.predictor import load_predictor
-from bitesurv.photos.decode import decode_photo, working_pixels
-from bitesurv.photos.framing import Pixels, grey, without_bars
+from bitesurv.photos.decode import decode_photo
+from bitesurv.photos.framing import grey
 from bitesurv.settings import Settings
 
 
@@ -41,25 +42,25 @@ class ExplainJob:
 
         All the photos are read first, so that an unreadable one is reported before any slow work.
         """
-        working_copies = [self._working_copy(photo) for photo in photos]
+        frames = [self._frame(photo) for photo in photos]
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Can't write to {folder}: {error.strerror}.") from error
-        for photo, copy, name in zip(photos, working_copies, _figure_names(photos), strict=True):
-            target = self.target(working_pixels(copy))
+        for photo, frame, name in zip(photos, frames, _figure_names(photos), strict=True):
+            target = self.target(frame)
             title = f"{photo.name}: {_describe_answer(target)}"
             draw_figure(target, self.maps(target), title, folder / name)
             yield title, folder / name
 
-    def target(self, pixels: Pixels) -> ExplanationTarget:
+    def target(self, frame: Frame) -> ExplanationTarget:
         """Chooses the model, the crop and the label to explain for this photo."""
         device = Device(usable_cores())
         if self.model:
-            model, crop = self.model, Crop(without_bars(pixels))
+            model, crop = self.model, Crop(frame.picture)
         else:
             predictor = load_predictor(self.settings.models, device)
-            [gated] = predictor.gate([pixels])
+            [gated] = predictor.gate([frame])
             model = (
                 predictor.models.classifiers[gated.subject]
                 if gated.subject
@@ -85,13 +86,16 @@ class ExplainJob:
             "KernelSHAP": superpixels.kernel_shap(),
         }
 
-    def _working_copy(self, photo: Path) -> bytes:
-        """Reads a photo file into a working copy, or raises an `InputError` that names the file."""
+    def _frame(self, photo: Path) -> Frame:
+        """Reads a photo file as the night would, or raises an `InputError` that names the file."""
         limit = self.settings.photos.max_bytes
         try:
             if photo.stat().st_size > limit:
                 raise InputError(f"{photo} has over {limit:,} bytes.")
-            return decode_photo(photo.read_bytes(), self.settings.photos).working_copy
+            decoded = decode_photo(photo.read_bytes(), self.settings.photos)
+            if self.model:
+                return Frame(decoded.pixels)
+            return load_predictor(self.settings.models, Device(usable_cores())).gate.frame(decoded)
         except OSError as error:
             raise InputError(f"Can't read {photo}: {error.strerror}.") from error
         except UnusableError as error:

@@ -24,8 +24,8 @@ from bitesurv.store.runs import standing_runs
 from bitesurv.store.settings import settings_for_call
 from bitesurv.store.working_copies import (
     expected_working_copies,
-    missing_working_copies,
-    unreadable_working_copies,
+    picture_paths,
+    unreadable_pictures,
 )
 
 
@@ -98,17 +98,19 @@ def _check_record(store: Store, findings: Findings, snapshot: Snapshot) -> None:
 
 
 def _check_photos(store: Store, settings: StoreSettings, findings: Findings) -> None:
-    """Verifies the working copies and the downloads, and adds their faults to `findings`."""
+    """Verifies the working copies, close-ups and downloads, and notes their faults."""
     files, rows = store.files, store.read(SUBMISSIONS, ["sha256", "file"]).drop_null().to_pydict()
     shas = expected_working_copies(store, set(rows["sha256"]), settings.kept_since(utc_now()))
-    missing = missing_working_copies(files, shas)
-    for sha256 in sorted(unreadable_working_copies(files, shas)):
+    pictures = picture_paths(store, shas)
+    unreadable = unreadable_pictures(files, pictures)
+    damaged = files.existing(unreadable)
+    for path in sorted(unreadable):
         fault, remedy = (
-            ("is missing", "Run") if sha256 in missing else ("is damaged", "Delete it and run")
+            ("is damaged", "Delete it and run") if path in damaged else ("is missing", "Run")
         )
         findings.faults.append(
-            f"{files.url(layout.working_copy_path(sha256))} {fault}. {remedy} the input that has "
-            "its original, or copy it from a backup."
+            f"{files.url(path)} {fault}. {remedy} the input that has its original, or copy it "
+            "from a backup."
         )
     contents: dict[str, set[str]] = {}
     for sha256, file in zip(rows["sha256"], rows["file"], strict=True):
@@ -120,7 +122,7 @@ def _check_photos(store: Store, settings: StoreSettings, findings: Findings) -> 
             findings.faults.append(
                 f"{files.url(path)} is damaged. Delete it: it is only a download."
             )
-    findings.files += len(shas) + len(downloads)
+    findings.files += len(pictures) + len(downloads)
 
 
 def _published_faults(files: Files) -> Iterator[str]:

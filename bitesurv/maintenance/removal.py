@@ -24,7 +24,7 @@ class Removal(Generic[Change]):
     change: Change
     """What the command removed from the record."""
     files: int
-    """How many working copies and downloads were deleted."""
+    """How many working copies, close-ups and downloads were deleted."""
     published: PublishResult
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from bitesurv.errors import IncompleteError
 from bitesurv.models.classifier import Classifier, Scores, decide, species_probabilities
-from bitesurv.models.gate import Gate, GateResult
+from bitesurv.models.gate import Frame, Gate, GateResult
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import Device
 from bitesurv.models.prediction import Prediction, Probabilities
@@ -28,8 +28,8 @@ class Predictor:
     models: ModelSet
     device: Device
 
-    def predict(self, photos: Sequence[Pixels]) -> list[Prediction]:
-        """Returns the models' answer for each photo."""
+    def predict(self, photos: Sequence[Frame | Pixels]) -> list[Prediction]:
+        """Returns the models' answer for each photo. `gate.frame` makes a decoded photo's frame."""
         gated = self.gate(photos)
         results = [self._from_gate(photo) for photo in gated]
         full = self.models.settings.full_ensemble
@@ -47,10 +47,10 @@ class Predictor:
                     results[number] = _with_conditions(results[number], conditions, scores)
         return results
 
-    def gate(self, photos: Sequence[Pixels]) -> list[GateResult]:
-        """Returns each photo's subject and the crop to classify, without classifying it."""
-        models = self.models
-        return Gate(models.gate, models.detector, models.settings, self.device)(photos)
+    @property
+    def gate(self) -> Gate:
+        """The first step, which gives each photo's subject and the crop to classify."""
+        return Gate(self.models.gate, self.models.detector, self.models.settings, self.device)
 
     def _from_gate(self, photo: GateResult) -> Prediction:
         """Returns a prediction that holds only the gate's result, and no label yet."""

@@ -1,14 +1,108 @@
-"""This is the task that a night's workers run to classify a batch of working copies."""
+"""These are the tasks in which a night's workers run the models.
 
-from collections.abc import Sequence
-from dataclasses import asdict
+On a CPU, one task takes a batch from its files to its answers. The other task classifies pictures
+that are in the store already: on a GPU, after a killed night, and for `--reclassify`.
+"""
 
+import hashlib
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from bitesurv.errors import UnusableError
 from bitesurv.filesystems.files import Files
+from bitesurv.filesystems.roots import PhotoSource
+from bitesurv.models.gate import Frame
 from bitesurv.models.network import Device, gpu_fault
-from bitesurv.models.predictor import load_predictor
-from bitesurv.photos.tasks import load_working_copy
-from bitesurv.settings.night import ModelSettings
+from bitesurv.models.predictor import Predictor, load_predictor
+from bitesurv.photos.close_ups import CloseUp
+from bitesurv.photos.decode import UndecodableError
+from bitesurv.photos.quality import quality_rejection
+from bitesurv.photos.tasks import FileDigest, inspect_photo, load_working_copy, undecodable_columns
+from bitesurv.settings.night import ModelSettings, PhotoSettings
 from bitesurv.store.record.schemas import box_cell
+from bitesurv.store.working_copies import read_close_ups, write_pictures
+
+Row = dict[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class InspectedBatch:
+    """What a worker found in a batch of photo files."""
+
+    contents: list[FileDigest]
+    """This has one item for each file, in order."""
+    inspections: list[Row] = field(default_factory=list)
+    """These are rows of `inspections`."""
+    answers: list[Row] = field(default_factory=list)
+    """These are rows of `pending_predictions`."""
+    unanswered: list[Row] = field(default_factory=list)
+    """These are the inspections of the new photos that were left for another task to classify."""
+
+
+@dataclass(frozen=True)
+class InspectionTask:
+    """Takes a batch of photo files from reading to answers. It is cheap to send to a worker."""
+
+    files: Files
+    photos: PhotoSettings
+    timeout_s: float
+    models: ModelSettings
+    version: str
+    classifies: bool
+    """If this is false, the task stops when the pictures are stored."""
+
+    def __call__(self, sources: Sequence[PhotoSource]) -> InspectedBatch:
+        """Stores each photo's pictures, and classifies those that are new and good enough.
+
+        A photo is new if the store had no working copy of it, which is quick to ask in any store.
+        """
+        predictor = load_predictor(self.models, Device(), self.version)
+        if not sources:
+            # The pool sends an empty batch before it blames a photo for a crash of the models.
+            predictor.predict([np.zeros((64, 64, 3), np.uint8)])
+        batch = InspectedBatch([])
+        stored: list[tuple[Row, Frame, Future[bool]]] = []
+        # Writing waits on a disk or a server, so it overlaps the next decode.
+        with ThreadPoolExecutor(4) as writers:
+            for source in sources:
+                try:
+                    content = source.read(self.photos.max_bytes)
+                except UnusableError as error:
+                    batch.contents.append(FileDigest(None, error.reason, error.detail))
+                    continue
+                sha256 = hashlib.sha256(content).hexdigest()
+                batch.contents.append(FileDigest(sha256))
+                try:
+                    row, working_copy, frame = self._inspect(content, predictor)
+                except UndecodableError as error:
+                    row = undecodable_columns(error)
+                else:
+                    close_ups = [close_up.jpeg for close_up in frame.close_ups]
+                    is_new = writers.submit(
+                        write_pictures, self.files, sha256, working_copy, close_ups
+                    )
+                    stored.append((row, frame, is_new))
+                row["sha256"] = sha256
+                batch.inspections.append(row)
+        frames = {}
+        for row, frame, is_new in stored:
+            if is_new.result() and not quality_rejection(row, self.photos):
+                if self.classifies:
+                    frames[str(row["sha256"])] = frame
+                else:
+                    batch.unanswered.append(row)
+        batch.answers.extend(_answers(predictor, self.version, frames))
+        return batch
+
+    def _inspect(self, content: bytes, predictor: Predictor) -> tuple[Row, bytes, Frame]:
+        """Returns a photo's inspection, working copy and frame, and lets go of its original."""
+        photo, row = inspect_photo(content, self.photos, self.timeout_s)
+        frame, detector = predictor.gate.frame(photo, self.timeout_s), predictor.models.detector
+        row |= {"close_ups": len(frame.close_ups), "detector": detector and detector.version}
+        return row, photo.working_copy, frame
 
 
 def classify_working_copies(
@@ -18,20 +112,27 @@ def classify_working_copies(
     shas: Sequence[str],
     *,
     gpu: bool,
-) -> tuple[list[dict[str, object]], str | None]:
-    """Classifies photos' working copies, and returns their rows of `pending_predictions`.
+) -> tuple[list[Row], str | None]:
+    """Classifies photos from their stored pictures, and returns rows of `pending_predictions`.
 
     It also returns why a GPU that was asked for could not be used, if so. A photo whose working
     copy is lost gets no row.
     """
     fault = gpu_fault() if gpu else None
     predictor = load_predictor(settings, Device(gpu=gpu and not fault), version)
-    loaded = ((sha256, load_working_copy(files, sha256)) for sha256 in shas)
-    photos = {sha256: pixels for sha256, pixels in loaded if pixels is not None}
+    frames = {
+        sha256: Frame(pixels, list(map(CloseUp.from_jpeg, read_close_ups(files, sha256))))
+        for sha256 in shas
+        if (pixels := load_working_copy(files, sha256)) is not None
+    }
+    return _answers(predictor, version, frames), fault
+
+
+def _answers(predictor: Predictor, version: str, frames: Mapping[str, Frame]) -> list[Row]:
+    """Classifies frames, which are given by checksum, and returns rows of `pending_predictions`."""
+    results = predictor.predict([*frames.values()]) if frames else []
     rows = []
-    for sha256, result in zip(
-        photos, predictor.predict([*photos.values()]) if photos else (), strict=True
-    ):
+    for sha256, result in zip(frames, results, strict=True):
         predictions = [
             {"model": prediction.model, "class": name, "probability": probability}
             for prediction in result.predictions
@@ -41,4 +142,4 @@ def classify_working_copies(
         rows.append(
             asdict(result) | key | {"predictions": predictions, "box": box_cell(result.box)}
         )
-    return rows, fault
+    return rows

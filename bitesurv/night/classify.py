@@ -1,7 +1,8 @@
 """The classify stage gives each new photo a label or a reason to reject it.
 
 The quality gates come first. A photo that passes them goes through the subject gate and that
-subject's classifier in one pass.
+subject's classifier in one pass. On a CPU, the task that inspects a new photo has done that
+already, so this stage runs the models only on what is left, from the store's pictures.
 """
 
 from collections.abc import Iterator
@@ -14,11 +15,11 @@ import pyarrow.compute as pc
 
 from bitesurv.errors import UnusableError
 from bitesurv.executor.pool import batched
-from bitesurv.models.network import gpu_runtime_installed
 from bitesurv.models.tasks import classify_working_copies
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
 from bitesurv.photos.quality import IRRELEVANT, quality_rejection
+from bitesurv.store.record.commits import newest_rows
 from bitesurv.store.record.rows import is_among
 from bitesurv.store.record.schemas import PENDING_PREDICTIONS
 
@@ -58,7 +59,8 @@ def classify(night: Night, inspection: Inspection) -> Classified:
 
     with night.checkpoints:
         _predict_on_workers(night, photos_to_predict(), inspection.at_most)
-    answers = pa.concat_tables([resumed, night.checkpoints.saved(PENDING_PREDICTIONS)])
+    # Two workers may each have been given a file with the same bytes.
+    answers = newest_rows([resumed, night.checkpoints.saved(PENDING_PREDICTIONS)], ["sha256"])
     answers = answers.filter(~is_among("sha256", pa.array(defects, pa.string())))
     irrelevant = answers.filter(pc.field("subject").is_null())["sha256"].to_pylist()
     defects |= dict.fromkeys(irrelevant, IRRELEVANT)
@@ -75,7 +77,7 @@ def _predict_on_workers(night: Night, shas: Iterator[str], at_most: int) -> None
     """
     if (first := next(shas, None)) is None:
         return
-    gpu = night.pool.backend.gpus > 0 and gpu_runtime_installed()
+    gpu = night.has_gpu
     files, settings = night.store.files, night.settings.models
     work = partial(classify_working_copies, files, settings, night.models.version, gpu=gpu)
     night.progress.begin(STAGE, at_most)

@@ -16,6 +16,7 @@ import pyarrow as pa
 from bitesurv.clock import utc_now
 from bitesurv.executor.pool import Pool, batched
 from bitesurv.models.model_set import ModelSet
+from bitesurv.models.network import gpu_runtime_installed
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.table import RecordTable
@@ -144,6 +145,11 @@ class Night:
     def checkpoints(self) -> Checkpoints:
         """Returns the night's one `Checkpoints`, through which stages save unfinished work."""
         return Checkpoints(self.store, self.settings.night.commit_every_s)
+
+    @property
+    def has_gpu(self) -> bool:
+        """Says whether the models run on a GPU. Asking starts the workers."""
+        return self.pool.backend.gpus > 0 and gpu_runtime_installed()
 
     def batches(self, items: Iterable[Item], count: int) -> Iterator[list[Item]]:
         """Splits about `count` items into batches for the workers.

@@ -1,7 +1,8 @@
 """The inspect stage finds out what each file holds, and which photos need a verdict.
 
 A verdict is a photo's stored outcome: its label, its rejection, or the photo that it copies. A file
-that the store knows by its stamp (its address, size and time of change) is not read.
+that the store knows by its stamp (its address, size and time of change) is not read. Unless there
+is a GPU, the task that inspects a new photo also classifies it.
 """
 
 import hashlib
@@ -9,7 +10,6 @@ import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -20,21 +20,30 @@ from bitesurv.errors import Reason
 from bitesurv.executor.pool import batched
 from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.intake.submission import Submission
+from bitesurv.models.tasks import InspectedBatch, InspectionTask
 from bitesurv.night.context import Night
-from bitesurv.photos.tasks import FileDigest, InspectedFile, inspect_files
+from bitesurv.photos.close_ups import SHARPER_FROM
+from bitesurv.photos.tasks import FileDigest
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store, newest_rows
 from bitesurv.store.record.rows import each_row, is_among
-from bitesurv.store.record.schemas import INSPECTIONS, KNOWN_FILES, SUBMISSIONS, VERDICTS
+from bitesurv.store.record.schemas import (
+    INSPECTIONS,
+    KNOWN_FILES,
+    PENDING_PREDICTIONS,
+    SUBMISSIONS,
+    VERDICTS,
+)
 from bitesurv.store.working_copies import (
     expected_working_copies,
     missing_working_copies,
-    unreadable_working_copies,
+    picture_paths,
+    unreadable_pictures,
 )
 
 STAGE = "Inspecting photos"
-_REMAKING = "Making lost working copies again"
-_COPIES_VERIFIED_PER_NIGHT = 1000
+_REMAKING = "Renewing earlier photos' pictures"
+_PICTURES_VERIFIED_PER_NIGHT = 1000
 # Raise this when decoding or reading tags gives other results, so that known files are read again.
 _READER_VERSION = 2
 _UNDECODED = (Reason.TOO_LARGE, Reason.MISSING, Reason.CORRUPT, Reason.UNSUPPORTED_FORMAT)
@@ -68,31 +77,52 @@ def find_known_files(
     )
 
 
-def _remake_working_copies(night: Night, files: InputFiles) -> None:
-    """Makes lost or damaged working copies again, from the known files in tonight's input."""
-    store, settings = night.store, night.settings
+def _renew_pictures(night: Night, files: InputFiles) -> None:
+    """Reads those known files of tonight's input again whose pictures are lost or out of date."""
+    store = night.store
     sources = {
         content.sha256: source for source, content in files.contents.items() if content.sha256
     }
-    # Reading every working copy would cost as much as reading the photos. So only a random sample
-    # is read, and the rest are checked to exist.
-    sample = random.sample(list(sources), min(len(sources), _COPIES_VERIFIED_PER_NIGHT))
-    lost = unreadable_working_copies(store.files, sample)
-    lost |= missing_working_copies(store.files, sources.keys() - set(sample))
-    lost = expected_working_copies(store, lost, settings.store.kept_since(utc_now()))
-    if not lost:
+    due = _with_lost_pictures(store, sources) | _awaiting_close_ups(night, sources)
+    due = expected_working_copies(store, due, night.settings.store.kept_since(utc_now()))
+    if not due:
         return
-    night.pool.expect(len(lost))
-    night.progress.begin(_REMAKING, len(lost))
-    for batch, _ in _inspect_on_workers(night, [sources[sha256] for sha256 in sorted(lost)]):
-        night.progress.advance(_REMAKING, len(batch))
+    night.pool.expect(len(due))
+    night.progress.begin(_REMAKING, len(due))
+    chosen = [sources[sha256] for sha256 in sorted(due)]
+    with night.checkpoints:
+        for batch, found in _inspect_on_workers(night, chosen, classifies=False):
+            night.checkpoints.add({INSPECTIONS: found.inspections})
+            night.progress.advance(_REMAKING, len(batch))
+
+
+def _with_lost_pictures(store: Store, shas: Collection[str]) -> set[str]:
+    """Returns those of the photos whose working copy or close-up is missing, or found damaged."""
+    photos = picture_paths(store, shas)
+    # Reading every picture would cost as much as reading the photos. So only a random sample is
+    # read, and the rest are checked to exist.
+    sample = random.sample(list(photos), min(len(photos), _PICTURES_VERIFIED_PER_NIGHT))
+    rest = photos.keys() - set(sample)
+    lost = unreadable_pictures(store.files, sample) | (rest - store.files.existing(rest))
+    return {photos[path] for path in lost}
+
+
+def _awaiting_close_ups(night: Night, shas: Collection[str]) -> set[str]:
+    """Returns those of the photos that may give close-ups, and that this detector has not seen."""
+    if not (detector := night.models.detector):
+        return set()
+    columns = ["sha256", "width", "height", "detector"]
+    photos = night.store.read(INSPECTIONS, columns, among=("sha256", shas))
+    is_large = (pc.field("width") >= SHARPER_FROM) | (pc.field("height") >= SHARPER_FROM)
+    is_unseen = pc.field("detector").is_null() | (pc.field("detector") != detector.version)
+    return set(photos.filter(is_large & is_unseen)["sha256"].to_pylist())
 
 
 class Inspection:
     """The inspect stage of one night, which does its work while it is iterated over.
 
-    Iterating reads the unknown files, and yields each photo that needs a verdict as its row of
-    `INSPECTIONS`. So classifying can start before decoding ends.
+    Iterating reads the unknown files, and yields the row of `INSPECTIONS` of each photo that needs
+    a verdict and that its task has not classified. So a GPU can start before decoding ends.
     """
 
     def __init__(self, night: Night, submissions: Sequence[Submission], reclassify: bool) -> None:
@@ -101,7 +131,7 @@ class Inspection:
             store, night.settings, (s.source for s in submissions if s.source)
         )
         self.contents = self._files.contents
-        _remake_working_copies(night, self._files)
+        _renew_pictures(night, self._files)
         known = pa.array([content.sha256 for content in self.contents.values()], pa.string())
         self._earlier = _reclassifiable(store) if reclassify else _SENT.empty_table()
         waiting = [
@@ -115,12 +145,11 @@ class Inspection:
         night.pool.expect(self.at_most)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Reads the unknown files, and yields each photo that needs a verdict once."""
-        yielded = set(self.pending["sha256"].to_pylist())
-        yield from each_row(self.pending)
+        """Reads the unknown files, and yields each photo that still needs the models once."""
+        handled: set[str] = set()
         for photo in self._read_new_photos():
-            if photo["sha256"] not in yielded:
-                yielded.add(photo["sha256"])
+            if photo["sha256"] not in handled:
+                handled.add(photo["sha256"])
                 yield photo
         # A photo that had a working copy may still lack a verdict, if its night was killed.
         decoded = self.decoded
@@ -128,7 +157,10 @@ class Inspection:
             is_among("sha256", _without_verdict(self._night.store, decoded["sha256"]))
         )
         self.pending = newest_rows([self.pending, unjudged], INSPECTIONS.key)
-        yield from (photo for photo in each_row(unjudged) if photo["sha256"] not in yielded)
+        # The rest come last, since reading tonight's files may have given them close-ups.
+        answered = self._night.checkpoints.saved(PENDING_PREDICTIONS)["sha256"]
+        unanswered = each_row(self.pending.filter(~is_among("sha256", answered)))
+        yield from (photo for photo in unanswered if photo["sha256"] not in handled)
 
     @property
     def decoded(self) -> pa.Table:
@@ -150,21 +182,28 @@ class Inspection:
         return pa.concat_tables([self._earlier, pa.table(tonight, _SENT)])
 
     def _read_new_photos(self) -> Iterator[dict[str, Any]]:
-        """Reads all unknown files, and yields the photos of which the store had no working copy."""
+        """Reads all unknown files, and yields the new photos that are left for a GPU."""
         night, unread = self._night, self._files.unread
         night.progress.begin(STAGE, len(unread))
-        for sources, results in _inspect_on_workers(night, unread):
-            contents = {source: r.content for source, r in zip(sources, results, strict=True)}
+        if not unread:
+            return
+        for sources, found in _inspect_on_workers(night, unread, classifies=not night.has_gpu):
+            contents = dict(zip(sources, found.contents, strict=True))
             self.contents.update(contents)
-            inspections = [result.inspection for result in results if result.inspection]
             known = [
                 {"stamp": unread[source], **asdict(content)}
                 for source, content in contents.items()
                 if content.rejection not in (Reason.MISSING, Reason.UNREACHABLE)
             ]
-            night.checkpoints.add({KNOWN_FILES: known, INSPECTIONS: inspections})
+            night.checkpoints.add(
+                {
+                    KNOWN_FILES: known,
+                    INSPECTIONS: found.inspections,
+                    PENDING_PREDICTIONS: found.answers,
+                }
+            )
             night.progress.advance(STAGE, len(sources))
-            yield from (r.inspection for r in results if r.inspection and r.is_new)
+            yield from found.unanswered
 
 
 def _without_verdict(store: Store, shas: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -187,30 +226,34 @@ def _without_verdict(store: Store, shas: pa.Array | pa.ChunkedArray) -> pa.Array
 def _reclassifiable(store: Store) -> pa.Table:
     """Returns the stored submissions whose photos can be judged again.
 
-    A photo whose working copy is gone keeps its verdict, and so do its copies.
+    A photo whose working copy or close-up is gone keeps its verdict, and so do its copies.
     """
     verdicts = store.read(VERDICTS, ["sha256", "kept_sha256"])
-    gone = pa.array(
-        unreadable_working_copies(store.files, verdicts["sha256"].to_pylist()), pa.string()
-    )
+    pictures = picture_paths(store, verdicts["sha256"].to_pylist())
+    gone = pa.array(map(pictures.get, unreadable_pictures(store.files, pictures)), pa.string())
     staying = verdicts.filter(is_among("sha256", gone) | is_among("kept_sha256", gone))
     photos = store.read(SUBMISSIONS, _SENT.names)
     return photos.filter(pc.field("sha256").is_valid() & ~is_among("sha256", staying["sha256"]))
 
 
 def _inspect_on_workers(
-    night: Night, sources: Collection[PhotoSource]
-) -> Iterator[tuple[Sequence[PhotoSource], list[InspectedFile]]]:
+    night: Night, sources: Collection[PhotoSource], *, classifies: bool
+) -> Iterator[tuple[Sequence[PhotoSource], InspectedBatch]]:
     """Has the workers read and decode the files, and yields each batch with its results.
 
     A photo that crashes or hangs its decoder is rejected, without the rest of its batch.
     """
     settings = night.settings
-    work = partial(
-        inspect_files, night.store.files, settings.photos, settings.night.decode_timeout_s
+    work = InspectionTask(
+        night.store.files,
+        settings.photos,
+        settings.night.decode_timeout_s,
+        settings.models,
+        night.models.version,
+        classifies,
     )
     batches = night.batches(sources, len(sources))
-    return night.pool.map_isolating(work, batches, lambda _: [InspectedFile(_DECODER_FAILED)])
+    return night.pool.map_isolating(work, batches, lambda _: InspectedBatch([_DECODER_FAILED]))
 
 
 def _stamps(settings: Settings, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:

@@ -2,13 +2,13 @@
 
 import faulthandler
 import io
+import json
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from bitesurv.errors import Reason, UnusableError
 from bitesurv.photos.exif import Capture, read_capture
-from bitesurv.photos.framing import Pixels
+from bitesurv.photos.framing import Edges, Pixels
 from bitesurv.photos.jpeg import may_be_padded, with_clean_end
 from bitesurv.photos.raw import raw_exif
 from bitesurv.photos.tags import Metadata, exif_tags, read_metadata
@@ -47,6 +47,32 @@ pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_image
 
 
 @dataclass(frozen=True, slots=True)
+class Original:
+    """A photo's file as it was decoded, from which sharper parts can be cut."""
+
+    image: Image.Image
+    """These pixels are not yet upright or in sRGB, and a JPEG's may be at a reduced scale."""
+    orientation: int
+    reduced_from: bytes | None
+    """The JPEG file, if it has more pixels than `image`."""
+
+    def parts(self, parts: Sequence[Edges], least_side: int) -> list[bytes]:
+        """Returns these parts of the upright photo as JPEGs, each with its edges as its comment.
+
+        They are cut from the smallest scale at which the photo is `least_side` pixels long.
+        """
+        with _decoding():
+            image = self.image
+            if self.reduced_from and max(image.size) < least_side:
+                image = _loaded(_open(self.reduced_from), least_side)
+            crops = (image.crop(_stored_box(part, self.orientation, image.size)) for part in parts)
+            return [
+                _small_jpeg(crop, self.orientation, json.dumps(part))
+                for crop, part in zip(crops, parts, strict=True)
+            ]
+
+
+@dataclass(frozen=True, slots=True)
 class Photo:
     """A decoded photo: the facts of the original file, and its working copy."""
 
@@ -59,6 +85,8 @@ class Photo:
     """A JPEG of at most `WORKING_SIDE` pixels a side, without EXIF."""
     pixels: Pixels
     """The decoded working copy, so that tonight's models see what a later night's would."""
+    original: Original
+    """This can take 4 bytes for each of the file's pixels, so keep few photos at a time."""
 
 
 class UndecodableError(UnusableError):
@@ -69,21 +97,36 @@ class UndecodableError(UnusableError):
 
 def decode_photo(content: bytes, settings: PhotoSettings) -> Photo:
     """Decodes a photo file's bytes, or raises `UndecodableError` with the reason why it can't."""
-    capture = Capture()
+    with _decoding():
+        if (exif := raw_exif(content)) is not None:
+            image, capture = None, read_capture(Metadata([exif_tags(exif)]))
+        else:
+            image = _open(content)
+            capture = read_capture(read_metadata(image))
+    with _decoding(capture):
+        if image is None:
+            detail = "it is a RAW file, or a TIFF that starts with a thumbnail; send a JPEG"
+            raise UnusableError(Reason.UNSUPPORTED_FORMAT, detail)
+        _check_size(image, settings)
+        size, is_jpeg = image.size, image.format in _JPEG
+        image, content = _loaded_jpeg(image, content) if is_jpeg else (_loaded(image), content)
+        if image.format == "PNG":  # A PNG's tags may follow its pixels.
+            capture = read_capture(read_metadata(image))
+        reduced_from = content if is_jpeg and image.size != size else None
+        original = Original(image, _orientation(image), reduced_from)
+        width, height = size[::-1] if original.orientation >= 5 else size
+        jpeg = _small_jpeg(image, original.orientation)
+        pixels = working_pixels(jpeg)
+    return Photo(str(image.format), width, height, capture, jpeg, pixels, original)
+
+
+@contextmanager
+def _decoding(capture: Capture = UndecodableError.capture) -> Iterator[None]:
+    """Turns any error in the block into an `UndecodableError` that has this place and time."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            if (exif := raw_exif(content)) is not None:
-                capture = read_capture(Metadata([exif_tags(exif)]))
-                detail = "it is a RAW file, or a TIFF that starts with a thumbnail; send a JPEG"
-                raise UnusableError(Reason.UNSUPPORTED_FORMAT, detail)
-            with _open(content) as image:
-                capture = read_capture(read_metadata(image))
-                _check_size(image, settings)
-                size = image.size
-                decoded = _loaded_jpeg(image, content) if image.format in _JPEG else _loaded(image)
-                if image.format == "PNG":  # A PNG's tags may follow its pixels.
-                    capture = read_capture(read_metadata(image))
-                return _as_photo(decoded, size, capture)
+            yield
+        return
     except UnusableError as error:
         failure = UndecodableError(error.reason, error.detail)
     except Exception as error:  # Decoders raise all kinds of error on damaged data.
@@ -120,48 +163,55 @@ def _check_size(image: Image.Image, settings: PhotoSettings) -> None:
         raise UnusableError(Reason.TOO_LARGE, detail)
 
 
-def _loaded(image: Image.Image) -> Image.Image:
+def _loaded(image: Image.Image, least_side: int = _LEAST_DECODED_SIDE) -> Image.Image:
     """Decodes the image's pixels, at a reduced scale if its format allows that."""
-    image.draft(None, _fitted_size(image.size, _LEAST_DECODED_SIDE))
+    image.draft(None, _fitted_size(image.size, least_side))
     image.load()
     return image
 
 
-def _loaded_jpeg(image: Image.Image, content: bytes) -> Image.Image:
-    """Decodes a JPEG whose pixels are all there, even if the end of the file is damaged."""
+def _loaded_jpeg(image: Image.Image, content: bytes) -> tuple[Image.Image, bytes]:
+    """Decodes a JPEG whose pixels are all there, even if the end of the file is damaged.
+
+    It also returns the file, with its end mended if need be.
+    """
     with suppress(OSError):
         if not may_be_padded(_loaded(image), content):
-            return image
+            return image, content
     if (whole := with_clean_end(content)) is None:
         raise UnusableError(Reason.CORRUPT, "it is truncated or damaged: pixels are missing")
-    return _loaded(_open(whole))
+    return _loaded(_open(whole)), whole
 
 
-def _orientation(image: Image.Image) -> Any:
-    """Returns the image's EXIF orientation, or None if it has none.
+def _orientation(image: Image.Image) -> int:
+    """Returns the image's EXIF orientation, which is 1 if it needs no turning.
 
     The HEIF and TIFF readers turn the pixels themselves, and clear this tag as they do.
     """
     with suppress(Exception):  # If the EXIF is damaged, the photo is not turned.
-        return image.getexif().get(ExifTags.Base.Orientation)
-    return None
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TO_UPRIGHT:
+            return int(orientation)
+    return 1
 
 
-def _as_photo(image: Image.Image, size: tuple[int, int], capture: Capture) -> Photo:
-    """Makes a decoded image's working copy. `size` is the original's size before any turning."""
+def _stored_box(part: Edges, orientation: int, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """Returns the pixels that a part of the upright photo takes in the image before its turning."""
+    across, down = (part[1::2], part[::2]) if orientation >= 5 else (part[::2], part[1::2])
+    left, right = (1 - across[1], 1 - across[0]) if orientation in (2, 3, 7, 8) else across
+    top, bottom = (1 - down[1], 1 - down[0]) if orientation in (3, 4, 6, 7) else down
     width, height = size
+    return round(left * width), round(top * height), round(right * width), round(bottom * height)
+
+
+def _small_jpeg(image: Image.Image, orientation: int, comment: str = "") -> bytes:
+    """Returns the image as an upright sRGB JPEG of at most `WORKING_SIDE` pixels a side."""
     small = _to_srgb(_shrunk(image), image.info.get("icc_profile"))
-    orientation = _orientation(image)
     if orientation in _TO_UPRIGHT:
         small = small.transpose(_TO_UPRIGHT[orientation])
-        width, height = (height, width) if orientation >= 5 else (width, height)
     buffer = io.BytesIO()
-    small.info = {}  # The working copy must hold no metadata.
-    small.save(buffer, "JPEG", quality=92)
-    working_copy = buffer.getvalue()
-    return Photo(
-        str(image.format), width, height, capture, working_copy, working_pixels(working_copy)
-    )
+    small.info = {}  # None of the original's metadata may be kept.
+    small.save(buffer, "JPEG", quality=92, comment=comment)
+    return buffer.getvalue()
 
 
 def _fitted_size(size: tuple[int, int], side: int) -> tuple[int, int]:

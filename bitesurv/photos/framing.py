@@ -1,4 +1,5 @@
-"""Cuts off the plain black or white bars that a screenshot or an editor puts around a picture."""
+"""Finds the picture between a screenshot's or an editor's plain bars, and says where parts of a
+photo lie."""
 
 import cv2
 import numpy as np
@@ -6,6 +7,9 @@ from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 """An upright sRGB image: height x width x 3."""
+
+Edges = tuple[float, ...]
+"""A rectangle's left, top, right and bottom, as shares of a picture's width and height."""
 
 _BLACK, _WHITE = 14, 241  # A bar's mean grey level is below the first or above the second.
 _RIPPLE = 7  # JPEG compression makes a bar's grey level deviate this much beside an edge.
@@ -30,6 +34,25 @@ def picture_window(pixels: Pixels, *, straight_only: bool = False) -> tuple[slic
     levels = grey(pixels)
     rows = _between_bars(levels, straight_only)
     return rows, _between_bars(levels[rows].T, straight_only)
+
+
+def edges_of(part: Pixels, whole: Pixels) -> Edges:
+    """Returns where a slice lies in the contiguous pixels that it was taken from."""
+    top, left = np.unravel_index(part.ctypes.data - whole.ctypes.data, whole.shape)[:2]
+    corners = np.array([(left, top), (left + part.shape[1], top + len(part))])
+    return tuple((corners / whole.shape[1::-1]).ravel().tolist())
+
+
+def within(box: Edges, part: Edges) -> Edges:
+    """Converts a box from shares of a photo to shares of one of its parts."""
+    start, end = np.reshape(part, (2, 2))
+    return tuple(((np.reshape(box, (2, 2)) - start) / (end - start)).ravel().tolist())
+
+
+def in_photo(box: Edges, part: Edges) -> Edges:
+    """Converts a box from shares of a part to shares of the whole photo."""
+    start, end = np.reshape(part, (2, 2))
+    return tuple((start + np.reshape(box, (2, 2)) * (end - start)).ravel().tolist())
 
 
 def _between_bars(lines: Pixels, straight_only: bool) -> slice:

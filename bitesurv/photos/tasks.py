@@ -1,27 +1,30 @@
-"""These are the tasks that a night's workers run to inspect photos and to compare possible copies.
-
-An inspection reads and decodes each file only once.
-"""
+"""This is what a night's workers do with photos without a model: they inspect files, and compare
+possible copies."""
 
 import hashlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 
 from bitesurv.errors import Reason, UnusableError
 from bitesurv.filesystems.files import Files
 from bitesurv.filesystems.layout import working_copy_path
 from bitesurv.filesystems.roots import PhotoSource
-from bitesurv.photos.decode import UndecodableError, decode_photo, dying_after, working_pixels
+from bitesurv.photos.decode import (
+    Photo,
+    UndecodableError,
+    decode_photo,
+    dying_after,
+    working_pixels,
+)
 from bitesurv.photos.exif import Capture
 from bitesurv.photos.framing import Pixels, grey, without_bars
 from bitesurv.photos.hashes import fingerprint, thumbnail
 from bitesurv.photos.pixel_check import Match, match
 from bitesurv.photos.quality import measurements
 from bitesurv.settings.night import PhotoSettings
-from bitesurv.store.working_copies import read_working_copy, write_working_copy
+from bitesurv.store.working_copies import read_working_copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,17 +34,6 @@ class FileDigest:
     sha256: str | None
     rejection: Reason | None = None
     detail: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class InspectedFile:
-    """What the inspection of one photo file found."""
-
-    content: FileDigest
-    inspection: dict[str, object] | None = None
-    """A row of the `inspections` table."""
-    is_new: bool = False
-    """Whether the store had no working copy of the photo, which is quick to ask in any store."""
 
 
 def digest_of(source: PhotoSource, max_bytes: int) -> FileDigest:
@@ -64,50 +56,24 @@ def load_working_copy(files: Files, sha256: str) -> Pixels | None:
     return None
 
 
-def inspect_files(
-    files: Files, settings: PhotoSettings, timeout_s: float, sources: Sequence[PhotoSource]
-) -> list[InspectedFile]:
-    """Reads, decodes, measures and hashes each photo, and writes its working copy to the store."""
+def inspect_photo(
+    content: bytes, settings: PhotoSettings, timeout_s: float
+) -> tuple[Photo, dict[str, object]]:
+    """Decodes, measures and hashes a photo, and returns it with its columns of `inspections`.
 
-    def store_copy(inspected: InspectedFile, working_copy: bytes | None) -> InspectedFile:
-        if working_copy is None:
-            return inspected
-        sha256 = str(inspected.content.sha256)
-        is_new = not files.exists(working_copy_path(sha256))
-        write_working_copy(files, sha256, working_copy)
-        return replace(inspected, is_new=is_new)
-
-    # Writing waits on a disk or a server, so it overlaps the next decode.
-    with ThreadPoolExecutor(4) as writers:
-        kept = [
-            writers.submit(store_copy, *_inspect(source, settings, timeout_s)) for source in sources
-        ]
-    return [each.result() for each in kept]
+    Raises `UndecodableError` if it can't be decoded.
+    """
+    with dying_after(timeout_s):
+        photo = decode_photo(content, settings)
+    hashes = fingerprint(without_bars(photo.pixels, straight_only=True))
+    row = measurements(photo) | _capture_columns(photo.capture)
+    return photo, row | {"fingerprint": hashes.astype("<u8").tobytes()}
 
 
-def _inspect(
-    source: PhotoSource, settings: PhotoSettings, timeout_s: float
-) -> tuple[InspectedFile, bytes | None]:
-    """Inspects one photo file, and also returns its working copy if the photo decodes."""
-    try:
-        data = source.read(settings.max_bytes)
-    except UnusableError as error:
-        return InspectedFile(FileDigest(None, error.reason, error.detail)), None
-    sha256 = hashlib.sha256(data).hexdigest()
-    row: dict[str, object]
-    working_copy = None
-    try:
-        with dying_after(timeout_s):
-            photo = decode_photo(data, settings)
-    except UndecodableError as error:
-        row = {"rejection": error.reason.value, "rejection_detail": error.detail}
-        row |= _capture_columns(error.capture)
-    else:
-        working_copy = photo.working_copy
-        row = measurements(photo) | _capture_columns(photo.capture)
-        picture = without_bars(photo.pixels, straight_only=True)
-        row["fingerprint"] = fingerprint(picture).astype("<u8").tobytes()
-    return InspectedFile(FileDigest(sha256), {"sha256": sha256, **row}), working_copy
+def undecodable_columns(error: UndecodableError) -> dict[str, object]:
+    """Returns the columns of `inspections` for a photo that could not be decoded."""
+    reason = {"rejection": error.reason.value, "rejection_detail": error.detail}
+    return reason | _capture_columns(error.capture)
 
 
 def _capture_columns(capture: Capture) -> dict[str, object]:

@@ -1,15 +1,18 @@
 """Holds the tasks that the server's workers run: classifying a photo, and drawing a heat map."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bitesurv.errors import UnusableError
 from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam, overlay_png
+from bitesurv.models.gate import Frame
 from bitesurv.models.network import Crop, Device
 from bitesurv.models.prediction import Prediction
 from bitesurv.models.predictor import Predictor, load_predictor
+from bitesurv.photos.close_ups import CloseUp
 from bitesurv.photos.decode import Photo, decode_photo, dying_after, working_pixels
 from bitesurv.photos.quality import IRRELEVANT, measurements, quality_rejection
 from bitesurv.settings import Settings
@@ -56,10 +59,13 @@ class Examiner:
             outcome = UnusableError(error.reason, error.detail)
         return Examination(outcome, time.perf_counter() - began)
 
-    def heat_map(self, subject: Subject, label: str, working_copy: bytes) -> bytes:
-        """Returns a PNG to lay over the working copy, which shows what speaks for the label."""
-        predictor, pixels = self.predictor, working_pixels(working_copy)
-        [gated] = predictor.gate([pixels])
+    def heat_map(self, subject: Subject, label: str, pictures: Sequence[bytes]) -> bytes:
+        """Returns a PNG to lay over the working copy, which shows what speaks for the label.
+
+        `pictures` are the working copy, and then the photo's close-ups.
+        """
+        predictor, pixels = self.predictor, working_pixels(pictures[0])
+        [gated] = predictor.gate([Frame(pixels, list(map(CloseUp.from_jpeg, pictures[1:])))])
         target = ExplanationTarget.about(
             predictor.models.classifiers[subject],
             gated.crop,
@@ -67,7 +73,7 @@ class Examiner:
             label,
             full_ensemble=self.settings.models.full_ensemble,
         )
-        return overlay_png(grad_cam(target), gated.crop.pixels, pixels)
+        return overlay_png(grad_cam(target), gated.edges, pixels.shape[1::-1])
 
     def _decode_within_limits(self, content: bytes) -> Photo:
         """Decodes a photo under the server's limit on pixels. If that hangs, the process ends."""
@@ -82,5 +88,6 @@ class Examiner:
         """Returns the photo's prediction, or the reason why it is too poor or irrelevant."""
         if found := quality_rejection(measurements(photo), self.settings.photos):
             return found
-        [prediction] = self.predictor.predict([photo.pixels])
+        frame = self.predictor.gate.frame(photo, self.settings.server.decode_timeout_s)
+        [prediction] = self.predictor.predict([frame])
         return prediction if prediction.subject else IRRELEVANT

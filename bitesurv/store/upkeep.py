@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -44,18 +44,19 @@ def delete_leftover_files(store: Store, abandoned_after_s: float = _ABANDONED_AF
 
 
 def sweep_photos(store: Store) -> int:
-    """Deletes the working copies and downloads that no submission needs, and returns how many.
+    """Deletes the pictures and downloads that no submission needs, and returns how many.
 
     It works from the submissions that stay, so it also finds what a killed night or forget left.
     """
     rows = store.read(SUBMISSIONS, ["sha256", "file"])
-    copies = map(layout.working_copy_path, rows["sha256"].drop_null().unique().to_pylist())
+    shas = set(rows["sha256"].drop_null().unique().to_pylist())
+    pictures = filter(None, map(layout.PICTURE_PATH.fullmatch, store.files.walk(layout.WORKING)))
+    unneeded = {picture[0] for picture in pictures if picture[2] not in shas}
     urls = (file for file in rows["file"].drop_null().unique().to_pylist() if "://" in file)
-    downloads = map(layout.download_path, urls)
-    deleted = _delete_unneeded(store.files, layout.WORKING, layout.WORKING_COPY_PATH, copies)
-    return deleted + _delete_unneeded(
-        store.files, layout.DOWNLOADS, layout.DOWNLOAD_PATH, downloads
-    )
+    downloads = set(filter(layout.DOWNLOAD_PATH.fullmatch, store.files.walk(layout.DOWNLOADS)))
+    unneeded |= downloads.difference(map(layout.download_path, urls))
+    store.files.delete(unneeded)
+    return len(unneeded)
 
 
 def has_erased_photos(store: Store) -> bool:
@@ -74,15 +75,6 @@ def finish_erasure(store: Store) -> int:
     if has_erased_photos(store):
         store.commit({LAST_PHOTO_SWEEP: LAST_PHOTO_SWEEP.rows([])})
     return deleted
-
-
-def _delete_unneeded(
-    files: Files, folder: str, pattern: re.Pattern[str], needed: Iterable[str]
-) -> int:
-    """Deletes a folder's files that match `pattern` and are not `needed`, and returns how many."""
-    unneeded = set(filter(pattern.fullmatch, files.walk(folder))).difference(needed)
-    files.delete(unneeded)
-    return len(unneeded)
 
 
 @contextmanager

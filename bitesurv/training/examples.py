@@ -17,13 +17,14 @@ from bitesurv.filesystems.layout import MANIFESTS
 from bitesurv.intake.folders import is_photo
 from bitesurv.models.detector import close_up
 from bitesurv.models.prediction import InsectBox
+from bitesurv.photos.close_ups import CloseUp, close_up_of
 from bitesurv.photos.decode import decode_photo, working_pixels
-from bitesurv.photos.framing import Pixels, without_bars
+from bitesurv.photos.framing import Pixels, within, without_bars
 from bitesurv.settings.night import IntakeSettings, PhotoSettings
 from bitesurv.sql_graph.relations import Relations
 from bitesurv.store.opening import read_store
 from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
-from bitesurv.store.working_copies import read_working_copy
+from bitesurv.store.working_copies import read_close_ups, read_working_copy
 from bitesurv.tabular import Column, read_table
 
 MIN_GROUPS_A_CLASS = 10  # This gives each fold two groups.
@@ -74,10 +75,16 @@ class Example:
         """The photo's pixels, without any bars around it. They are decoded on each use."""
         return without_bars(working_pixels(self.working_copy))
 
-    def cut_to(self, box: InsectBox) -> Self:
-        """Returns this example cut to the close-up of the box, as the night would classify it."""
+    def cut_to(self, box: InsectBox, close_ups: Sequence[CloseUp] = ()) -> Self:
+        """Returns this example cut to the close-up of the box, as the night would classify it.
+
+        It is cut from one of the photo's sharper `close_ups`, if any shows the box.
+        """
         buffer = io.BytesIO()
-        pixels = close_up(working_pixels(self.working_copy), box)
+        if sharp := close_up_of(box, close_ups):
+            pixels = close_up(sharp.pixels, InsectBox(*within(box, sharp.edges)))
+        else:
+            pixels = close_up(working_pixels(self.working_copy), box)
         Image.fromarray(pixels).save(buffer, "JPEG", quality=95)
         jpeg = buffer.getvalue()
         return replace(self, sha256=hashlib.sha256(jpeg).hexdigest(), working_copy=jpeg)
@@ -193,7 +200,9 @@ def reviewed_examples(location: str, subject: str) -> list[Example]:
     examples = []
     for sha256, label, species, group, box in rows:
         if jpeg := read_working_copy(store.files, sha256):
-            whole = Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
-            is_cut = box and subject == "insect"
-            examples.append(whole.cut_to(InsectBox(*box.values())) if is_cut else whole)
+            example = Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
+            if box and subject == "insect":
+                close_ups = list(map(CloseUp.from_jpeg, read_close_ups(store.files, sha256)))
+                example = example.cut_to(InsectBox(*box.values()), close_ups)
+            examples.append(example)
     return examples

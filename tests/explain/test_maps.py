@@ -13,8 +13,10 @@ from bitesurv.errors import InputError
 from bitesurv.explain.grad_cam import ExplanationTarget, cell_values, grad_cam, overlay_png
 from bitesurv.explain.job import ExplainJob
 from bitesurv.models.backbones import NetworkFiles
+from bitesurv.models.gate import Frame
 from bitesurv.models.model_set import load_classifier
 from bitesurv.models.network import Crop, Device
+from bitesurv.photos.framing import edges_of
 from bitesurv.settings import Settings
 from tests.demo.nights import drawing, models
 from tests.explain import planted
@@ -130,15 +132,15 @@ def test_an_ensembles_grad_cam_is_the_one_from_keras_gradients(heads, tmp_path, 
 
 def test_the_overlay_of_a_close_up_lies_where_it_was_cut():
     whole = np.zeros((40, 60, 3), np.uint8)
-    part, heat = whole[5:35][10:20, 30:50], np.zeros((10, 20))
-    heat[2, 3] = 1
-    brightness = np.asarray(Image.open(io.BytesIO(overlay_png(heat, part, whole))))[..., 0]
+    edges, heat = edges_of(whole[5:35][10:20, 30:50], whole), np.zeros((30, 60))
+    heat[6:9, 9:12] = 1
+    brightness = np.asarray(Image.open(io.BytesIO(overlay_png(heat, edges, (60, 40)))))[..., 0]
     assert np.unravel_index(brightness.argmax(), brightness.shape) == (17, 33)
 
 
 def test_without_a_model_the_nights_classifier_is_explained():
     pixels = np.asarray(Image.open(io.BytesIO(drawing(0, "tick"))))
-    target = ExplainJob(Settings(models=models()), SAMPLES).target(pixels)
+    target = ExplainJob(Settings(models=models()), SAMPLES).target(Frame(pixels))
     assert (target.model.description.task, target.label) == ("insect", "tick")
 
 

@@ -1,4 +1,4 @@
-// Shows the photo under review, its heat map, and the report's other photos.
+// Shows the photo under review, its close-up and heat map, and the report's other photos.
 import { picture } from "./api.js";
 import { boxOn } from "./box.js";
 import { $, element } from "./dom.js";
@@ -29,11 +29,16 @@ export async function showPhotos(item) {
   const view = (shown = { item, others: [], urls: [] });
   zoom(false);
   compare(null);
-  $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
+  $("sharp").hidden = $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
   $("thumbs").replaceChildren();
   showHeatMap(false);
   showBox(null);
-  const found = await loadPicture(view, item.sha256, $("photo"), $("heat-base"));
+  // Both pictures are awaited, so that no key decides before the insect can be seen well.
+  const [found, sharp] = await Promise.all([
+    loadPicture(view, item.sha256, $("photo"), $("heat-base")),
+    item.box && loadPicture(view, `${item.sha256}/close-up?${new URLSearchParams(item.box)}`, $("close-up")),
+  ]);
+  $("sharp").hidden = !sharp;
   $("photo").hidden = !found;
   showBox(item.box);
   if (!found) $("caption").textContent = "The store has no picture of this submission.";

@@ -4,12 +4,14 @@ from functools import partial
 from typing import Annotated, Any
 
 import pyarrow.compute as pc
-from fastapi import APIRouter, Path, Response
+from fastapi import APIRouter, Path, Query, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from bitesurv.night.publish import publish
+from bitesurv.photos.close_ups import CloseUp, close_up_of
 from bitesurv.server.admission import WaitingLine
+from bitesurv.server.classify import Box
 from bitesurv.server.labels import label_in_words
 from bitesurv.server.problems import ApiModel, busy_error, documented_errors
 from bitesurv.server.review.claims import Claim, Claimed, Claims
@@ -29,7 +31,7 @@ from bitesurv.settings import Settings
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.table import COMMIT
-from bitesurv.store.working_copies import read_working_copy
+from bitesurv.store.working_copies import read_close_ups, read_working_copy
 from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 from bitesurv.taxonomy import Subject
 
@@ -108,11 +110,22 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
         """Returns the store's working copy of a photo, which has no EXIF."""
         return Response(working_copy(sha256), media_type="image/jpeg")
 
+    @router.get("/photos/{sha256}/close-up", **_image_route_options("image/jpeg"))
+    def close_up(sha256: Sha256, box: Annotated[Box, Query()]) -> Response:
+        """Returns the close-up that shows a box of the photo more sharply than its working copy."""
+        close_ups = list(map(CloseUp.from_jpeg, read_close_ups(store.files, sha256)))
+        if sharp := close_up_of((box.xmin, box.ymin, box.xmax, box.ymax), close_ups):
+            return Response(sharp.jpeg, media_type="image/jpeg")
+        raise HTTPException(404, "The store has no close-up of this part of the photo.")
+
     @router.get("/photos/{sha256}/heat-map", **_image_route_options("image/png"))
     async def heat_map(sha256: Sha256, subject: Subject, label: str) -> Response:
         """Returns a Grad-CAM heat map of what speaks for a label, to lay over the working copy."""
         draw = partial(workers.examiner.heat_map, subject, label)
-        png = await workers.run(draw, await run_in_threadpool(working_copy, sha256))
+        pictures = await run_in_threadpool(
+            lambda: [working_copy(sha256), *read_close_ups(store.files, sha256)]
+        )
+        png = await workers.run(draw, pictures)
         return Response(png, media_type="image/png")
 
     @router.post("/forecast")

@@ -193,6 +193,8 @@ INSPECTIONS = RecordTable(
             "shadows": pa.float64(),
             "highlights": pa.float64(),
             "fingerprint": pa.binary(),  # 16 little-endian pHashes
+            "close_ups": pa.int64(),  # how many lie beside its working copy
+            "detector": TEXT,  # the version of the detector that chose them, if one has looked
         }
     ),
     key=("sha256",),
