@@ -1,5 +1,7 @@
 """What the night's benchmarks share: real photos, and a timed night."""
 
+import hashlib
+import io
 import os
 import random
 import subprocess
@@ -10,7 +12,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+import pillow_heif
 import psutil
+from PIL import Image
 
 from bitesurv.clock import utc_now
 from bitesurv.intake import read_inputs
@@ -75,18 +80,40 @@ def timed_night(inbox, store, pool, settings=None):
     return time.perf_counter() - began, tally
 
 
+def decoding_alone(paths):
+    """CPU seconds to read and hash the files, and decode each at the scale of a working copy."""
+    pillow_heif.register_heif_opener(thumbnails=False, decode_threads=1)
+    began = time.process_time()
+    for path in paths:
+        content = path.read_bytes()
+        hashlib.sha256(content).digest()
+        with Image.open(io.BytesIO(content)) as image:
+            image.draft(None, [480 * side // max(image.size) for side in image.size])
+            image.load()
+    return time.process_time() - began
+
+
+def cpu_seconds():
+    """What this process has used so far, and what all below it have: the workers, and Ray."""
+    below = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            below += sum(process.cpu_times()[:2])
+    return np.array([time.process_time(), below])
+
+
 @dataclass
 class Peak:
     gigabytes: float = 0
 
 
 @contextmanager
-def peak_memory():
+def peak_memory(every_s=2):
     """Of this process and all below it together, with shared pages counted once."""
     peak, done = Peak(), threading.Event()
 
     def watch():
-        while not done.wait(2):
+        while not done.wait(every_s):
             total = 0
             for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
                 with suppress(psutil.Error):

@@ -1,4 +1,4 @@
-"""How the night grows: python -m benchmarks.night.scale {photos,history,nodes,kills} WORK
+"""How the night grows: python -m benchmarks.night.scale {photos,driver,history,nodes,kills} WORK
 
 The photos are drawings, under the demo's small models. That leaves bookkeeping a larger share of
 the time than real photos would, so any part that grows too fast shows sooner. `history` and `nodes`
@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from benchmarks.night.common import many_phone_photos, peak_memory, timed_night
+from benchmarks.night.common import cpu_seconds, many_phone_photos, peak_memory, timed_night
 from bitesurv.executor.pool import Pool
 from bitesurv.night.publish import publish
 from bitesurv.settings import Settings
@@ -67,6 +67,16 @@ def photos(work, scratch):
             print(
                 f"{tally.total:,} photos: {seconds:.0f} s, {peak.gigabytes:.2f} GB", tally.statuses
             )
+
+
+def driver(work, scratch):
+    """One process hands out all the work, so its time for a photo caps a cluster of any size."""
+    with Pool(None, 0) as pool:
+        night, inbox = warmed(pool, work, scratch), drawings(work, 10_000)
+        before = cpu_seconds()
+        _, tally = night(inbox, "store")
+        each = (cpu_seconds() - before)[0] / tally.total
+    print(f"the driver: {1000 * each:.2f} ms of CPU a photo, or {1 / each:,.0f} photos a second")
 
 
 def history(work, scratch):
@@ -151,7 +161,7 @@ def kills(work, scratch):
 
 
 if __name__ == "__main__":
-    measures = {measure.__name__: measure for measure in (photos, history, nodes, kills)}
+    measures = {measure.__name__: measure for measure in (photos, driver, history, nodes, kills)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("work", type=Path)

@@ -6,9 +6,11 @@ No other module imports Ray.
 import ipaddress
 import logging
 import os
+import pickle
 import secrets
 import shutil
 import signal
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
@@ -19,6 +21,7 @@ from bitesurv.errors import IncompleteError, InputError
 from bitesurv.executor.backend import KEEP_BUFFERS, ONE_THREAD, usable_cores
 
 _QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
+_RESOURCES_KEPT_S = 1
 _MIN_TEMPORARY_BYTES = 10 << 20
 _OBJECT_STORE_BYTES = 128 << 20  # only rows pass through it; pixels go by way of the store
 
@@ -85,8 +88,9 @@ def _without_api_server() -> AbstractContextManager[Any]:
     return patch.object(node, "start_api_server")
 
 
-def _call(work: Callable[[Any], Any], batch: Any) -> Any:
+def _call(pickled: bytes) -> Any:
     """Runs any work on its batch, so that one Ray task serves every stage."""
+    work, batch = pickle.loads(pickled)
     return work(batch)
 
 
@@ -124,6 +128,8 @@ class RayBackend:
             raise IncompleteError(f"Ray at {address or 'this machine'} failed: {error}") from error
         signal.signal(signal.SIGTERM, on_terminate)
         self._ray = ray
+        self._resources: dict[str, float] = {}
+        self._resources_due = 0.0
         # Workers outlive their tasks, so that each loads its models once. The pool does retries.
         self._task = ray.remote(max_retries=0, max_calls=0)(_call)
         self.crashes: tuple[type[BaseException], ...] = (
@@ -136,17 +142,25 @@ class RayBackend:
 
     @property
     def cores(self) -> int:
-        return max(1, int(self._ray.cluster_resources().get("CPU", 0)))
+        return max(1, self._count("CPU"))
 
     @property
     def gpus(self) -> int:
-        return int(self._ray.cluster_resources().get("GPU", 0))
+        return self._count("GPU")
 
     def submit(self, work: Callable[[Any], Any], batch: Any, *, gpu: bool) -> Future[Any]:
         task = self._task.options(num_gpus=1, num_cpus=0) if gpu else self._task
-        reference = task.remote(work, batch)
+        # Ray passes bytes as they are, and its own pickling would cost the driver twice as much.
+        reference = task.remote(pickle.dumps((work, batch)))
         future: Future[Any] = reference.future()
         return future
 
     def close(self) -> None:
         self._ray.shutdown()
+
+    def _count(self, resource: str) -> int:
+        """Returns how much the cluster has. Nodes come and go, but asking costs a request."""
+        if time.monotonic() >= self._resources_due:
+            self._resources = self._ray.cluster_resources()
+            self._resources_due = time.monotonic() + _RESOURCES_KEPT_S
+        return int(self._resources.get(resource, 0))

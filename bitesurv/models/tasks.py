@@ -7,7 +7,7 @@ that are in the store already: on a GPU, after a killed night, and for `--reclas
 import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -138,8 +138,8 @@ def _answers(predictor: Predictor, version: str, frames: Mapping[str, Frame]) ->
             for prediction in result.predictions
             for name, probability in prediction.probabilities.items()
         ]
-        key = {"sha256": sha256, "models_version": version}
-        rows.append(
-            asdict(result) | key | {"predictions": predictions, "box": box_cell(result.box)}
-        )
+        # `asdict` would copy every probability, only for those to be replaced.
+        row = {each.name: getattr(result, each.name) for each in fields(result)}
+        row |= {"predictions": predictions, "box": box_cell(result.box)}
+        rows.append(row | {"sha256": sha256, "models_version": version})
     return rows

@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Self, TypeVar
 
 import pyarrow as pa
 
 from bitesurv.clock import utc_now
-from bitesurv.executor.pool import Pool, batched
+from bitesurv.executor.pool import Pool
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.network import gpu_runtime_installed
 from bitesurv.settings import Settings
@@ -23,6 +24,8 @@ from bitesurv.store.record.table import RecordTable
 from bitesurv.store.runs import Run
 
 Item = TypeVar("Item")
+
+_SHARES_PER_CORE = 2  # A batch takes at most half of one core's share of the work that is left.
 
 
 @dataclass
@@ -154,6 +157,12 @@ class Night:
     def batches(self, items: Iterable[Item], count: int) -> Iterator[list[Item]]:
         """Splits about `count` items into batches for the workers.
 
-        A small night gets smaller batches, so that no worker is left with a long last one.
+        They get smaller toward the end, so that no worker is left with a long last one.
         """
-        return batched(items, min(self.settings.night.batch_size, 1 + count // 32))
+        remaining, most = iter(items), self.settings.night.batch_size
+        while True:
+            size = min(most, 1 + max(count, 0) // (_SHARES_PER_CORE * self.pool.backend.cores))
+            if not (batch := list(islice(remaining, size))):
+                return
+            count -= size
+            yield batch

@@ -9,7 +9,7 @@ import hashlib
 import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
@@ -191,7 +191,7 @@ class Inspection:
             contents = dict(zip(sources, found.contents, strict=True))
             self.contents.update(contents)
             known = [
-                {"stamp": unread[source], **asdict(content)}
+                {"stamp": unread[source], **vars(content)}
                 for source, content in contents.items()
                 if content.rejection not in (Reason.MISSING, Reason.UNREACHABLE)
             ]

@@ -27,7 +27,7 @@ from bitesurv.settings.night import PhotoSettings
 from bitesurv.store.working_copies import read_working_copy
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class FileDigest:
     """The SHA-256 of a file's bytes, or the reason why they could not be read."""
 

@@ -211,8 +211,8 @@ class NightSettings(Section):
     max_photos_without_ray: int = Field(default=200, ge=0)
     """A night of up to this many new photos uses plain processes, since Ray is slow to start."""
 
-    batch_size: int = Field(default=16, gt=0)
-    """How many photos a worker gets in one task."""
+    batch_size: int = Field(default=32, gt=0)
+    """The most photos that a worker gets in one task."""
 
     decode_timeout_s: float = Field(default=120, gt=0)
     """A photo that takes longer is rejected. A 200-megapixel HEIC takes under a minute."""
