@@ -25,6 +25,7 @@ from bitesurv.store.runs import Run
 
 Item = TypeVar("Item")
 
+_LEAST_BATCH = 2
 _SHARES_PER_CORE = 2  # A batch takes at most half of one core's share of the work that is left.
 
 
@@ -154,15 +155,14 @@ class Night:
         """Says whether the models run on a GPU. Asking starts the workers."""
         return self.pool.backend.gpus > 0 and gpu_runtime_installed()
 
-    def batches(self, items: Iterable[Item], count: int) -> Iterator[list[Item]]:
-        """Splits about `count` items into batches for the workers.
+    def batches(self, items: Iterable[Item], count: int, most: int = 0) -> Iterator[list[Item]]:
+        """Splits about `count` items into batches of at most `most`, or else `batch_size`.
 
         They get smaller toward the end, so that no worker is left with a long last one.
         """
-        remaining, most = iter(items), self.settings.night.batch_size
-        while True:
-            size = min(most, 1 + max(count, 0) // (_SHARES_PER_CORE * self.pool.backend.cores))
-            if not (batch := list(islice(remaining, size))):
-                return
+        remaining, most = iter(items), most or self.settings.night.batch_size
+        for first in remaining:
+            share = count // (_SHARES_PER_CORE * self.pool.backend.cores)
+            size = min(most, max(share, _LEAST_BATCH))
+            yield [first, *islice(remaining, size - 1)]
             count -= size
-            yield batch

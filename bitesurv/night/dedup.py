@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bitesurv.executor.pool import batched
 from bitesurv.night.classify import Classified
 from bitesurv.night.context import Night
 from bitesurv.night.inspect import Inspection
@@ -22,7 +21,7 @@ from bitesurv.store.record.rows import is_among, with_columns
 from bitesurv.store.record.schemas import VERDICTS
 
 STAGE = "Comparing possible copies"
-_ITEMS_PER_TASK = 64
+_MOST_PER_TASK = 512
 _COPIES = pa.schema({"sha256": pa.string(), "kept_sha256": pa.string()})
 
 
@@ -74,7 +73,8 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
         night.progress.begin(STAGE, len(pairs))
         by_name = {as_checksums(pair): pair for pair in pairs}
         work = partial(compare_working_copies, night.store.files)
-        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_PER_TASK)):
+        batches = night.batches(by_name, len(by_name), _MOST_PER_TASK)
+        for batch, results in night.pool.map(work, batches):
             night.progress.advance(STAGE, len(batch))
             yield from zip(map(by_name.__getitem__, batch), results, strict=True)
 
@@ -82,7 +82,8 @@ def _kept_photos(night: Night, accepted: pa.Table, judged: pa.ChunkedArray) -> d
         """Has the workers make thumbnails of the photos at these positions, and yields them."""
         by_name = {shas[photo].as_py(): photo for photo in photos}
         work = partial(thumbnails_of, night.store.files)
-        for batch, results in night.pool.map(work, batched(by_name, _ITEMS_PER_TASK)):
+        batches = night.batches(by_name, len(by_name), _MOST_PER_TASK)
+        for batch, results in night.pool.map(work, batches):
             yield from zip(map(by_name.__getitem__, batch), results, strict=True)
 
     copies = find_copies(

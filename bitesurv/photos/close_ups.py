@@ -62,7 +62,7 @@ def cut_close_ups(photo: Photo, boxes: Sequence[Edges], picture: Edges) -> list[
         if (zoom := min(_WANTED_BOX / side, most)) >= _LEAST_GAIN:
             zooms.append(zoom)
             parts.append(_square((start + end) / 2, max(_ROOM * side, _LEAST_SIDE), picture, size))
-    if not parts:
+    if not parts or size.min() < _LEAST_SIDE:
         return []
     jpegs = photo.original.parts(parts, round(max(zooms) * size.max()))
     return list(map(CloseUp, jpegs, parts))

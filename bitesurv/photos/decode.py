@@ -18,7 +18,7 @@ from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 from bitesurv.errors import Reason, UnusableError
 from bitesurv.photos.exif import Capture, read_capture
 from bitesurv.photos.framing import Edges, Pixels
-from bitesurv.photos.jpeg import may_be_padded, with_clean_end
+from bitesurv.photos.jpeg import may_be_padded, top_rows, with_clean_end
 from bitesurv.photos.raw import raw_exif
 from bitesurv.photos.tags import Metadata, exif_tags, read_metadata
 from bitesurv.settings.night import PhotoSettings
@@ -43,7 +43,11 @@ _TO_UPRIGHT = {
 }
 Image.MAX_IMAGE_PIXELS = None  # The settings' limits apply instead, before any pixel is decoded.
 
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# A thumbnail may show anything, so none is used. There is a worker for each core, and more threads
+# would only cost each of them 130 MB.
+pillow_heif.register_heif_opener(
+    thumbnails=False, depth_images=False, aux_images=False, decode_threads=1
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,13 +66,14 @@ class Original:
         They are cut from the smallest scale at which the photo is `least_side` pixels long.
         """
         with _decoding():
-            image = self.image
-            if self.reduced_from and max(image.size) < least_side:
-                image = _loaded(_open(self.reduced_from), least_side)
-            crops = (image.crop(_stored_box(part, self.orientation, image.size)) for part in parts)
+            if self.reduced_from and max(self.image.size) < least_side:
+                image, size = _reopened(self.reduced_from, least_side, parts, self.orientation)
+            else:
+                image, size = self.image, self.image.size
+            boxes = (_stored_box(part, self.orientation, size) for part in parts)
             return [
-                _small_jpeg(crop, self.orientation, json.dumps(part))
-                for crop, part in zip(crops, parts, strict=True)
+                _small_jpeg(image.crop(box), self.orientation, json.dumps(part))
+                for box, part in zip(boxes, parts, strict=True)
             ]
 
 
@@ -163,9 +168,9 @@ def _check_size(image: Image.Image, settings: PhotoSettings) -> None:
         raise UnusableError(Reason.TOO_LARGE, detail)
 
 
-def _loaded(image: Image.Image, least_side: int = _LEAST_DECODED_SIDE) -> Image.Image:
+def _loaded(image: Image.Image) -> Image.Image:
     """Decodes the image's pixels, at a reduced scale if its format allows that."""
-    image.draft(None, _fitted_size(image.size, least_side))
+    image.draft(None, _fitted_size(image.size, _LEAST_DECODED_SIDE))
     image.load()
     return image
 
@@ -183,6 +188,22 @@ def _loaded_jpeg(image: Image.Image, content: bytes) -> tuple[Image.Image, bytes
     return _loaded(_open(whole)), whole
 
 
+def _reopened(
+    jpeg: bytes, least_side: int, parts: Sequence[Edges], orientation: int
+) -> tuple[Image.Image, tuple[float, float]]:
+    """Opens a JPEG at the smallest scale that is long enough, and only down to the parts' last row.
+
+    It also returns the size that the whole photo has at that scale.
+    """
+    width, height = _open(jpeg).size
+    divisor = next((each for each in (4, 2) if max(width, height) >= each * least_side), 1)
+    size = width / divisor, height / divisor
+    rows = divisor * max(_stored_box(part, orientation, size)[3] for part in parts)
+    image = _open(top_rows(jpeg, min(rows, height)))
+    image.draft(None, (width // divisor, 1))
+    return image, size
+
+
 def _orientation(image: Image.Image) -> int:
     """Returns the image's EXIF orientation, which is 1 if it needs no turning.
 
@@ -194,7 +215,7 @@ def _orientation(image: Image.Image) -> int:
     return 1
 
 
-def _stored_box(part: Edges, orientation: int, size: tuple[int, int]) -> tuple[int, int, int, int]:
+def _stored_box(part: Edges, orientation: int, size: Sequence[float]) -> tuple[int, int, int, int]:
     """Returns the pixels that a part of the upright photo takes in the image before its turning."""
     across, down = (part[1::2], part[::2]) if orientation >= 5 else (part[::2], part[1::2])
     left, right = (1 - across[1], 1 - across[0]) if orientation in (2, 3, 7, 8) else across

@@ -1,12 +1,13 @@
-"""Checks whether a JPEG holds all its pixels, however the file ends.
+"""Reads a JPEG's markers, to tell whether it holds all its pixels, or to decode only its top.
 
-The decoder can't be relied on for that. It refuses a whole photo that lacks its end marker, and
-makes up the rest of a truncated one that has a marker or zeros after the cut.
+The decoder can't be relied on for the first. It refuses a whole photo that lacks its end marker,
+and makes up the rest of a truncated one that has a marker or zeros after the cut.
 """
 
 import hashlib
 import io
 import re
+from collections.abc import Iterator
 
 from PIL import Image
 
@@ -39,19 +40,34 @@ def with_clean_end(content: bytes) -> bytes | None:
     return scans + _END if is_whole else None
 
 
+def top_rows(content: bytes, rows: int) -> bytes:
+    """Returns the JPEG with a lower height in its header, so that a decoder skips the rest."""
+    for kind, start, _ in _segments(content):
+        if kind in _FRAMES:
+            return b"".join([content[: start + 1], rows.to_bytes(2), content[start + 3 :]])
+    return content
+
+
+def _segments(content: bytes) -> Iterator[tuple[int, int, int]]:
+    """Yields each whole segment's kind, and where its contents start and end."""
+    end = 2
+    while (marker := _MARKER.search(content, end)) and marker[0] != _END:
+        start = marker.end()
+        end = start + max(2, int.from_bytes(content[start : start + 2]))
+        if end > len(content):
+            return
+        yield marker[0][1], start + 2, end
+
+
 def _through_last_scan(content: bytes) -> bytes | None:
     """Returns the JPEG's bytes up to the end of its last scan, or None if a scan is missing.
 
     The last scan is the one that completes every coefficient of every colour.
     """
     awaited: set[tuple[int, int]] = set()
-    position, is_progressive = 2, False
-    while (marker := _MARKER.search(content, position)) and marker[0] != _END:
-        kind, start = marker[0][1], marker.end()
-        position = start + max(2, int.from_bytes(content[start : start + 2]))
-        segment = content[start + 2 : position]
-        if position > len(content):
-            break
+    is_progressive = False
+    for kind, start, end in _segments(content):
+        segment = content[start:end]
         if kind in _FRAMES:
             awaited = {(colour, index) for colour in segment[6::3] for index in range(64)}
             is_progressive = kind in _PROGRESSIVE
@@ -61,7 +77,7 @@ def _through_last_scan(content: bytes) -> bytes | None:
                 colours = segment[1:-3:2]
                 awaited -= {(c, index) for c in colours for index in range(first, last + 1)}
             if not awaited:
-                following = _MARKER.search(content, position)
+                following = _MARKER.search(content, end)
                 scans = content[: following.start()] if following else _without_padding(content)
                 return scans.rstrip(b"\xff")
     return None

@@ -147,8 +147,8 @@ def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
         "report_changes",
         given=versions.given,
         stored=stored,
-        before=query_relation("current_submissions", record_submissions=touched),
-        after=query_relation("current_submissions", record_submissions=after),
+        before=_current(touched),
+        after=_current(after),
     ).to_pylist()
     again = versions.new.filter(~is_among("version", firsts))
     if len(again):
@@ -158,6 +158,11 @@ def count_reports(stored: pa.Table, versions: Versions) -> dict[str, int]:
         )
     counts["corrected"] += versions.overwritten
     return dict(counts)
+
+
+def _current(rows: pa.Table) -> pa.Table:
+    """Returns the submissions that still count. Planning that query is slow even for no rows."""
+    return query_relation("current_submissions", record_submissions=rows) if len(rows) else rows
 
 
 def _assign_reports(versions: pa.Table, allow_moves: bool) -> tuple[pa.Table, int]:
