@@ -7,9 +7,11 @@ that are in the store already: on a GPU, after a killed night, and for `--reclas
 import hashlib
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
+import pyarrow as pa
 
 from bitesurv.errors import UnusableError
 from bitesurv.filesystems.files import Files
@@ -22,7 +24,7 @@ from bitesurv.photos.decode import UndecodableError
 from bitesurv.photos.quality import quality_rejection
 from bitesurv.photos.tasks import FileDigest, inspect_photo, load_working_copy, undecodable_columns
 from bitesurv.settings.night import ModelSettings, PhotoSettings
-from bitesurv.store.record.schemas import box_cell
+from bitesurv.store.record.schemas import INSPECTIONS, PENDING_PREDICTIONS, box_cell
 from bitesurv.store.working_copies import read_close_ups, write_pictures
 
 Row = dict[str, object]
@@ -34,12 +36,23 @@ class InspectedBatch:
 
     contents: list[FileDigest]
     """This has one item for each file, in order."""
-    inspections: list[Row] = field(default_factory=list)
-    """These are rows of `inspections`."""
-    answers: list[Row] = field(default_factory=list)
+    inspections: pa.Table
+    answers: pa.Table
     """These are rows of `pending_predictions`."""
-    unanswered: list[Row] = field(default_factory=list)
+    unanswered: Sequence[Row]
     """These are the inspections of the new photos that were left for another task to classify."""
+
+    @classmethod
+    def of(
+        cls,
+        contents: list[FileDigest],
+        inspections: Sequence[Row] = (),
+        answers: Sequence[Row] = (),
+        unanswered: Sequence[Row] = (),
+    ) -> Self:
+        """Puts the rows into tables, which spares the night's one driver that work."""
+        tables = INSPECTIONS.rows(inspections), PENDING_PREDICTIONS.rows(answers)
+        return cls(contents, *tables, unanswered)
 
 
 @dataclass(frozen=True)
@@ -63,7 +76,7 @@ class InspectionTask:
         if not sources:
             # The pool sends an empty batch before it blames a photo for a crash of the models.
             predictor.predict([np.zeros((64, 64, 3), np.uint8)])
-        batch = InspectedBatch([])
+        contents, inspections = [], []
         stored: list[tuple[Row, Frame, Future[bool]]] = []
         # Writing waits on a disk or a server, so it overlaps the next decode.
         with ThreadPoolExecutor(4) as writers:
@@ -71,10 +84,10 @@ class InspectionTask:
                 try:
                     content = source.read(self.photos.max_bytes)
                 except UnusableError as error:
-                    batch.contents.append(FileDigest(None, error.reason, error.detail))
+                    contents.append(FileDigest(None, error.reason, error.detail))
                     continue
                 sha256 = hashlib.sha256(content).hexdigest()
-                batch.contents.append(FileDigest(sha256))
+                contents.append(FileDigest(sha256))
                 try:
                     row, working_copy, frame = self._inspect(content, predictor)
                 except UndecodableError as error:
@@ -86,16 +99,16 @@ class InspectionTask:
                     )
                     stored.append((row, frame, is_new))
                 row["sha256"] = sha256
-                batch.inspections.append(row)
-        frames = {}
-        for row, frame, is_new in stored:
-            if is_new.result() and not quality_rejection(row, self.photos):
-                if self.classifies:
-                    frames[str(row["sha256"])] = frame
-                else:
-                    batch.unanswered.append(row)
-        batch.answers.extend(_answers(predictor, self.version, frames))
-        return batch
+                inspections.append(row)
+        due = [
+            (row, frame)
+            for row, frame, is_new in stored
+            if is_new.result() and not quality_rejection(row, self.photos)
+        ]
+        if not self.classifies:
+            return InspectedBatch.of(contents, inspections, unanswered=[row for row, _ in due])
+        frames = {str(row["sha256"]): frame for row, frame in due}
+        return InspectedBatch.of(contents, inspections, _answers(predictor, self.version, frames))
 
     def _inspect(self, content: bytes, predictor: Predictor) -> tuple[Row, bytes, Frame]:
         """Returns a photo's inspection, working copy and frame, and lets go of its original."""

@@ -88,7 +88,7 @@ def _predict_on_workers(night: Night, shas: Iterator[str], at_most: int) -> None
         if fault not in noted_faults:
             noted_faults.add(fault)
             night.progress.note(f"A worker classifies on its CPU, and not on its GPU: {fault}.")
-        night.checkpoints.add({PENDING_PREDICTIONS: predictions})
+        night.checkpoints.add({PENDING_PREDICTIONS: PENDING_PREDICTIONS.rows(predictions)})
         night.progress.advance(STAGE, len(batch))
     # The count is completed, since the remaining photos did not need the models.
     night.progress.reach(STAGE, at_most, at_most)

@@ -83,7 +83,7 @@ class Checkpoints:
     def __init__(self, store: Store, every_s: float) -> None:
         self._store, self._every_s = store, every_s
         self._last = time.monotonic()
-        self._pending: dict[RecordTable, list[Mapping[str, object]]] = defaultdict(list)
+        self._pending: dict[RecordTable, list[pa.Table]] = defaultdict(list)
         self._saved: dict[RecordTable, list[pa.Table]] = defaultdict(list)
 
     def __enter__(self) -> Self:
@@ -94,19 +94,22 @@ class Checkpoints:
         with suppress(*[OSError] if failure else []):
             self._commit()
 
-    def add(self, rows: Mapping[RecordTable, Iterable[Mapping[str, object]]]) -> None:
+    def add(self, rows: Mapping[RecordTable, pa.Table]) -> None:
         """Queues rows for their tables, and commits the queue if a checkpoint is due."""
         for table, added in rows.items():
-            self._pending[table].extend(added)
+            self._pending[table].append(added)
         if time.monotonic() - self._last >= self._every_s:
             self._commit()
 
     def saved(self, table: RecordTable) -> pa.Table:
         """Returns all rows that were added for a table, whether committed yet or still queued."""
-        return pa.concat_tables([*self._saved[table], table.rows(self._pending[table])])
+        return pa.concat_tables([table.rows([]), *self._saved[table], *self._pending[table]])
 
     def _commit(self) -> None:
-        tables = {table: table.rows(rows) for table, rows in self._pending.items() if rows}
+        queued = {table: parts for table, parts in self._pending.items() if any(map(len, parts))}
+        tables = {
+            table: pa.concat_tables(parts).combine_chunks() for table, parts in queued.items()
+        }
         if tables:
             self._store.commit(tables)
         for table, rows in tables.items():

@@ -197,7 +197,7 @@ class Inspection:
             ]
             night.checkpoints.add(
                 {
-                    KNOWN_FILES: known,
+                    KNOWN_FILES: KNOWN_FILES.rows(known),
                     INSPECTIONS: found.inspections,
                     PENDING_PREDICTIONS: found.answers,
                 }
@@ -253,7 +253,7 @@ def _inspect_on_workers(
         classifies,
     )
     batches = night.batches(sources, len(sources))
-    return night.pool.map_isolating(work, batches, lambda _: InspectedBatch([_DECODER_FAILED]))
+    return night.pool.map_isolating(work, batches, lambda _: InspectedBatch.of([_DECODER_FAILED]))
 
 
 def _stamps(settings: Settings, sources: list[PhotoSource]) -> dict[PhotoSource, str | None]:

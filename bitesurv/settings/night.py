@@ -211,7 +211,7 @@ class NightSettings(Section):
     max_photos_without_ray: int = Field(default=200, ge=0)
     """A night of up to this many new photos uses plain processes, since Ray is slow to start."""
 
-    batch_size: int = Field(default=32, gt=0)
+    batch_size: int = Field(default=64, gt=0)
     """The most photos that a worker gets in one task."""
 
     decode_timeout_s: float = Field(default=120, gt=0)
@@ -226,7 +226,7 @@ class StoreSettings(Section):
     """Where the key behind reporters' pseudonyms is kept, if not in the store."""
 
     keep_rejected_days: int = Field(default=90, ge=0)
-    """How long a rejected photo's working copy stays for review."""
+    """How long a rejected photo's working copy and close-ups stay for review."""
 
     def kept_since(self, now: datetime) -> datetime:
         """Returns the time before which a rejected photo's working copy has expired."""

@@ -128,7 +128,7 @@ def forget(
         done = forget_and_rebuild(store, request, config, stderr.print)
     stdout.print(f"Reports forgotten: {done.change.reports:,}")
     stdout.print(f"Submissions forgotten: {done.change.submissions:,}")
-    stdout.print(f"Working copies and downloads deleted: {done.files:,}")
+    stdout.print(f"Working copies, close-ups and downloads deleted: {done.files:,}")
     if copies := done.change.remaining_copies:
         stdout.print(
             f"A forgotten photo, or a copy of it, remains under "
