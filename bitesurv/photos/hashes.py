@@ -6,6 +6,7 @@ A photo is hashed turned, mirrored and cropped too, so that edited copies of it 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from bitesurv.photos.framing import Pixels, grey
 
@@ -17,7 +18,7 @@ ZOOMS = (1.0, 0.88)
 
 Positions = NDArray[np.int64]
 
-_SIDE, _LOW = 32, 8  # A pHash compares the lowest 8 x 8 frequencies of a thumbnail of this side.
+_SIDE = 32  # ImageHash shrinks pictures to this size, so it leaves our thumbnails as they are.
 
 _BLOCKS, _BITS = 4, 16
 _REST = np.uint64(64 - _BITS)
@@ -34,16 +35,13 @@ def oriented(image: Pixels, orientation: int) -> Pixels:
 
 def fingerprint(pixels: Pixels) -> Hashes:
     """Returns a photo's 64-bit pHashes: for each orientation in turn, one at each of `ZOOMS`."""
-    from scipy.fft import dct  # The night's driver imports this module, but hashes no photo.
+    import imagehash  # The night's driver imports this module, but only its workers hash photos.
 
     levels = grey(pixels)
-    thumbnails = np.stack([thumbnail(levels, zoom) for zoom in ZOOMS], axis=-1)
-    turned = np.stack([oriented(thumbnails, each) for each in range(ORIENTATIONS)])
-    # These are ImageHash's steps, with the same rounding, on all thumbnails at once.
-    lowest = dct(dct(turned, axis=1)[:, :_LOW], axis=2)[:, :, :_LOW]
-    terms = np.moveaxis(lowest, -1, 1).reshape(-1, _LOW**2)
-    bits = terms > np.median(terms, axis=1, keepdims=True)
-    return np.packbits(bits).view(">u8").astype(np.uint64)
+    thumbnails = [thumbnail(levels, zoom) for zoom in ZOOMS]
+    turned = (oriented(small, each) for each in range(ORIENTATIONS) for small in thumbnails)
+    hashes = (imagehash.phash(Image.fromarray(small)) for small in turned)
+    return np.array([int(str(each), 16) for each in hashes], np.uint64)
 
 
 def thumbnail(levels: Pixels, zoom: float = 1.0) -> Pixels:
