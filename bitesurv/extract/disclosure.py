@@ -213,7 +213,9 @@ def _small_region_filter(table: str) -> str:
 def _create_licence_names(database: duckdb.DuckDBPyConnection) -> None:
     """Creates the table `licence_names`, which maps each licence as it was given to a Creative
     Commons name or to `other`. The text as given may name its holder, so it is not shown."""
-    rows = database.execute("select distinct licence from photos where licence != ''").fetchall()
+    rows = database.execute(
+        "select distinct unnest([licence, record_licence]) from photos where licence != ''"
+    ).fetchall()
     given = pa.array([licence for (licence,) in rows], pa.string())
     names = pa.array([licence_name(licence) for (licence,) in rows], pa.string())
     database.register("given_licences", pa.table({"given": given, "spelt": names}))

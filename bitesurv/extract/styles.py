@@ -14,6 +14,7 @@ LEVEL_COLOURS = {
 }
 _STATUS_COLOURS = {
     "established": "#d0261d",
+    "present": "#f08a4b",
     "introduced": "#ffdf3d",
     "absent": "#78c56f",
     "no_data": "#a9adb2",

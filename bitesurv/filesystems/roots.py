@@ -17,6 +17,7 @@ _SYSTEM_NAMES = {
     *("__macosx", "network trash folder", "temporary items", "icon\r", "lost+found", "lost.dir"),
     *("#recycle", "#snapshot", "~snapshot", "@eadir", "@sharebin", "@tmp"),
     *("@recycle", "@recently-snapshot", "@__thumb"),
+    "recently deleted",  # This is the bin in an export of iCloud Photos.
 }
 # A folder called "trash" or "bin" is skipped only in Google Photos, since elsewhere it may hold
 # photos of breeding sites.

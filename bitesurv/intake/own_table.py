@@ -60,7 +60,11 @@ _COLUMNS = (
     Column("attribution", required=False),
 )
 _LABEL_COLUMNS = ("label", "report_type", "subject", "species", "guess", "life_stage")
-WITH_PHOTOS = Layout("submissions", (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS))
+WITH_PHOTOS = Layout(
+    "submissions",
+    (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS),
+    advice="A table without photos needs `label`, an expert's identification, in place of `photo`.",
+)
 
 
 def _layout_without_photos(name: str, needed: str) -> Layout:

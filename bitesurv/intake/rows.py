@@ -26,6 +26,8 @@ Fields = dict[str, Any]
 Columns = dict[str, Sequence[Any]]
 """Some of a `Submission`'s fields by name, each with one value for every row."""
 
+UNKNOWN_LICENCE = "unknown"
+
 _DEFAULTS = {each.name: each.default for each in dataclasses.fields(Submission)}
 _NO_PHOTO = Reason.NO_PHOTO, "the report has no photo"
 _NOT_DOWNLOADED = Reason.UNREACHABLE, "it has not been downloaded"

@@ -62,6 +62,8 @@ class Submission:
     """A genus or complex, where that says more than the label."""
     is_sample: bool | None = None
     """The record is of tissue or DNA, so its place may be that of a laboratory."""
+    is_probable: bool | None = None
+    """The expert said only "probably", so the label counts but is no first record."""
     is_trap_catch: bool | None = None
     """The record is from a trap or a survey, so it shows presence but is no citizen's report."""
     reported: ReportType | None = None
@@ -84,6 +86,8 @@ class Submission:
     feed: str | None = None
     """The key of the feed that gave the report. That feed withdraws it once it is not listed."""
     licence: str | None = None
+    photo_licence: str | None = None
+    """The photo's own licence, where the platform gives it one apart from the record's."""
     attribution: str | None = None
     problems: tuple[str, ...] = ()
 

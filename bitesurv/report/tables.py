@@ -16,7 +16,7 @@ Table = dict[str, NDArray[Any]]
 LEVELS = ("too_few_reports", "low", "moderate", "high")
 FACTORS = ("season", "temperature", "pathogen", "circulation", "population")
 TALLIES = ("bite", "breeding_site")
-STATUSES = ("established", "introduced", "absent")
+STATUSES = ("established", "present", "introduced", "absent")
 SOURCES = ("records", "ranges", "surveys")
 RANKED = 8
 

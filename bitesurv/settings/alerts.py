@@ -24,6 +24,17 @@ class DistributionSettings(Section):
     routine_reports: int = Field(default=20, ge=1)
     """A taxon that had this many reports in a region in the 18 months before is not new there."""
 
+    invasive_species: tuple[str, ...] = (
+        *("Aedes aegypti", "Aedes albopictus", "Aedes atropalpus", "Aedes japonicus"),
+        *(
+            "Aedes koreicus",
+            "Aedes triseriatus",
+            "Anopheles stephensi",
+            "Haemaphysalis longicornis",
+        ),
+    )
+    """These are `introduced` where they are recorded but not established. Others are `present`."""
+
     usual_species: tuple[str, ...] = ("Aedes albopictus",)
     """The species that routine reports of their genus are taken to be.
 

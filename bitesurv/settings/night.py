@@ -18,9 +18,8 @@ URL_LOGIN = re.compile(r'(?<=://)[^/@"]*@')
 WeekNumbers = Literal["iso", "mmwr"]
 
 
-class IntakeSettings(Section):
-    columns: dict[str, str] = Field(default_factory=dict)
-    """Your header for one of our columns, such as `latitude = "Breite"`, in every table."""
+class TableFormat(Section):
+    """How a table is written. [intake] says it for all tables, and one table may differ."""
 
     encoding: str = "utf-8"
     """The encoding of CSV and TSV files.
@@ -38,7 +37,21 @@ class IntakeSettings(Section):
     """How to read 1,234. Needed only where no number in the column settles it."""
 
     sheet: str | None = None
-    """The sheet to read. Needed only where several sheets of a workbook have the columns."""
+    """The sheet to read, or the file in a zipped table. Needed only where there are several."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _require_known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding=name)
+        except LookupError:
+            raise ValueError(f"there is no text encoding called {name!r}") from None
+        return name
+
+
+class IntakeSettings(TableFormat):
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Your header for one of our columns, such as `latitude = "Breite"`, in every table."""
 
     require_photos: bool = True
     """Refuses a table if none of its photos can be found. `false` loads just its labels."""
@@ -57,15 +70,6 @@ class IntakeSettings(Section):
 
     max_expansion: float = Field(default=200, ge=1)
     """How many times its size an archive may unpack to, past 50 MB. Tables reach about 30."""
-
-    @field_validator("encoding")
-    @classmethod
-    def _require_known_encoding(cls, name: str) -> str:
-        try:
-            io.TextIOWrapper(io.BytesIO(), encoding=name)
-        except LookupError:
-            raise ValueError(f"there is no text encoding called {name!r}") from None
-        return name
 
 
 class DownloadSettings(Section):

@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from bitesurv.settings import Settings
 from bitesurv.settings.section import Section
+from bitesurv.settings.tables import TableSource
 
 _OPENING = """\
 # Settings
@@ -42,7 +43,7 @@ _TYPES: dict[object, str] = {
     float: "number",
     str: "text",
     Path: "path",
-    dict[str, str]: "table of texts",
+    TableSource: "[options](#a-tables-options)",
 }
 _BOUNDS = {"gt": ">", "ge": ">=", "lt": "<", "le": "<="}
 
@@ -54,6 +55,10 @@ def render() -> str:
         keys = section.model_fields.items()
         rows = [_row(key, each) for key, each in keys if not _section_of(each)]
         parts.append("\n".join([f"## `[{name}]`", "", _meaning(field), "", _HEADER, *rows, ""]))
+    rows = [_row(key, field) for key, field in TableSource.model_fields.items()]
+    parts.append(
+        "\n".join(["## A table's options", "", str(TableSource.__doc__), "", _HEADER, *rows, ""])
+    )
     return "\n".join(parts)
 
 
@@ -104,6 +109,8 @@ def _type_in_words(kind: object) -> str:
         return _type_in_words(members[0])
     if origin is Literal:
         return " or ".join(map(_as_toml, members))
+    if origin is dict:
+        return "table"
     if origin is tuple:
         return "list of " + re.sub("text|number", r"\g<0>s", _type_in_words(members[0]))
     # TOML has no null, so None is not offered: users leave such a key out.

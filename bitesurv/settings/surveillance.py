@@ -8,8 +8,7 @@ from bitesurv.platforms import PLATFORMS
 from bitesurv.settings.alerts import DistributionSettings
 from bitesurv.settings.hotspots import HotspotSettings
 from bitesurv.settings.section import Section, SettingsPath
-
-TableFile = SettingsPath | Literal[False] | None
+from bitesurv.settings.tables import TableSettings
 
 
 class RegionSettings(Section):
@@ -36,37 +35,6 @@ class RegionSettings(Section):
 
     It never reaches further than the region's own radius, or 1 km if that is more.
     """
-
-
-class TableSettings(Section):
-    """The optional tables. The store keeps one that is not named, and `false` removes it."""
-
-    taxa: TableFile = None
-    """Further taxa, or changes to the bundled ones."""
-
-    diseases: TableFile = None
-    """Which taxon carries which disease, in place of the bundled table."""
-
-    temperatures: TableFile = None
-    """Mean air temperature by region and date."""
-
-    cases: TableFile = None
-    """Past cases by region, date and disease."""
-
-    populations: TableFile = None
-    """Inhabitants by region."""
-
-    pathogens: TableFile = None
-    """Where each pathogen circulates."""
-
-    ranges: TableFile = None
-    """Where each taxon is already known."""
-
-    traps: TableFile = None
-    """Trap catches and the results of their pools."""
-
-    effort: TableFile = None
-    """A platform's own measure of sampling effort, which scores and abundance then go by."""
 
 
 def _cover_field(title: str) -> Any:

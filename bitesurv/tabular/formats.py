@@ -25,7 +25,10 @@ _MAX_KEYS = 16_384  # as many columns as a spreadsheet has
 _START, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")
 _END, _EMPTY = re.compile(r"\s*\]\s*"), re.compile(r"\s*\[\s*\]\s*")
 
-OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+OLD_EXCEL, ZIP = b"\xd0\xcf\x11\xe0", b"PK\x03\x04"
+_ZIPPED_TABLE = re.compile(
+    r"(?:^|/)(?!\.|readme|licen[cs]e)[^/]+\.(?:[ct]sv|txt|xlsx?|parquet|jsonl?)$", re.IGNORECASE
+)
 _NOT_FORMAT_CODES = re.compile(r'\[.*?\]|".*?"|\\.')
 
 
@@ -186,6 +189,36 @@ def is_workbook(archive: Document) -> bool:
     """Says whether a zip file is an office document, such as an .xlsx, and no ordinary archive."""
     with archive.open() as file:
         return not {"[Content_Types].xml", "mimetype"}.isdisjoint(zipfile.ZipFile(file).namelist())
+
+
+def unzipped(document: Document, settings: IntakeSettings) -> Document:
+    """Returns the table in a zip, or the document itself if it is a workbook or no zip.
+
+    Raises `InputError` if the zip has several tables and the settings' `sheet` names none of them.
+    """
+    if not document.head().startswith(ZIP) or is_workbook(document):
+        return document
+    with document.open() as file:
+        entries = [e for e in zipfile.ZipFile(file).infolist() if _ZIPPED_TABLE.search(e.filename)]
+    entries = [entry for entry in entries if entry.filename == settings.sheet] or entries
+    if len(entries) != 1:
+        names = ", ".join(repr(entry.filename) for entry in entries[:10])
+        raise InputError(
+            f"{document.name} holds several tables: {names}. Choose one as `sheet`."
+            if entries
+            else f"{document.name} is a zip that holds no table, and is no Excel workbook."
+        )
+    [entry] = entries
+    if entry.flag_bits & 1:
+        raise InputError(f"{document.name} has a password. Zip it again without one.")
+    check_expansion(document.name, document.size(), entry.file_size, settings)
+
+    @contextmanager
+    def opened() -> Iterator[IO[bytes]]:
+        with document.open() as file, zipfile.ZipFile(file).open(entry) as table:
+            yield table
+
+    return Document(f"{document.name}/{entry.filename}", opened, entry.file_size)
 
 
 @contextmanager

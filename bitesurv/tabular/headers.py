@@ -16,6 +16,8 @@ class Column:
     aliases: tuple[str, ...] = ()
     """Other common headers for the column. Case, spaces, accents and punctuation never matter."""
     required: bool = True
+    fallbacks: tuple[str, ...] = ()
+    """Headers to use if the table has none of the others. The first that it has wins."""
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,25 @@ class Layout:
     columns: tuple[Column, ...]
     telltale: str | None = None
     """A column that only this export has. A file without it is not of this kind."""
+    telltale_values: tuple[str, ...] = ()
+    """If given, the `telltale` column counts only if it holds one of these."""
+    advice: str = ""
+    """What to tell a user whose file comes closest to this kind, but lacks some of its columns."""
     exclusive: bool = True
     """If true, a file that has the `telltale` column is never read as another kind."""
     quoted_tabs: bool = True
     """This is false where the publisher's TSV files use a quotation mark as plain text."""
     signature: tuple[str, ...] = ()
-    """The exact headers that identify an export whose other headers are chosen by its user.
-
-    All columns of such a file are kept.
-    """
+    """The exact headers that identify an export whose other headers are chosen by its user."""
+    keeps_all: bool = False
+    """Whether the cells of all the file's columns are kept, and not only those of `columns`."""
 
     @cached_property
     def _known_headers(self) -> set[str]:
         return {
-            comparable(name) for column in self.columns for name in (column.name, *column.aliases)
+            comparable(name)
+            for column in self.columns
+            for name in (column.name, *column.aliases, *column.fallbacks)
         }
 
     def columns_in(self, row: Sequence[Cell], renamed: Mapping[str, str]) -> dict[str, list[int]]:
@@ -69,7 +76,7 @@ def candidate_positions(
     """Returns the positions in the header at which each column may be.
 
     The name that the user gave a column in `renamed` wins, then our own name for it, then its
-    aliases.
+    aliases, and then its fallbacks.
     """
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
@@ -79,7 +86,7 @@ def candidate_positions(
     taken = {name: positions[key] for name, key in user_names.items() if key in positions}
     used_headers = {user_names[name] for name in taken}
     for column in columns:
-        for names in ((column.name,), column.aliases):
+        for names in ((column.name,), column.aliases, *zip(column.fallbacks)):
             keys = dict.fromkeys(
                 comparable(name) for name in names if comparable(name) not in used_headers
             )
@@ -104,11 +111,13 @@ def unique_positions(
     return {name: positions[0] for name, positions in found.items()}
 
 
-def missing_columns(table: str, names: Sequence[str], header: Sequence[Cell]) -> InputError:
+def missing_columns(
+    table: str, names: Sequence[str], header: Sequence[Cell], advice: str = ""
+) -> InputError:
     """Returns the error for a table that lacks columns, which lists the headers that it has."""
     present = ", ".join(repr(str(cell)[:40]) for cell in header[:30] if cell not in (None, ""))
     return InputError(
         f"{table} has no column {' or '.join(f'`{name}`' for name in names)}. "
         f"Its header has {present}. If yours has another name, give it under "
-        f'[intake.columns], as {names[0]} = "your header".'
+        f'[intake.columns], as {names[0]} = "your header". {advice}'.strip()
     )

@@ -14,7 +14,7 @@ from bitesurv.errors import InputError
 from bitesurv.filesystems.documents import Document, check_rows, document_at, unpacked
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.tabular import formats, headers
-from bitesurv.tabular.cells import UNIT, Cell, Grid, ReadOptions, Row
+from bitesurv.tabular.cells import UNIT, Cell, Grid, ReadOptions, Row, comparable
 from bitesurv.tabular.formats import delimited_grids, json_grid
 from bitesurv.tabular.headers import Column, Layout
 from bitesurv.tabular.parquet import parquet_grid
@@ -65,6 +65,7 @@ def recognise_table(
     If none fits, an `UnknownTableError` says what the file lacks for the closest one.
     """
     misfits: list[_Header] = []
+    document = formats.unzipped(document, settings)
     with unpacked(document, settings) as content, _grids(content, settings) as grids:
         top_rows = [(grid, row, cells) for grid in grids for row, cells in _top_rows(grid)]
         for layout in layouts:
@@ -75,10 +76,13 @@ def recognise_table(
                 for found in [layout.columns_in(cells, settings.columns)]
                 if layout.is_possible_for(cells, found)
             ]
+            possible = [header for header in possible if _holds_telltale(header, top_rows)]
             if fitting := [header for header in possible if not header.missing]:
                 header = _best_header(document.name, fitting, settings)
                 table = _read_below_header(document.name, header, settings)
                 table.first_rows = [cells for grid, _, cells in top_rows if grid is header.grid]
+                table.document = document
+                table.sheets = [grid.sheet for grid in grids if grid.sheet is not None]
                 return table
             misfits += possible
             if possible and layout.telltale and layout.exclusive:
@@ -88,8 +92,21 @@ def recognise_table(
     if any(_first_filled(header.cells).startswith(("{", "[{")) for header in misfits):
         raise UnknownTableError(f"{document.name} is not valid JSON: other text comes before it.")
     closest = max(misfits, key=lambda header: (len(header.found), sum(map(bool, header.cells))))
-    cause = headers.missing_columns(document.name, closest.missing, closest.cells)
+    cause = headers.missing_columns(
+        document.name, closest.missing, closest.cells, closest.layout.advice
+    )
     raise UnknownTableError(cause, closest.found.keys())
+
+
+def _holds_telltale(header: _Header, top_rows: Sequence[tuple[Grid, int, Sequence[Cell]]]) -> bool:
+    """Says whether the first cells of a layout's telltale column are those of its platform."""
+    layout = header.layout
+    if not (layout.telltale and layout.telltale_values):
+        return True
+    position = header.found[layout.telltale][0]
+    below = (cells for grid, row, cells in top_rows if grid is header.grid and row > header.row)
+    texts = {comparable(_first_filled(cells[position : position + 1])) for cells in below} - {""}
+    return not texts or not texts.isdisjoint(map(comparable, layout.telltale_values))
 
 
 @contextmanager
@@ -97,7 +114,7 @@ def _grids(document: Document, settings: IntakeSettings) -> Iterator[list[Grid]]
     """Detects a file's format from its first bytes, and gives the ways to read it as rows."""
     head = document.head()
     text = head.removeprefix(codecs.BOM_UTF8).lstrip()
-    if head.startswith(b"PK\x03\x04"):
+    if head.startswith(formats.ZIP):
         with formats.xlsx_grids(document, settings) as sheets:
             yield sheets
     elif head.startswith(formats.OLD_EXCEL):
@@ -123,6 +140,9 @@ def _best_header(name: str, fitting: list[_Header], settings: IntakeSettings) ->
 
     Raises `InputError` if several sheets fit and the settings choose none of them.
     """
+    if not any(column.required for column in fitting[0].layout.columns):
+        most = max(len(header.found) for header in fitting)
+        fitting = [header for header in fitting if len(header.found) == most]
     sheets = list(dict.fromkeys(h.grid.sheet for h in fitting if h.grid.sheet is not None))
     if settings.sheet in sheets:
         fitting = [header for header in fitting if header.grid.sheet == settings.sheet]
@@ -131,7 +151,7 @@ def _best_header(name: str, fitting: list[_Header], settings: IntakeSettings) ->
             f"{name}: the sheets {', '.join(map(repr, sheets))} all have the columns. "
             "Join them, or choose one as `sheet` under [intake]."
         )
-    return max(fitting, key=lambda header: len(header.found))
+    return max(fitting, key=lambda h: (len(h.found), 0 if h.found else sum(map(bool, h.cells))))
 
 
 def _read_below_header(name: str, header: _Header, settings: IntakeSettings) -> Table:
@@ -142,7 +162,8 @@ def _read_below_header(name: str, header: _Header, settings: IntakeSettings) -> 
     table = Table(
         name, header.layout.name, grid.form, named, settings, grid.separator, header.cells
     )
-    if header.layout.signature:
+    table.positions = positions
+    if header.layout.keeps_all:
         table.all_cells = [[] for _ in header.cells]
     columns = [(position, table.cells(column)) for column, position in positions.items()]
     columns += enumerate(table.all_cells)

@@ -108,8 +108,13 @@ class Table:
     first_rows: list[Sequence[Cell]] = field(default_factory=list)
     """The rows at the top of the file, including the columns that were not asked for."""
     all_cells: list[list[Cell]] = field(default_factory=list)
-    """Every column of the file, for a layout with a `signature`."""
+    """Every column of the file, for a layout that `keeps_all`."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """Where each of the columns that were found lies among `all_headers`."""
     beside: NeighbouringFiles = field(default_factory=dict)
+    document: Document | None = None
+    sheets: Sequence[str] = ()
+    """The names of all the sheets, if the `document` is a workbook."""
     rows: list[int] = field(default_factory=list)
     """Each row's number, as a spreadsheet shows it."""
     notes: list[str] = field(default_factory=list)
@@ -130,7 +135,38 @@ class Table:
     def use_as_column(self, column: str, position: int) -> None:
         """Uses the file's column at `position` as the named column. It needs `all_cells`."""
         self.headers[column] = str(self.all_headers[position])
-        self._cells[column] = self.all_cells[position]
+        self._cells[column], self.positions[column] = self.all_cells[position], position
+
+    def fill(self, column: str, cells: list[Cell]) -> None:
+        """Gives a column these cells, whether or not the file has it."""
+        self.headers.setdefault(column, column)
+        self._cells[column] = cells
+
+    def rename(self, column: str, name: str) -> None:
+        """Uses one of the columns that were found as another."""
+        self.headers[name], self._cells[name] = self.headers.pop(column), self._cells.pop(column)
+        if column in self.positions:
+            self.positions[name] = self.positions.pop(column)
+
+    def drop(self, column: str) -> None:
+        """Leaves one of the columns that were found unread."""
+        del self.headers[column], self.positions[column], self._cells[column]
+
+    def take(self, indexes: Sequence[int]) -> None:
+        """Keeps only the rows at these indexes, which must be in order and may repeat."""
+        self.rows = [self.rows[index] for index in indexes]
+        self.all_cells = [[cells[index] for index in indexes] for cells in self.all_cells]
+        self._cells = {name: [cells[i] for i in indexes] for name, cells in self._cells.items()}
+        kept = set(self.rows)
+        self.shifted &= kept
+        self.problems = [problem for problem in self.problems if problem.row in kept]
+
+    @property
+    def unread(self) -> dict[int, str]:
+        """The headers of the file's columns that are not used, by their positions."""
+        used = set(self.positions.values())
+        headers = enumerate(map(text_of, self.all_headers))
+        return {position: text for position, text in headers if text and position not in used}
 
     def text(self, column: str) -> list[str | None]:
         """Returns a column as trimmed text, with its leading zeros.
@@ -278,7 +314,7 @@ class Table:
 
     def raise_problems(self) -> None:
         """Raises an `InputError` that lists any problems, for a table that must have none."""
-        if problems := [problem for problem in self.problems if problem.row not in self.totals]:
+        if problems := [p for p in dict.fromkeys(self.problems) if p.row not in self.totals]:
             first = sorted(problems, key=lambda problem: problem.row)[:10]
             lines = [f"row {problem.row}: {problem.message}" for problem in first]
             if more := len(problems) - len(first):

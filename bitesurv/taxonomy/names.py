@@ -166,14 +166,15 @@ def _name_at(
         found = {taxonomy.epithets(each).get(w.genderless(second)) for each in genera} - {None}
         if len(found) == 1 and (species := found.pop()):
             return species, 2, True
-    # Without its dot an abbreviation may be an ordinary word, as in "an ant".
+    # Without its dot an abbreviation may be an ordinary word, as in "an ant". "Cx" is none.
+    is_no_word = second.isalpha() and first not in w.FILLER | w.DOUBT
     is_label = (
         abbreviated_taxon
         and not second
         and first not in w.FILLER
         and taxonomy.common(w.key(abbreviated_taxon))
     )
-    if abbreviated_taxon and (is_dotted or second in ("sp", "spp") or is_label):
+    if abbreviated_taxon and (is_dotted or second in ("sp", "spp") or is_label or is_no_word):
         return abbreviated_taxon, 1, True
     return None
 

@@ -2,7 +2,10 @@
 -- nothing has no label. The day is null for reports without a date.
 
 with plausible as not materialized (
-    select * from encounters where left_off is distinct from 'implausible_date'
+    -- An expert's "probably" confirms no more than a model's answer does.
+    select * replace (if(is_probable, 'model', labelled_by) as labelled_by)
+    from encounters
+    where left_off is distinct from 'implausible_date'
 ),
 
 -- A report that is dated long before the newest one of earlier nights is part of a loaded history.

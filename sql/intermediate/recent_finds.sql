@@ -20,7 +20,7 @@ vector_finds as (
 select
     'vector' as kind,
     coalesce(species, finest_taxon) as taxon,
-    labelled_by != 'model' as is_confirmed,
+    labelled_by != 'model' and not is_probable as is_confirmed,
     region,
     observed_on,
     latitude,

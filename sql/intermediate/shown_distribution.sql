@@ -10,7 +10,7 @@ vouched as (
     from encounters
     semi join small using (region)
     where species is not null and labelled_by != 'model' and status = 'classified' and not is_sample
-        and left_off is distinct from 'implausible_date'
+        and not is_probable and left_off is distinct from 'implausible_date'
     group by region, species
     having count(distinct person_of(reporter, encounter_id)) >= getvariable('min_reporters')
     union

@@ -55,7 +55,12 @@ judged as (
             when established_in is not null then ('established', 'records')
             when listed_as = 'established' then ('established', 'ranges')
             when seasons_without >= getvariable('distribution').seasons then ('absent', 'surveys')
-            when records > 0 then ('introduced', 'records')
+            -- ECDC calls a native species present, and never introduced.
+            when records > 0 and (
+                listed_as is not null
+                or list_contains(getvariable('distribution').invasive_species::text[], species)
+            ) then ('introduced', 'records')
+            when records > 0 then ('present', 'records')
             when listed_as is not null then (listed_as, 'ranges')
             when absences > 0 then ('absent', 'surveys')
             else ('no_data', null)
@@ -70,7 +75,7 @@ judged as (
 select
     region,  -- As in `regions`.
     species,  -- The binomial.
-    verdict.status as status,  -- established, introduced, absent (looked for and not found) or no_data.
+    verdict.status as status,  -- established, present (and not known to be invasive), introduced, absent (looked for and not found) or no_data.
     first_on,  -- The date of its first confirmed record there.
     last_on,  -- That of its last.
     verdict.source as source,  -- What gave the status: records, ranges or surveys. Null for no_data.

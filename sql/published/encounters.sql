@@ -58,5 +58,6 @@ select
     finest_taxon,  -- The most specific row of `taxa` that the label names. Null unless it is an insect.
     life_stage,  -- egg, larva, pupa, nymph or adult, where the input or a review says.
     is_sample,  -- Tissue or DNA. It may be from a laboratory's colony, so it is no first record.
-    reported  -- bite or breeding_site, where the input says so. It then enters no score, whatever its label.
+    reported,  -- bite or breeding_site, where the input says so. It then enters no score, whatever its label.
+    is_probable  -- The expert said only "probably". It counts, but is no first record.
 from judged

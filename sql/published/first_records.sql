@@ -19,7 +19,7 @@ records as (
     from firsts
     join encounters on encounters.region = firsts.region and observed_on is not distinct from first_on
         and found_as(encounters.label, finest_taxon, species) = taxon
-    where labelled_by != 'model' and not is_sample
+    where labelled_by != 'model' and not is_sample and not is_probable
     group by firsts.region, taxon
 )
 

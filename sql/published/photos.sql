@@ -37,7 +37,8 @@ select
     observed_until,  -- The last day of a range.
     if(uncertainty_m > radius_m, null, region) as region,  -- Null if outside all, or too imprecise.
     reporter,  -- A keyed pseudonym.
-    licence,  -- As the platform gives it.
+    coalesce(photo_licence, reviewed.licence) as licence,  -- The photo's own, which may be unknown. Without a photo, the record's.
+    reviewed.licence as record_licence,  -- That of the record's facts, such as its taxon, place and date.
     attribution,  -- As the platform gives it.
     problems,  -- What was wrong with the row's values.
     run_id,  -- The run that first received it.

@@ -6,7 +6,7 @@ with collections as (
         period,
         disease,
         max(nights) as nights,
-        sum(specimens * weight) as vectors,
+        sum(vectors) as vectors,
         count(positive) as pools,
         count(*) filter (positive) as positive_pools
     from trap_catches

@@ -41,7 +41,7 @@ newest as (
         arg_min(
             struct_pack(
                 expert_subject, expert_label, expert_species, expert_taxon, life_stage, is_sample,
-                is_trap_catch, reported
+                is_probable, is_trap_catch, reported
             ),
             (expert_label is null, reported is null, file)
         ) as labelled,
@@ -67,6 +67,7 @@ earlier_photos as (
             if(only_adds_photos, photo.expert_taxon, labelled.expert_taxon) as expert_taxon,
             if(only_adds_photos, photo.life_stage, labelled.life_stage) as life_stage,
             if(only_adds_photos, photo.is_sample, labelled.is_sample) as is_sample,
+            if(only_adds_photos, photo.is_probable, labelled.is_probable) as is_probable,
             if(only_adds_photos, photo.is_trap_catch, labelled.is_trap_catch) as is_trap_catch,
             if(only_adds_photos, photo.reported, labelled.reported) as reported,
             if(has_whole_place, placed.latitude, coalesce(placed.latitude, photo.latitude)) as latitude,

@@ -32,7 +32,8 @@ select
     collected_on,
     nights,
     specimens,
-    weight,
+    -- A pool has a row for each virus that it was tested for, and was caught only once.
+    if(is_further_test, 0, specimens * weight) as vectors,
     if(tested_for = carried and specimens > 0, positive, null) as positive
 from catches
 join regions using (region)

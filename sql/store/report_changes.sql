@@ -5,7 +5,8 @@ with facts as (
     select
         moment, report, submission_id, rejection, latitude, longitude, uncertainty_m, observed_on,
         observed_until, reporter, expert_subject, expert_label, expert_species, expert_taxon, guess,
-        absent, nullif(life_stage, 'adult'), nullif(is_sample, false), is_trap_catch, reported
+        absent, nullif(life_stage, 'adult'), nullif(is_sample, false), is_trap_catch, reported,
+        is_probable
     from (select 'before' as moment, * from before union all select 'after', * from after)
 ),
 

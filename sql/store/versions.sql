@@ -44,7 +44,7 @@ select
         longitude, uncertainty_m, observed_on, observed_until, reporter, expert_subject,
         expert_label, expert_species, expert_taxon, life_stage, is_sample, is_trap_catch, reported,
         guess, absent, revision, version_of, feed, licence, attribution, account, profile_name,
-        geoprivacy, problems
+        geoprivacy, problems, is_probable, photo_licence
     )::text)) as digest,
     min(line) as line,
     any_value(sheet) as sheet,

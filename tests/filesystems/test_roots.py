@@ -163,6 +163,7 @@ def test_what_is_not_there_is_refused(tmp_path):
 @pytest.mark.parametrize("save", [put, pack])
 def test_bins_and_snapshots_are_left_out(tmp_path, save):
     bins = ["#recycle", "a/@Recycle", "$RECYCLE.BIN/S-1", "#snapshot/1", ".Trash-1000/files"]
+    bins.append("iCloud Photos Part 1 of 1/Recently Deleted")
     bins += ["@Recently-Snapshot/1", "Takeout/Google Photos/Trash"]
     kept = {"trash/tyre.jpg": b"a", "#1/a.jpg": b"b"}
     save(tmp_path / "nas", {f"{folder}/gone.jpg": b"no" for folder in bins} | kept)

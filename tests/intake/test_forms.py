@@ -4,6 +4,7 @@ import io
 import zipfile
 from datetime import date
 
+import openpyxl
 import pytest
 
 from bitesurv.errors import InputError, Reason
@@ -99,3 +100,42 @@ def test_kobo_photos_lie_in_their_submissions_folder_or_else_behind_a_link(read,
 def test_the_case_of_headers_does_not_matter(read, form):
     [row] = read(text({header.upper(): cell for header, cell in form.items()})).submissions
     assert facts(row, PLACE) == PLACE
+
+
+def test_each_find_of_a_repeat_keeps_its_own_point_date_and_photos(read):
+    visit = {header: cell for header, cell in ODK.items() if not cell.endswith(".jpg")}
+    files = {
+        "round.csv": text(visit),
+        "round-find.csv": "date,spot-Latitude,spot-Longitude,photo,PARENT_KEY,KEY\n"
+        ",41.98,2.82,1.jpg,uuid:01,uuid:01/find[1]\n"
+        "2024-07-14,41.15,1.25,2.jpg,uuid:01,uuid:01/find[2]\n",
+        "round-view.csv": "view,PARENT_KEY,KEY\n3.jpg,uuid:01/find[2],uuid:01/find[2]/view[1]\n",
+    } | {f"media/{n}.jpg": str(n) for n in (1, 2, 3)}
+    rows = read(zipped(files), "a.zip").submissions
+    assert [
+        (r.report_id, r.file, r.latitude, r.uncertainty_m, r.observed_on.day) for r in rows
+    ] == [
+        ("uuid:01/find[1]", "media/1.jpg", 41.98, None, 15),
+        ("uuid:01/find[2]", "media/2.jpg", 41.15, None, 14),
+        ("uuid:01/find[2]", "media/3.jpg", 41.15, None, 14),
+    ]
+
+
+def test_kobos_repeats_are_further_sheets(read):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    finds = [
+        ("_at_latitude", "_at_longitude", "label", "_submission__uuid"),
+        (40, 3, "culex", "edited"),
+    ]
+    for sheet, rows in (
+        (book.active, zip(*KOBO.items(), strict=True)),
+        (book.create_sheet("find"), finds),
+    ):
+        for row in rows:
+            sheet.append(row)
+    book.save(saved)
+    rows = read(saved.getvalue(), "a.xlsx").submissions
+    assert [(row.report_id, row.latitude, row.expert_label, row.reporter) for row in rows] == [
+        ("61", 41.5, None, "ann"),
+        ("61/find[1]", 40, "culex", "ann"),
+    ]

@@ -15,9 +15,8 @@ from bitesurv.night.read import read_submissions, unseen_tables
 from bitesurv.settings.night import DownloadSettings
 from bitesurv.store.demo import is_demo
 from bitesurv.store.opening import find_store, read_store
-from bitesurv.store.record.reference_schemas import REGIONS
 from bitesurv.store.settings import changes_to
-from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_regions
+from bitesurv.surveillance.user_tables.reference_data import current_taxonomy, read_reference
 
 _FAULTS_SHOWN_PER_KIND = 20
 
@@ -41,8 +40,7 @@ def print_dry_run(job: Job) -> None:
     print_intake(pulled.intake, settings.downloads)
     if faults := feed_faults(pulled.cursors):
         raise IncompleteError(faults)
-    if summary := read_regions(job.regions, settings, REGIONS.rows([]))[1]:
-        stdout.print(summary)
+    read_reference(settings, job.regions, store, stdout.print, stdout.print)
     reports, forgotten = count_changes(
         Intake([*intake.readings, *pulled.intake.readings]), location, settings
     )

@@ -48,7 +48,7 @@ elsewhere as (
 kept as (
     select
         encounter_id,
-        arg_min_null(licence, (status = 'duplicate', submission_id)) as licence,
+        arg_min_null(record_licence, (status = 'duplicate', submission_id)) as licence,
         arg_min_null(attribution, (status = 'duplicate', submission_id)) as attribution
     from photos
     semi join identified on identified.encounter_id = photos.encounter_id
@@ -102,6 +102,7 @@ select
     coalesce(cell(species), name) as "scientificName",
     if(species is null, name_rank, 'species') as "taxonRank",
     if(species is null, 'Identified as ' || complex, null) as "identificationRemarks",
+    if(is_probable, 'probably', null) as "identificationQualifier",
     'Animalia' as kingdom,
     phylum,
     class,

@@ -8,6 +8,7 @@ next pass, which asks for the changes since this one began.
 import hashlib
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +29,8 @@ Row = dict[str, Any]
 # feed gave, the server is taken to be at fault.
 _SUSPECT_GONE_COUNT = 20
 _SUSPECT_GONE_SHARE = 0.9
+# A row's number, and advice about settings or spreadsheets, mean nothing for a feed's record.
+_NOT_FOR_FEEDS = re.compile(r"^, row \d+: |\. (?:Under|If|Use) .*")
 
 
 class FeedError(Exception):
@@ -140,16 +143,30 @@ def pull(
     except FeedError as error:
         fault = str(error)
         notes.append(f"It stopped early: {fault}.")
-    try:  # a stranger's link must lead to no file of ours, so the photos' root is empty
-        reading = feed.read_rows(feed.url, list(rows.values()), DiskRoot(os.devnull), taxonomy)
-    except InputError as error:
-        return PullResult(Reading(feed.url, "records that can't be read"), cursor, str(error))
+    reading = _read_records(feed, list(rows.items()), taxonomy)
     reading.notes += notes
     reading.submissions = [
         *(_as_current(row, feed, known) for row in reading.submissions),
         *(_withdrawn(id_, feed, known, now) for id_ in gone if id_ not in rows),
     ]
     return PullResult(reading, new_cursor, fault)
+
+
+def _read_records(feed: Feed, records: Sequence[tuple[str, Row]], taxonomy: Taxonomy) -> Reading:
+    """Reads a feed's records. One that would refuse a whole table becomes a rejected row."""
+    try:  # A stranger's link must lead to no file of ours, so the photos' root is empty.
+        return feed.read_rows(feed.url, [row for _, row in records], DiskRoot(os.devnull), taxonomy)
+    except InputError as error:
+        fault = _NOT_FOR_FEEDS.sub("", str(error).removeprefix(feed.url))
+    if len(records) == 1:
+        row = Submission(feed.platform, records[0][0], "", None, Reason.CORRUPT, fault)
+        alone = _read_records(feed, [], taxonomy)
+        return replace(alone, submissions=[replace(row, problems=(fault,), origin=feed.url)])
+    middle = len(records) // 2
+    first, second = (_read_records(feed, h, taxonomy) for h in (records[:middle], records[middle:]))
+    first.submissions += second.submissions
+    first.problems += second.problems
+    return first
 
 
 def _fetch_changes(

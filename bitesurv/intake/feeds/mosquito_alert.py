@@ -1,5 +1,6 @@
 """Pulls observations, bites and breeding sites from Mosquito Alert's API v1."""
 
+import math
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from functools import cached_property
@@ -13,6 +14,7 @@ from bitesurv.settings.feeds import MosquitoAlertKind, MosquitoAlertSettings
 
 PAGE_SIZE = 100  # the most that the API allows
 
+_KM_A_DEGREE = 111
 _MAX_NUMBERED_PAGES = 200  # the most pages that are read for one time of receipt, or of taxa
 _MAX_CONFIRMATIONS = 1_000  # each takes a request, so the rest wait for the next night
 
@@ -26,12 +28,13 @@ class MosquitoAlertFeed(Feed):
     def __init__(
         self, client: Client, settings: MosquitoAlertSettings, kind: MosquitoAlertKind
     ) -> None:
-        self._client = client
+        self._client, self._settings = client, settings
         self._taxa = settings.taxa if kind == "observations" else ()
         self._place: dict[str, Any] = {"country_id": settings.country_id}
         if settings.radius_km:
             point = f"{settings.longitude},{settings.latitude}"
-            self._place |= {"point": point, "dist": settings.radius_km * 1000}
+            distance = _distance_to_ask(settings.latitude or 0, settings.radius_km)
+            self._place |= {"point": point, "dist": distance}
         # Nobody validates a bite, and it is published at once.
         overlap_days = min(settings.overlap_days, 1) if kind == "bites" else settings.overlap_days
         path = f"{kind.replace('_', '-')}/"
@@ -54,7 +57,8 @@ class MosquitoAlertFeed(Feed):
             received = [*filter(None, [start, *(instant_of(r["received_at"]) for r in results)])]
             if received != sorted(received):
                 raise FeedError("its pages are not in the order that was asked for")
-            rows = {report["uuid"]: mosquito_alert_api.flattened(report) for report in results}
+            inside = filter(self._is_in_circle, results)
+            rows = {report["uuid"]: mosquito_alert_api.flattened(report) for report in inside}
             has_shifted, total = (
                 page_number > 1 and reply.body["count"] < total,
                 reply.body["count"],
@@ -81,7 +85,7 @@ class MosquitoAlertFeed(Feed):
         request.
         """
         points = self._client.get(f"{self.path}geo/", self._query, _has_uuids).body
-        return set(ids) - {point["uuid"] for point in points}
+        return set(ids) - {point["uuid"] for point in points if self._is_in_circle(point)}
 
     def confirmed(self, unlisted: Collection[str]) -> Iterator[str]:
         """Searches for each id, and yields those that are really gone.
@@ -90,8 +94,19 @@ class MosquitoAlertFeed(Feed):
         """
         for uuid in list(unlisted)[:_MAX_CONFIRMATIONS]:
             reply = self._client.get(self.path, self._query | {"search": uuid}, _is_page_of_reports)
-            if not reply.body["count"]:
+            if not any(map(self._is_in_circle, reply.body["results"])):
                 yield uuid
+
+    def _is_in_circle(self, report: Any) -> bool:
+        """Says whether a report lies in the settings' circle. One with no usable point is kept."""
+        circle, point = self._settings, dig(report, "location.point") or dig(report, "point")
+        latitude, longitude = dig(point, "latitude"), dig(point, "longitude")
+        if not (circle.radius_km and {type(latitude), type(longitude)} <= {int, float}):
+            return True
+        import h3
+
+        centre = circle.latitude, circle.longitude
+        return bool(h3.great_circle_distance(centre, (latitude, longitude)) <= circle.radius_km)
 
     @cached_property
     def _query(self) -> dict[str, Any]:
@@ -125,6 +140,17 @@ class MosquitoAlertFeed(Feed):
 def open_feeds(client: Client, settings: MosquitoAlertSettings) -> list[Feed]:
     """Returns a feed for each kind of report that the settings ask for."""
     return [MosquitoAlertFeed(client, settings, kind) for kind in dict.fromkeys(settings.kinds)]
+
+
+def _distance_to_ask(latitude: float, radius_km: float) -> int:
+    """Returns the metres to ask for, so that the API's search covers a circle.
+
+    The API turns metres into one radius in degrees for both axes. That makes an oval, which falls
+    short to the east and west, and most at the circle's edge nearest the pole.
+    """
+    poleward = min(abs(latitude) + radius_km / _KM_A_DEGREE, 89)
+    centre, edge = (math.cos(math.radians(each)) for each in (latitude, poleward))
+    return math.ceil(1010 * radius_km * (1 + centre) / (2 * edge))
 
 
 def _api_time(moment: datetime) -> str:

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from bitesurv.filesystems.documents import Document
@@ -30,4 +31,4 @@ def table_of(name: str, rows: Iterable[Mapping[str, Any]], layout: Layout) -> Ta
     """
     content = "\n".join(map(json.dumps, rows)).encode()
     document = Document(name, lambda: io.BytesIO(content))
-    return recognise_table(document, [layout], IntakeSettings())
+    return recognise_table(document, [replace(layout, telltale_values=())], IntakeSettings())

@@ -10,6 +10,7 @@ from bitesurv.filesystems.roots import Root
 from bitesurv.intake import photo_cells
 from bitesurv.intake.platforms import inaturalist, mosquito_alert, trap_rows
 from bitesurv.intake.rows import (
+    UNKNOWN_LICENCE,
     Fields,
     ReportRow,
     expert_fields,
@@ -28,6 +29,7 @@ from bitesurv.taxonomy import Taxonomy, identify_record, life_stage
 
 _METRES_A_DEGREE = 111_320
 _LINEAGE = ("class", "order", "family")
+_RANKS = ("taxonRank", "verbatimTaxonRank")
 _PLACE = ("decimalLatitude", "decimalLongitude")
 _PLACE_AND_TIME = (*_PLACE, "eventDate")
 _OPTIONAL = (
@@ -37,6 +39,7 @@ _OPTIONAL = (
     *("identificationQualifier", "recordedBy", "license", "institutionCode", "modified"),
     *("associatedMedia", "datasetKey", "datasetID", "datasetName", "collectionCode"),
     *("catalogNumber", "lifeStage", "issue", "hasGeospatialIssues", *_LINEAGE, *trap_rows.TERMS),
+    *_RANKS,
 )
 TERMS = ("gbifID", *_PLACE_AND_TIME, *_OPTIONAL)
 _KEYS = ("gbifID", "occurrenceID", "id", "catalogNumber")
@@ -108,7 +111,14 @@ def read_occurrences(
     """
     kind = "a GBIF download" if table.layout == LAYOUT.name else "a Darwin Core table"
     kind = kind if images is None else "a Darwin Core Archive"
-    return export_reading(table, kind, _reports(table, images or {}, title, taxonomy), root)
+    reading = export_reading(table, kind, _reports(table, images or {}, title, taxonomy), root)
+    licences = {link.url: link.licence for links in (images or {}).values() for link in links}
+    for submission in reading.submissions:
+        if submission.file:
+            submission.photo_licence = (
+                licence_name(licences.get(submission.file)) or UNKNOWN_LICENCE
+            )
+    return reading
 
 
 def _reports(
@@ -158,15 +168,15 @@ def _reports(
         if status in ("doubtful", "excluded"):
             yield ReportRow((), fields, (Reason.WITHDRAWN, f"its publisher calls it {status}"))
             continue
-        fields |= _identification(table, row, taxonomy)
+        fields |= _identification(table, row, taxonomy, bool(_mosquito_alert_version(row, title)))
+        if fields["platform"] == inaturalist.PLATFORM:
+            fields["revision"] += inaturalist.outranks_export(_name(row)[0], fields["life_stage"])
         if status.endswith(("absent", "notdetected")) or (not status and count in ("0", "0.0")):
             absence = (Reason.ABSENT, "the taxon was looked for and not found")
             yield ReportRow((), fields | {"absent": True}, absence)
             continue
         fields["is_trap_catch"] = row.index in catches or None
         photos = () if is_hidden and not place else _images(row, images)
-        if licences := sorted({licence_name(image.licence) or "" for image in photos} - {""}):
-            fields["attribution"] += f"; photos: {', '.join(licences)}"
         yield ReportRow([image.url for image in photos], fields)
 
 
@@ -226,18 +236,30 @@ def _mosquito_alert_version(row: Record, title: str | None) -> str | None:
     return uuid[0] if uuid else row["occurrenceID"]
 
 
-def _identification(table: Table, row: Record, taxonomy: Taxonomy) -> Fields:
+def _name(row: Record) -> tuple[str, str | None]:
+    """Returns a record's scientific name and its species. A complex is named as one of these."""
+    name = row["scientificName"] or row["species"] or row["genus"] or ""
+    if any(row.keyword(rank) == "complex" for rank in _RANKS):
+        return " ".join([*name.split()[:2], "complex"]), None
+    return name, row["species"]
+
+
+def _identification(
+    table: Table, row: Record, taxonomy: Taxonomy, is_mosquito_alert: bool
+) -> Fields:
     """Returns the fields that say what a record is of.
 
     Its name counts as an expert's, since its publisher vouches for it. If the record says that it
     is doubtful or unverified, the name is only a guess.
     """
-    name, species = row["scientificName"] or row["species"] or row["genus"] or "", row["species"]
+    name, species = _name(row)
     fields = {
         "life_stage": life_stage(row["lifeStage"] or ""),
         "is_sample": row.keyword("basisOfRecord") == "materialsample" or None,
     }
     line, qualifier = table.rows[row.index], row.lower("identificationQualifier")
+    if is_mosquito_alert and qualifier.startswith("prob"):
+        fields["is_probable"], qualifier = True, ""
     if _SPECIES_IN_DOUBT.search(qualifier):
         table.flag(line, "identificationQualifier", qualifier, "is doubt, so it confirms nothing")
     elif not _UNVERIFIED.search(row.lower("identificationVerificationStatus")):

@@ -38,7 +38,8 @@ LAYOUT = Layout(
 )
 
 _PHOTO_LINK = re.compile(r"""href=["']([^"']+)""")
-_POSITIVE_SCORES = ("1", "2")  # "probably" and "definitely"
+_PROBABLY = "1"
+_POSITIVE_SCORES = (_PROBABLY, "2")  # The second is "definitely".
 _NEGATIVE_SCORES = ("-1", "-2")  # "probably not" and "definitely not"; -3 is no verdict
 _HIDDEN = "-1"
 _GUESSES = {"question_6_answer_61": "invasive Aedes", "question_6_answer_62": "common mosquito"}
@@ -137,12 +138,11 @@ def _adult_report(row: Record, fields: Fields, taxonomy: Taxonomy) -> ReportRow:
     photos = [PHOTO_SITE + link if link.startswith("/") else link for link in links]
     guess = _GUESSES.get(str(row.nested("tiger_responses_text").get("question_6")))
     revision = VALIDATED if old or new else UNVALIDATED
-    fields |= {
-        "guess": guess,
-        "revision": revision,
-        **expert_fields(identify(_expert_name(old, new), taxonomy), taxonomy),
-    }
-    return ReportRow(photos, fields)
+    expert = expert_fields(identify(_expert_name(old, new), taxonomy), taxonomy)
+    scores = [new.get("class_value")] if new.get("class_name") else map(old.get, _SPECIES_OF_SCORE)
+    if expert and set(map(str, scores)) & set(_POSITIVE_SCORES) == {_PROBABLY}:
+        expert["is_probable"] = True
+    return ReportRow(photos, fields | {"guess": guess, "revision": revision, **expert})
 
 
 def _site_report(row: Record, fields: Fields) -> ReportRow:

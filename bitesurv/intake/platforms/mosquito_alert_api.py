@@ -30,6 +30,7 @@ from bitesurv.taxonomy import Taxonomy, identify_record
 _LATITUDE, _LONGITUDE = "location.point.latitude", "location.point.longitude"
 _SOURCE, _TAXON = "identification.result.source", "identification.result.taxon.name"
 _PHOTO, _SENDERS_GUESS = "identification.photo.url", "mosquito_appearance.specie"
+_IS_SURE = "identification.result.is_high_confidence"
 _BITES = tuple(
     f"counts.{part}"
     for part in ("total", "head", "chest", "left_arm", "right_arm", "left_leg", "right_leg")
@@ -37,14 +38,14 @@ _BITES = tuple(
 _REQUIRED = ("uuid", "created_at", _LATITUDE, _LONGITUDE)
 _OPTIONAL = (
     *("user_uuid", "updated_at", "published", "photos", "site_type", *_BITES),
-    *(_PHOTO, _SENDERS_GUESS),
+    *(_PHOTO, _SENDERS_GUESS, _IS_SURE),
 )
 _COLUMNS = (*map(Column, _REQUIRED), *(Column(name, required=False) for name in _OPTIONAL))
 
 OBSERVATIONS = Layout(
     "Mosquito Alert's observations", (*_COLUMNS, Column(_SOURCE), Column(_TAXON)), telltale=_SOURCE
 )
-BITES_OR_SITES = Layout("Mosquito Alert's bites or breeding sites", _COLUMNS)
+BITES_OR_SITES = Layout("Mosquito Alert's bites or breeding sites", _COLUMNS, telltale=_LATITUDE)
 
 _SNIFFED_BYTES = 65_536
 _API_KEYS = (b'"uuid"', b'"created_at"', b'"location"', b'"point"')
@@ -167,12 +168,15 @@ def _observation(table: Table, row: Record, fields: Fields, taxonomy: Taxonomy) 
     name = row[_TAXON]
     if row.keyword(_SOURCE) == "expert":
         fields["revision"] += 1  # it replaces the AI's answer, and `updated_at` may not move
-        # A family that our table lacks, such as the midges, is surely no mosquito.
-        lineage = ("Insecta",) if name and name.endswith("idae") else ()
-        found = identify_record(name or "", lineage, name, taxonomy)
-        if name and found.problem:
+        if not name:
+            return ReportRow((), fields, (Reason.IRRELEVANT, "experts found that it is no insect"))
+        # All its taxa are insects, so one that our table lacks, such as the wasps, is no mosquito.
+        found = identify_record(name, ("Insecta",), name, taxonomy)
+        if found.problem:
             table.flag(table.rows[row.index], _TAXON, name, found.problem)
         fields |= expert_fields(found, taxonomy)
+        if found.label and row.keyword(_IS_SURE) in ("false", "0"):
+            fields["is_probable"] = True
     if "expert_label" not in fields:
         fields["guess"] = name or row[_SENDERS_GUESS]
     # The CSV has only the photo that was identified, so the JSON's others are left out too.

@@ -74,7 +74,7 @@ def _stored_read_orders(store: Store, shas: Sequence[str | None]) -> dict[str | 
 def files_named(inputs: Sequence[str], regions: Path | None, settings: Settings) -> list[NamedFile]:
     """Returns the role and absolute address of each input, file of regions and user's table."""
     surveillance = settings.surveillance
-    tables = {"regions": regions or surveillance.regions.file, **dict(surveillance.tables)}
+    tables = {"regions": regions or surveillance.regions.file, **surveillance.tables.files}
     return [
         *(("submissions", location) for location in dict.fromkeys(map(absolute, inputs))),
         *(

@@ -47,7 +47,7 @@ def without_lost_files(settings: Settings, notify: Notify) -> Settings:
     surveillance = settings.surveillance
     if is_lost("regions", surveillance.regions.file):
         settings = _with_regions(settings, file=None)
-    lost = {name: None for name, path in surveillance.tables if is_lost(name, path)}
+    lost = {name: None for name, path in surveillance.tables.files.items() if is_lost(name, path)}
     return with_overrides(settings, {"surveillance": {"tables": lost}})
 
 

@@ -62,6 +62,7 @@ function tallyLayer(kind, name) {
 
 const STATUS_NAMES = {
   established: _("Established"),
+  present: _("Present"),
   introduced: _("Introduced"),
   absent: _("Absent"),
   unsurveyed: _("No data"),

@@ -85,6 +85,7 @@ TRAPS = replaced_whole(
         "specimens": NUMBER,
         "disease": TEXT,  # what the pool was tested for; null for the first that the taxon carries
         "positive": pa.bool_(),  # null if it was not tested
+        "is_further_test": pa.bool_(),  # an earlier row has these specimens; null before 0.7
     },
 )
 

@@ -70,6 +70,7 @@ SUBMISSIONS = RecordTable(
             "expert_taxon": TEXT,  # where it says more than those two do, such as a genus of ticks
             "life_stage": TEXT,
             "is_sample": pa.bool_(),
+            "is_probable": pa.bool_(),
             "is_trap_catch": pa.bool_(),
             "place_is_wrong": pa.bool_(),  # its platform says so
             "reported": TEXT,  # bite or breeding_site, on its sender's word
@@ -79,6 +80,7 @@ SUBMISSIONS = RecordTable(
             "version_of": TEXT,
             "feed": TEXT,  # the key of the feed that gave this version
             "licence": TEXT,
+            "photo_licence": TEXT,
             "attribution": TEXT,
             "problems": pa.list_(TEXT),
             "night": pa.int64(),  # these three are of the run that brought this version

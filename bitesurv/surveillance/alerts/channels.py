@@ -136,6 +136,8 @@ def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
     if status >= 300:
         wait_s = retry_after_s(retry_after, datetime.now(UTC))
         why = f"HTTP {status}" + (f", retry after {wait_s:,.0f} s" if wait_s else "")
+        if settings.webhook_format == "teams" and status in (400, 401, 403):
+            why += '; a Teams trigger must allow "Anyone", and then takes no `webhook_token_env`'
         raise UndeliveredError(why, is_temporary=is_temporary_status(status), wait_s=wait_s)
 
 

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyogrio
 import shapely
+from numpy.typing import NDArray
 
 from bitesurv.errors import InputError
 from bitesurv.settings.surveillance import RegionSettings
 from bitesurv.store.record.reference_schemas import REGIONS
-from bitesurv.surveillance.regions.boundary_columns import BoundaryColumns, choose_columns
+from bitesurv.surveillance.regions.boundary_columns import BoundaryColumns, choose_columns, depths
 from bitesurv.surveillance.regions.placing import area_km2, repaired_polygon
 
 _IDENTITY = ["name", "code", "wider_area"]
@@ -43,6 +45,8 @@ def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
     if shapes.is_empty.all():
         raise InputError(f"{path} holds no polygon. Regions can't be points or lines.")
     attributes = pd.DataFrame(frame.drop(columns=frame.geometry.name))[~shapes.is_empty]
+    is_divided = _is_divided(shapes[attributes.index], depths(attributes))
+    attributes = attributes[~is_divided]
     columns = choose_columns(attributes, path, settings)
 
     def text(column: str | None) -> pd.Series | None:
@@ -65,9 +69,22 @@ def read_boundaries(path: Path, settings: RegionSettings) -> Boundaries:
     regions = as_regions(features, list(qualifiers))
     joined = f"{len(features):,} features of " if len(features) > len(regions) else ""
     summary = f"Regions: {len(regions):,} from {joined}{path.name}, {columns}"
-    if without := len(frame) - len(features):
+    if is_divided.any():
+        summary += f". Read at the deepest level. Wider features, left out: {is_divided.sum():,}"
+    if without := shapes.is_empty.sum():
         summary += f". Features with no polygon, left out: {without:,}"
     return Boundaries(regions, summary)
+
+
+def _is_divided(shapes: gpd.GeoSeries, depth: pd.Series) -> NDArray[np.bool_]:
+    """Says of each feature whether deeper or smaller ones fill it, as provinces fill a country."""
+    geometry, level = shapes.to_numpy(), depth.to_numpy()
+    points, area = shapely.STRtree(shapely.point_on_surface(geometry)), shapely.area(geometry)
+    outer, inner = points.query(geometry, predicate="contains")
+    share = area[inner] / area[outer]
+    # A capital often has the same outline at several levels.
+    is_part = (share < 0.99) | ((share < 1.01) & (level[inner] > level[outer]))
+    return np.bincount(outer[is_part], share[is_part], len(geometry)) > 0.9
 
 
 def _check_parts(

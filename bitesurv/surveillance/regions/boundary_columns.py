@@ -20,6 +20,7 @@ _CODES = "code|region_id|id|geoid|nuts_id|shapeid|iso_3166_2|natcode"
 _OTHER_CODES = "(?!cntr).*(_id|code)"
 _AREAS = ["wider_area", "stusps|statefp|state|country|cntr_code|admin"]
 _COUNTRY = "shapegroup"  # Files from geoBoundaries have the country in this column.
+_LEVEL = "levl_code|stat_levl_|(adm(in)?_?)?level"
 _POPULATION = "population|pop|pop_est|pop_[0-9]{4}"
 
 # GADM and HDX have columns for each level, from the country's (0) down to the region's own.
@@ -111,6 +112,14 @@ def choose_columns(
         list(dict.fromkeys(filter(None, qualifiers))),
         code_is_sure=bool(settings.code_column or (own_level and code and code == own_level.code)),
     )
+
+
+def depths(attributes: pd.DataFrame) -> pd.Series:
+    """Returns how deep each feature lies in a file of nested levels, by its level or its code."""
+    if level := _first_matching_column(attributes, _LEVEL):
+        return pd.to_numeric(attributes[level].astype(str).str.extract(r"(\d+)")[0]).fillna(0)
+    code = _first_matching_column(attributes, _CODES)
+    return attributes[code].map(str).str.len() if code else pd.Series(0, attributes.index)
 
 
 def _admin_levels(attributes: pd.DataFrame) -> list[_AdminLevel]:

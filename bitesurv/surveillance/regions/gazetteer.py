@@ -2,14 +2,12 @@
 
 import difflib
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from bitesurv.errors import InputError
 from bitesurv.settings.surveillance import RegionSettings
 from bitesurv.surveillance.regions.placing import place_points
 from bitesurv.tabular import Column, Table
@@ -20,15 +18,18 @@ PLACE = (
         "region",
         ("region_name", "region_id", "province", "county", "district", "nuts3", "nuts_id", "geoid"),
         required=False,
+        fallbacks=("fips", "fips_code", "county_name"),
     ),
-    Column("latitude", ("lat",), required=False),
-    Column("longitude", ("lon", "lng", "long"), required=False),
+    Column("area", required=False, fallbacks=("wider_area", "state", "state_name", "country")),
+    Column("latitude", ("lat",), required=False, fallbacks=("decimal_latitude",)),
+    Column("longitude", ("lon", "lng", "long"), required=False, fallbacks=("decimal_longitude",)),
 )
 # A row with one of these in place of a region is skipped.
 TOTALS = ("total", "totals", "grandtotal")
 # Before a name, this selects the wider area rather than a region of the same name.
 ALL_OF = "all of "
 MOST_SUGGESTIONS = 10
+_OUTSIDE = "and the row's longitude lie in none of the regions"
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,10 @@ class Place:
     def is_area(self) -> bool:
         return bool(self.members)
 
+    def holds(self, region: "Place") -> bool:
+        """Says whether this place is that region, or the wider area around it."""
+        return region.name in (self.members or [self.name])
+
 
 @dataclass(frozen=True)
 class Gazetteer:
@@ -54,31 +59,44 @@ class Gazetteer:
     settings: RegionSettings
 
     def locate(self, table: Table, *, prefer_points: bool = False) -> list[Place | None]:
-        """Returns each row's place, found by name, code or point, or None if it has none.
+        """Returns each row's place, found by its point or else by name or code, or None.
 
-        Such a row is flagged in the table, unless it is a total. With `prefer_points`, a row that
-        names a wider area and also has a point goes to the point's region.
+        A row without a place is flagged in the table, unless it is a total. A row that names a
+        wider area stays with it if its point lies there, unless `prefer_points` is set.
         """
-        if "region" not in table.headers and not {"latitude", "longitude"} <= table.headers.keys():
-            raise InputError(
-                f"{table.name} needs a column `region`, or `latitude` and `longitude`."
-            )
-        names = table.text("region")
-        meanings = {name: self._places_called(name) for name in set(names) if name}
-        named = {name: found[0] for name, found in meanings.items() if len(found) == 1}
-        vague = {None, *(name for name, found in named.items() if prefer_points and found.is_area)}
-        points = [None] * len(table) if vague.isdisjoint(names) else self._at_points(table)
-        located = []
-        for row, name, point in zip(table.rows, names, points, strict=True):
-            found = point if point and name in vague else named.get(name or "")
-            if not found and not name:
-                table.flag(row, "region", "", "is empty, and the row has no point in a region")
-            elif not found and name and comparable(name) in TOTALS:
+        given = list(zip(table.text("region"), table.text("area"), strict=True))
+        meanings = {(name, area): self._places_in(name, area) for name, area in set(given) if name}
+        points, located, moved = self._at_points(table), [], []
+        for index, (row, (name, area)) in enumerate(zip(table.rows, given, strict=True)):
+            named = meanings.get((name, area), [])
+            found = named[0] if len(named) == 1 else None
+            if name and not named and comparable(name) in TOTALS:
                 table.totals.add(row)
-            elif not found and name:
-                table.flag(row, "region", name, self._explain_mismatch(name, len(table.problems)))
+            elif index not in points:
+                if not found:
+                    fault = self._explain_mismatch(name, area, len(table.problems))
+                    table.flag(row, "region", name or "", fault)
+            elif not (point := points[index]):
+                table.flag(row, "latitude", table.cells("latitude")[index], _OUTSIDE)
+            elif not (found and found.holds(point)) or (found.is_area and prefer_points):
+                if found and not found.holds(point) and "region" in table.positions:
+                    moved.append(f"row {row} names {found.name!r}, and lies in {point.name!r}")
+                found = point
             located.append(found)
+        if moved:
+            table.notes.append(f"The point wins over the name in {len(moved):,} rows: {moved[0]}.")
         return located
+
+    def knows(self, name: str) -> bool:
+        """Says whether a text, other than a number, names some region or wider area."""
+        return not name.isdecimal() and bool(self._places_called(name))
+
+    @cached_property
+    def latitudes(self) -> dict[str, float]:
+        """The latitude of each region, and for each wider area the one nearest the equator."""
+        rows = self.regions.select(["region", "wider_area", "latitude"]).to_pylist()
+        rows.sort(key=lambda row: -abs(row["latitude"]))
+        return {row[name]: row["latitude"] for name in ("wider_area", "region") for row in rows}
 
     def unknown_regions(self, regions: pa.ChunkedArray) -> list[str]:
         """Returns those of the names that are not exactly the name of one of these regions."""
@@ -87,6 +105,14 @@ class Gazetteer:
             for name in regions.unique().to_pylist()
             if self._places_called(name) != [Place(name)]
         ]
+
+    def _places_in(self, name: str, area: str | None) -> list[Place]:
+        """Returns the places that a name could mean, in a row that may name its wider area too."""
+        places, around = self._places_called(name), self._places_called(area) if area else []
+        inside = [p for p in places if p in around or any(each.holds(p) for each in around)]
+        # In a file of counties, a state's name may match only a county, which rules nothing out.
+        is_sure = any(each.is_area or self.regions["bundled"][0].as_py() for each in around)
+        return inside if inside or is_sure else places
 
     def _places_called(self, name: str) -> list[Place]:
         """Returns every place that a name could mean: "Mexico" is a country and one of its
@@ -107,11 +133,15 @@ class Gazetteer:
         places = list(map(Place, namesakes))
         return [*places, area] if area and list(area.members) != namesakes else places
 
-    def _explain_mismatch(self, name: str, problems_so_far: int) -> str:
+    def _explain_mismatch(self, name: str | None, area: str | None, problems_so_far: int) -> str:
         """Tells the user why a name matches no single place, and suggests a spelling if it can."""
+        if not name:
+            return "is empty, and the row has no point in a region"
         if self.settings.h3_resolution is not None:
             return f"is no H3 cell of resolution {self.settings.h3_resolution}"
-        if meanings := self._places_called(name):
+        if not (meanings := self._places_in(name, area)) and self._places_called(name):
+            return f"is no region in {area!r}"
+        if meanings:
             spelt = (ALL_OF + found.name if found.is_area else found.name for found in meanings)
             return f"could be {' or '.join(map(repr, spelt))}"
         close = []
@@ -121,15 +151,19 @@ class Gazetteer:
             f". Is it {self._index['name'][close[0]][0]!r}?" if close else ""
         )
 
-    def _at_points(self, table: Table) -> Sequence[Place | None]:
-        """Returns the region at each row's coordinates, or None. The point (0, 0) is ignored."""
-        found: list[Place | None] = [None] * len(table)
+    def _at_points(self, table: Table) -> dict[int, Place | None]:
+        """Returns the region, or None, at each row's point, by the index of each row that has one.
+
+        The point (0, 0) is no point.
+        """
         points = np.array([table.latitudes("latitude"), table.longitudes("longitude")], float)
-        wanted = np.flatnonzero(np.isfinite(points).all(axis=0) & points.any(axis=0))
-        placement = place_points(points[0, wanted], points[1, wanted], self.regions, self.settings)
-        for index, region in zip(wanted, placement.names.to_pylist(), strict=True):
-            found[index] = Place(region, is_point=True) if region else None
-        return found
+        given = np.flatnonzero(np.isfinite(points).all(axis=0) & points.any(axis=0))
+        if not len(given):
+            return {}
+        placement = place_points(points[0, given], points[1, given], self.regions, self.settings)
+        regions = placement.names.to_pylist()
+        places = {region: Place(region, is_point=True) for region in set(regions) if region}
+        return dict(zip(given.tolist(), map(places.get, regions), strict=True))
 
     @cached_property
     def _areas(self) -> dict[str, Place]:

@@ -15,13 +15,27 @@ from bitesurv.store.record.reference_schemas import DISEASES, REFERENCE, REGIONS
 from bitesurv.store.record.table import RecordTable
 from bitesurv.surveillance.regions.gazetteer import Gazetteer
 from bitesurv.surveillance.regions.world import world_regions
-from bitesurv.surveillance.user_tables.region_tables import TableReader
+from bitesurv.surveillance.user_tables import region_tables
+from bitesurv.surveillance.user_tables.cases import read_cases
+from bitesurv.surveillance.user_tables.table_reader import TableReader
 from bitesurv.surveillance.user_tables.taxon_tables import read_diseases, read_taxa
+from bitesurv.surveillance.user_tables.temperatures import read_temperatures
+from bitesurv.surveillance.user_tables.traps import read_traps
 from bitesurv.surveillance.workspace import taxonomy_with
 from bitesurv.taxonomy import Diseases, Taxonomy, identify
 
 WORLD = Path("world")
 """Giving this in place of a file of regions returns a store to the bundled regions."""
+
+READERS = {
+    "temperatures": read_temperatures,
+    "effort": region_tables.read_effort,
+    "cases": read_cases,
+    "populations": region_tables.read_populations,
+    "pathogens": region_tables.read_pathogens,
+    "ranges": region_tables.read_ranges,
+    "traps": read_traps,
+}
 
 
 def read_reference(
@@ -34,7 +48,7 @@ def read_reference(
     """Reads the regions and the user's tables, and returns those that differ from the store's.
 
     The store keeps its regions and each of its tables until they are given again or removed.
-    `notify` receives notes for the user, and `summarise` is told how a file of regions was read.
+    `notify` receives notes for the user, and `summarise` is told how each file was read.
     Raises `InputError` for a fault in any file.
     """
     wanted = settings.surveillance
@@ -49,20 +63,20 @@ def read_reference(
     tables[REGIONS], summary = read_regions(regions, settings, stored[REGIONS])
     if summary:
         summarise(summary)
-    if paths[TAXA]:
-        tables[TAXA] = read_taxa(paths[TAXA], settings.intake)
+    if source := wanted.tables.source(TAXA.name):
+        tables[TAXA] = read_taxa(source, settings.intake, summarise)
     taxonomy = taxonomy_with(tables[TAXA])
-    if paths[DISEASES]:
-        tables[DISEASES] = read_diseases(paths[DISEASES], settings.intake, taxonomy)
+    if source := wanted.tables.source(DISEASES.name):
+        tables[DISEASES] = read_diseases(source, settings.intake, taxonomy, summarise)
     _check_taxa_in_settings(settings, taxonomy)
     if unlisted := sorted(set(tables[DISEASES]["taxon"].to_pylist()) - taxonomy.taxa.keys()):
         notify(f"The diseases name {unlisted[0]!r}, which counts once it is in the table of taxa.")
     diseases = Diseases(tables[DISEASES].to_pylist(), taxonomy)
     gazetteer = Gazetteer(tables[REGIONS], wanted.regions)
-    reader = TableReader(gazetteer, diseases, settings.intake, notify)
+    reader = TableReader(gazetteer, diseases, settings.intake, notify, summarise)
     for table in USER_TABLES:
-        if paths[table]:
-            tables[table] = getattr(reader, table.name)(paths[table])
+        if source := wanted.tables.source(table.name):
+            tables[table] = READERS[table.name](reader, source)
         elif table in kept and (unknown := gazetteer.unknown_regions(stored[table]["region"])):
             raise InputError(
                 f"The store's table of {table.name} names {unknown[0]!r}, which is none of this "
@@ -79,9 +93,11 @@ def current_taxonomy(settings: Settings, store: Store | None) -> Taxonomy:
 
     That table is the file that the settings name or, if they leave it unset, the store's copy.
     """
-    if (path := settings.surveillance.tables.taxa) is None and store:
+    tables = settings.surveillance.tables
+    if tables.taxa is None and store:
         return taxonomy_with(store.read(TAXA))
-    return taxonomy_with(read_taxa(path, settings.intake) if path else TAXA.rows([]))
+    source = tables.source(TAXA.name)
+    return taxonomy_with(read_taxa(source, settings.intake) if source else TAXA.rows([]))
 
 
 def _check_taxa_in_settings(settings: Settings, taxonomy: Taxonomy) -> None:

@@ -178,7 +178,7 @@ class MosquitoAlert(Platform):
             and since(record["received_at"], query.get("received_at_after"))
         ]
         if action == "geo/":
-            points = [{"uuid": record["uuid"]} for record in found]
+            points = [{"uuid": r["uuid"], "point": r["location"]["point"]} for r in found]
             return 200, points if self.stale_map is None else self.stale_map
         found.sort(
             key=lambda record: datetime.fromisoformat(record["received_at"]),

@@ -127,14 +127,14 @@ def test_inaturalists_votes_obscured_places_and_grades(inaturalist_api):
     follower = Follower(api)
     follower.night()
     rows = [follower.rows[str(number)] for number in range(1, 10)]
-    assert [bool(row.latitude) for row in rows[:6]] == [False, True, True, True, True, False]
+    assert [bool(row.latitude) for row in rows[:6]] == [False, True, False, True, True, False]
     assert [row.uncertainty_m for row in rows[1:5]] == [12, None, 27_000, 31_500]
     assert rows[0].problems == ("iNaturalist's community voted that the place is wrong",)
-    assert (rows[2].observed_on, len(rows[2].problems)) == (None, 1)
+    assert (rows[2].rejection, len(rows[2].problems)) == ("irrelevant", 1)
     assert (rows[6].expert_label, rows[6].guess) == (None, "Aedes albopictus")
     assert rows[6].file == f"{api.url}/photos/71/medium.jpg"
     assert (rows[7].rejection, rows[7].file) == ("irrelevant", "")
-    assert (rows[0].place_is_wrong, rows[8].latitude, rows[8].problems) == (True, 41.5009, ())
+    assert (rows[0].place_is_wrong, rows[8].latitude, rows[8].file) == (True, None, "")
 
 
 @pytest.mark.parametrize(

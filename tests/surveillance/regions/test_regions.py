@@ -163,3 +163,23 @@ def test_real_boundaries_keep_every_region(test_data, name, count):
     ).regions
     assert len(set(regions["region"].to_pylist())) == count
     assert placed(regions, (2.1, 41.4), (-40, 30)) in (["Barcelona", None], ["Spain", None])
+
+
+@pytest.mark.parametrize("columns", [["LEVL_CODE", "NUTS_ID"], ["NUTS_ID"]])
+def test_nested_levels_are_read_at_the_deepest(tmp_path, columns):
+    features = [
+        ("Land", 0, "XA", box(0, 0, 3, 1)),
+        ("Capital", 1, "XA1", box(0, 0, 1, 1)),
+        ("East", 1, "XA2", box(1, 0, 3, 1)),
+        ("Midtown", 2, "XA10", box(0, 0, 1, 1)),
+        ("Hills", 2, "XA21", box(1, 0, 2, 1)),
+        ("Coast", 2, "XA22", box(2, 0, 3, 1)),
+        ("Undivided", 0, "XB", box(3, 0, 4, 1)),
+    ]
+    frame = gpd.GeoDataFrame(
+        features, columns=["name", "LEVL_CODE", "NUTS_ID", "geometry"], crs=4326
+    )
+    frame[["name", *columns, "geometry"]].to_file(tmp_path / "nuts.geojson")
+    read = read_boundaries(tmp_path / "nuts.geojson", DEFAULTS)
+    assert read.regions["region"].to_pylist() == ["Coast", "Hills", "Midtown", "Undivided"]
+    assert "deepest level. Wider features, left out: 3" in read.summary

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 
 from bitesurv.errors import InputError
 from bitesurv.settings import Settings
+from bitesurv.settings.tables import TableSource
 from bitesurv.surveillance.regions.gazetteer import Gazetteer, Place
 from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.user_tables import precedence
-from bitesurv.surveillance.user_tables.region_tables import TableReader
+from bitesurv.surveillance.user_tables.reference_data import READERS
+from bitesurv.surveillance.user_tables.table_reader import TableReader
 from bitesurv.taxonomy import Diseases, Taxonomy
 from tests.surveillance.stores import report
 
@@ -35,7 +37,7 @@ def read(tmp_path, gazetteer, notes):
 
     def read(name, *lines):
         (tmp_path / "t.csv").write_text("\n".join(lines), encoding="utf-8")
-        return getattr(reader, name)(tmp_path / "t.csv").to_pylist()
+        return READERS[name](reader, TableSource(file=tmp_path / "t.csv")).to_pylist()
 
     return read
 
