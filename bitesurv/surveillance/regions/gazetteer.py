@@ -67,15 +67,17 @@ class Gazetteer:
         given = list(zip(table.text("region"), table.text("area"), strict=True))
         meanings = {(name, area): self._places_in(name, area) for name, area in set(given) if name}
         points, located, moved = self._at_points(table), [], []
+        faults: dict[tuple[str | None, str | None], str] = {}
         for index, (row, (name, area)) in enumerate(zip(table.rows, given, strict=True)):
-            named = meanings.get((name, area), [])
+            named = meanings[name, area] if name else []
             found = named[0] if len(named) == 1 else None
             if name and not named and comparable(name) in TOTALS:
                 table.totals.add(row)
             elif index not in points:
                 if not found:
-                    fault = self._explain_mismatch(name, area, len(table.problems))
-                    table.flag(row, "region", name or "", fault)
+                    if (name, area) not in faults:
+                        faults[name, area] = self._explain_mismatch(name, area, len(faults))
+                    table.flag(row, "region", name or "", faults[name, area])
             elif not (point := points[index]):
                 table.flag(row, "latitude", table.cells("latitude")[index], _OUTSIDE)
             elif not (found and found.holds(point)) or (found.is_area and prefer_points):

@@ -63,7 +63,8 @@ def read_temperatures(reader: TableReader, source: TableSource) -> pa.Table:
     mean = [] if has_mean else [Clue("temperature", "temp|^t(?:avg|med|mean|m|g)$")]
     reader.check(own, *time_clues(own, *_NAMES), *mean)
     table = own.table
-    columns = reader.gazetteer.locate(table), *days_covered(own).values(), _mean_celsius(own)
+    firsts, lasts = days_covered(own).values()
+    columns = reader.gazetteer.locate(table), firsts, lasts, _mean_celsius(own)
     own.raise_problems()
     readings = [
         TemperatureRow(row, place, first, last, celsius)

@@ -70,6 +70,7 @@ def cases(total, where="true"):
             "cases",
             "cases/us_lyme_county_year.csv.gz",
             {"columns": {"region": "stname"}}
+            | {"values": {"region": {"Massachussetts": "Massachusetts"}}}
             | {"fixed": {"disease": "lyme", "area": "United States of America"}},
             None,
             "select format('{:,} cases of', sum(value)::bigint) "
