@@ -31,24 +31,26 @@ Attachment = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
-class Part:
+class FormPart:
     """The table of a form's submissions or of one group of repeated questions."""
 
     table: Table
     keys: Sequence[Key]
 
 
-def odk_repeats(table: Table) -> Iterator[Part]:
+def odk_repeats(table: Table) -> Iterator[FormPart]:
     """Yields the repeats of an ODK export, each of which is a file named after the form."""
     form = posixpath.splitext(posixpath.basename(table.name))[0]
     for file, document in table.beside.items():
         if file.startswith(f"{form}-") and extension(file) == ".csv":
             with suppress(UnknownTableError):
                 repeat = recognise_table(document(), [_ODK_REPEAT], table.settings)
-                yield Part(repeat, [tuple(str(k).split("/")) for k in cells_under(repeat, "KEY")])
+                yield FormPart(
+                    repeat, [tuple(str(k).split("/")) for k in cells_under(repeat, "KEY")]
+                )
 
 
-def kobo_repeats(table: Table) -> Iterator[Part]:
+def kobo_repeats(table: Table) -> Iterator[FormPart]:
     """Yields the repeats of a Kobo export, each of which is a further sheet of its workbook."""
     if table.document is None:
         return
@@ -61,10 +63,10 @@ def kobo_repeats(table: Table) -> Iterator[Part]:
                 for uuid in map(str, cells_under(repeat, "_submission__uuid")):
                     seen[uuid] += 1
                     keys.append((uuid, f"{sheet}[{seen[uuid]}]"))
-                yield Part(repeat, keys)
+                yield FormPart(repeat, keys)
 
 
-def own_answers(repeat: Part, tool: FormTool) -> Iterator[tuple[Key, dict[str, Cell]]]:
+def own_answers(repeat: FormPart, tool: FormTool) -> Iterator[tuple[Key, dict[str, Cell]]]:
     """Yields the key and answers of each row of a repeat that has its own point, date or name."""
     table = repeat.table
     found = {
@@ -78,7 +80,7 @@ def own_answers(repeat: Part, tool: FormTool) -> Iterator[tuple[Key, dict[str, C
 
 
 def split_into_reports(
-    form: Part, repeats: Sequence[Part], answers: Mapping[Key, Mapping[str, Cell]]
+    form: FormPart, repeats: Sequence[FormPart], answers: Mapping[Key, Mapping[str, Cell]]
 ) -> list[list[Attachment]]:
     """Adds a row to the form's table for each repeat with `answers`, and returns each row's photos.
 

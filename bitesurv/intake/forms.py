@@ -16,7 +16,7 @@ from bitesurv.intake.form_questions import (
 )
 from bitesurv.intake.form_repeats import (
     Attachment,
-    Part,
+    FormPart,
     kobo_repeats,
     odk_repeats,
     own_answers,
@@ -46,7 +46,7 @@ def read_form(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
     for column, position in find_columns(table, tool, answered).items():
         table.use_as_column(column, position)
     keys = cells_under(table, "KEY" if tool is ODK else "_uuid")
-    form = Part(table, [(key or str(index),) for index, key in enumerate(keys)])
+    form = FormPart(table, [(key or str(index),) for index, key in enumerate(keys)])
     attached = split_into_reports(form, repeats, answers)
     photos = _odk_paths(attached, root) if tool is ODK else _kobo_paths(table, attached, root)
     if not any(photos):

@@ -52,7 +52,16 @@ def test_every_species_of_the_bundled_models_is_in_the_table():
 
 def test_diseases_point_at_taxa_and_have_whole_limits():
     rows = rows_of("diseases.csv")
-    diseases = ["dengue", "chikungunya", "zika", "malaria", "west_nile", "tick_borne", "lyme"]
+    diseases = [
+        "dengue",
+        "chikungunya",
+        "zika",
+        "malaria",
+        "west_nile",
+        "tick_borne",
+        "lyme",
+        "tbe",
+    ]
     assert [row["disease"] for row in rows if row["words"]] == diseases
     assert len({(row["disease"], row["taxon"]) for row in rows}) == len(rows)
     for row in rows:

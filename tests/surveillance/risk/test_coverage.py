@@ -32,7 +32,7 @@ def test_the_models_mistakes_do_not_widen_a_filtered_download(programme):
 
 
 def test_your_own_photos_cover_every_taxon(programme):
-    assert len(scored(programme.night([photo() for _ in range(30)]).tables())) == 7
+    assert len(scored(programme.night([photo() for _ in range(30)]).tables())) == 8
 
 
 def test_downloads_are_told_apart_by_country(tmp_path):

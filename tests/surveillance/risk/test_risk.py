@@ -65,7 +65,7 @@ def test_the_score_follows_from_its_columns(cases):
         "select score, score_low, score_high, vector * season_factor from risk "
         "where score is not null"
     )
-    assert len(rows) == 5 * 7
+    assert len(rows) == 5 * 8
     for score, low, high, exposure in rows:
         assert 0 <= low <= score <= high <= 1
         assert score == pytest.approx(1 - 4**-exposure, abs=1e-5)

@@ -119,6 +119,7 @@ def test_trapped_ticks_of_no_named_species_say_nothing_about_lyme(programme):
     ask = programme.night([], tables={"traps": traps}).tables()
     assert ask("select disease, region from trap_counts order by all") == [
         ("lyme", "South"),
+        ("tbe", "South"),
         ("tick_borne", "North"),
         ("tick_borne", "South"),
     ]
