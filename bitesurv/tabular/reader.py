@@ -218,7 +218,9 @@ def _data_rows(rows: Iterable[Row], header: _Header, table: Table) -> Iterator[R
     wrong number of cells.
     """
     grid, header_length = header.grid, len(header.cells)
-    required = [header.found[c.name][0] for c in header.layout.columns if c.required]
+    # A programme's own table is recognised by one column, but a row needs more than that one.
+    needed = (c.name for c in header.layout.columns if c.required or header.layout.keeps_all)
+    required = [header.found[name][0] for name in needed if name in header.found]
     width = max(position for position, cell in enumerate(header.cells) if cell) + 1
     for row, cells in rows:
         first = _first_filled(cells)

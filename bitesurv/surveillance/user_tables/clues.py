@@ -67,7 +67,7 @@ def check_columns(own: OwnTable, clues: Sequence[Clue]) -> None:
             '`ignore = ["header"]` passes over one. Check each value in the line below.',
         ]
         options = {name: each for name, each in (("columns", columns), ("fixed", fixed)) if each}
-        raise own.refusal("\n  ".join(["", *causes]), **options)
+        raise own.refusal("\n  ".join(["check its columns.", *causes]), **options)
 
 
 def _suspects(own: OwnTable, unread: dict[int, str], clue: Clue) -> list[str]:

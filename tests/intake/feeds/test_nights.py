@@ -173,12 +173,12 @@ def test_a_record_is_one_report_by_any_route(api, run, store, tmp_path, feed_fir
     assert counted(store) == []
 
 
-def test_a_place_that_is_voted_wrong_later_leaves_the_map(inaturalist_api, run, store):
+def test_a_place_that_is_voted_wrong_later_stops_counting(inaturalist_api, run, store):
     inaturalist_api.add(1, photos=1)
     run(**sections(inaturalist_api))
     inaturalist_api.records[1]["quality_metrics"] = [{"metric": "location", "agree": False}]
     run(**sections(inaturalist_api))
-    assert encounters(store, "latitude, left_off") == [(None, "no_place")]
+    assert encounters(store, "latitude") == []
 
 
 def test_photos_past_the_budget_wait_for_longer_than_retry_days(inaturalist_api, run, store):

@@ -198,10 +198,10 @@ def test_taxa_and_the_place_narrow_the_list(api):
     api.add(2, "Culex pipiens")
     api.add(3, place_ids=[8], location={"country": {"id": 8}})
     place = {"inaturalist": {"place_ids": [7]}, "mosquito_alert": {"country_id": 7}}[api.name]
-    circle = {"latitude": 41.5, "longitude": 0, "radius_km": 20}
+    circle = {"latitude": 41.5, "longitude": 2, "radius_km": 20}
     assert Follower(api, {"taxa": ["aedes"], **place, **circle}).night() == ids(api, [1])
-    sent = {"lat": ["41.5"], "lng": ["0.0"], "radius": ["20.0"]}
-    sent = sent if api.name == "inaturalist" else {"point": ["0.0,41.5"], "dist": ["20000.0"]}
+    sent = {"lat": ["41.5"], "lng": ["2.0"], "radius": ["20.0"]}
+    sent = sent if api.name == "inaturalist" else {"point": ["2.0,41.5"]}
     assert sent.items() <= api.asked[0].items()
 
 

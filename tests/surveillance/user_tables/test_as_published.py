@@ -89,6 +89,12 @@ def test_results_and_their_virus_under_unknown_headers(tables):
     assert set(column(read, "taxon")) == {"Culex"}
 
 
+def test_a_row_of_totals_is_skipped_with_a_note(tables):
+    read = tables.read("traps", f"{POOLS}\nT,2023-08-01,culex,4,{CHICAGO}\nTotal,,,4,,\n")
+    assert column(read, "specimens") == [4]
+    assert "Row 3 is skipped: it is a total." in read.said
+
+
 def test_a_point_wins_over_a_countys_name(tables):
     read = tables.read("traps", f"county,{POOLS}\nSuffolk,T,2023-08-01,culex,4,40.87,-72.85\n")
     assert column(read, "region") == ["New York, United States of America"]
