@@ -26,10 +26,11 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# Remakes and measures the bundled models, or those in NAMES. It takes about three core-hours.
-# Letting malloc keep its memory saves a tenth of that.
+# Remakes and measures the bundled models, or those in NAMES. It takes about six core-hours.
+# Left alone, malloc returns each large tensor to the system, and page faults can double that time.
 models: export MALLOC_TRIM_THRESHOLD_ = 8000000000
-models: export MALLOC_MMAP_THRESHOLD_ = 2000000000
+models: export MALLOC_MMAP_MAX_ = 0
+models: export MALLOC_ARENA_MAX = 1
 models: export TF_CPP_MIN_LOG_LEVEL = 3
 models: $(VENV)/.test
 	$(BIN)/python -m tools.bundling "$(BITESURV_TEST_DATA)/photos" $(NAMES)

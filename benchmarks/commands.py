@@ -90,6 +90,7 @@ COMMANDS = MAKING_THE_STORE | {
     "train": "train classes --out out/model --cache out/cache",
     "evaluate": "evaluate labelled --model insects --out out/page.html --cache out/cache",
     "export": "export insects --first-stage --check-on classes --out out",
+    "fetch": "fetch deepbitenet",
     "explain": "explain {explained} --out out",
 }
 CALLS = {

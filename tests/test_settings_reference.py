@@ -19,5 +19,5 @@ def test_every_setting_has_a_description():
 def test_a_row_gives_the_type_bounds_and_default():
     page = render()
     assert "| `workers` | whole number > 0, <= 8 | `2` |" in page
-    assert "| `traps` | path or `false` | none |" in page
+    assert "| `traps` | path or `false` or [options](#a-tables-options) | none |" in page
     assert "| `host` | text | required |" in page.partition("## `[alerts.mail]`")[2]

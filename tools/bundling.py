@@ -1,6 +1,7 @@
 """Remakes and measures the bundled models: `python -m tools.bundling PHOTOS [NAME...]`.
 
-The models that ship never see the corpus's last fold, and are measured on it.
+Each step leaves its result in the cache, so the same command carries on after an interruption. The
+models that ship never see the corpus's last fold, and are measured on it.
 """
 
 import argparse
@@ -9,28 +10,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+import onnx
+from safetensors.numpy import load_file, save_file
+
 from bitesurv.executor.backend import usable_cores
-from bitesurv.models.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.description import MODEL_JSON
 from bitesurv.models.detector import Detector
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Device
-from bitesurv.photos.decode import working_pixels
+from bitesurv.models.networks.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
+from bitesurv.models.networks.network import Device
+from bitesurv.models.networks.published import Weights, in_float16, published_weights
 from bitesurv.training.examples import Example, like_users_photos
 from bitesurv.training.features import FeatureCaches
 from bitesurv.training.metrics import ModelResults, predict_examples
+from bitesurv.training.networks.keras_models import build_network
+from bitesurv.training.networks.onnx_graph import onnx_graph, save_weights, weights_of
 from bitesurv.training.splits import one_a_group
-from bitesurv.training.train import fit_model
-from tools.corpus import KEPT_OUT, Corpus, in_folds, outside
-from tools.plans import PLANS, Plan, crops, grounds
-from tools.scenes import Scene
-
-_DETECTOR_EPOCHS = 10
+from bitesurv.training.train import fit_heads, fit_model
+from tools.corpus import CACHE, CALIBRATION, Corpus, fold, in_folds, outside
+from tools.detection import train_detector
+from tools.plans import PLANS, Plan
+from tools.teaching import teach
 
 
 @dataclass(frozen=True)
 class FoldModel:
-    """A model that was trained without some folds, and the photos of those folds."""
+    """A model that was trained without a fold, and the photos of that fold."""
 
     model: Ensemble
     unseen: list[Example]
@@ -38,17 +44,57 @@ class FoldModel:
 
 
 def fold_models(
-    name: str, plan: Plan, caches: FeatureCaches, *, reuse: bool = True
+    name: str, plan: Plan, corpus: Corpus, caches: FeatureCaches, *, reuse: bool = True
 ) -> Iterator[FoldModel]:
-    """Yields a model for each of the plan's tests, trained without that test's folds.
+    """Yields a model for each of the plan's test folds, fitted without that fold.
 
-    The models are kept in the cache, and are trained again only if `reuse` is off.
+    The models are kept in the cache, and are fitted again only if `reuse` is off.
     """
-    for folds in plan.test_folds:
-        folder = caches.folder / "folds" / str(folds[0]) / name
+    for tested in plan.test_folds:
+        folder = caches.folder / "folds" / str(tested) / name
         if not (reuse and (folder / MODEL_JSON).exists()):
-            fit_model(plan.recipe, outside(plan.examples, *folds), folder, caches).save()
-        yield FoldModel(Ensemble.load(folder), one_a_group(in_folds(plan.examples, *folds)))
+            _fit(replace(plan, examples=outside(plan.examples, tested)), corpus, folder, caches)
+        yield FoldModel(Ensemble.load(folder), one_a_group(in_folds(plan.examples, tested)))
+
+
+def _fit(plan: Plan, corpus: Corpus, folder: Path, caches: FeatureCaches) -> None:
+    """Fits a model on the plan's photos, and saves it in the folder with its trained networks."""
+    recipe, night = plan.recipe, caches.as_in_the_night
+    if not recipe.taught:
+        fit_model(recipe, plan.examples, folder, caches).save()
+        return
+    own = {name: _write_network(name, corpus, folder, caches) for name in recipe.taught}
+    features = {n: night[own.get(n, NetworkFiles(n))].features for n in recipe.networks}
+    folds = np.array([fold(example) != CALIBRATION for example in plan.examples], int)
+    model = fit_heads(recipe, plan.examples, folds, features, folder)
+    for name in plan.copied:
+        _save(name, published_weights(name), folder)
+    described = model.description.model_copy(update={"own_networks": (*own, *plan.copied)})
+    replace(model, description=described).save()
+
+
+def _write_network(name: str, corpus: Corpus, folder: Path, caches: FeatureCaches) -> NetworkFiles:
+    """Writes a trained network into a model's folder."""
+    return _save(name, trained_weights(name, corpus, caches), folder)
+
+
+def _save(name: str, weights: Weights, folder: Path) -> NetworkFiles:
+    return save_weights(name, onnx_graph(build_network(name)), weights, folder)
+
+
+def trained_weights(name: str, corpus: Corpus, caches: FeatureCaches) -> Weights:
+    """Returns a network's trained weights, and trains it first unless the cache has them."""
+    path = caches.folder / "trained" / f"{name}.safetensors"
+    if not path.exists():
+        network = (
+            train_detector(corpus, caches.folder)
+            if name == DETECTOR
+            else teach(name, corpus, caches.as_in_the_night)
+        )
+        path.parent.mkdir(exist_ok=True)
+        save_file(in_float16(weights_of(network)), path.with_suffix(".part"))
+        path.with_suffix(".part").replace(path)
+    return load_file(path)
 
 
 def pooled_results(
@@ -61,38 +107,20 @@ def pooled_results(
     )
 
 
-_FETCHED_WHEN_USED = {"efficientnet_v2_m", "mobilenet_v2", "resnet50", "vgg16"}
-
-
-def bundle_networks() -> None:
-    """Writes any published network's graph that the package lacks, and its weights if they ship."""
-    from bitesurv.training.networks.onnx_graph import bundle_network
-
+def bundle_graphs() -> None:
+    """Writes the graph of any published network that the package lacks."""
     for name, backbone in BACKBONES.items():
-        if backbone.repository and name != DETECTOR and not NetworkFiles(name).graph.exists():
-            ships = name not in _FETCHED_WHEN_USED and not backbone.bundled_weights.exists()
-            bundle_network(name, with_weights=ships)
-
-
-def bundle_detector(corpus: Corpus, cache: Path) -> None:
-    """Trains the detector without the test fold, and writes it into the package."""
-    from tools.detection import train_detector
-
-    frames = [
-        Scene(working_pixels(example.working_copy), [corpus.tick_boxes[example.sha256]])
-        for example in outside(corpus.arthropods, KEPT_OUT)
-        if example.sha256 in corpus.tick_boxes
-    ]
-    learnt, ground = outside(crops(corpus), KEPT_OUT), grounds(corpus, *range(KEPT_OUT))
-    train_detector(learnt, frames, ground, _DETECTOR_EPOCHS, Detector().folder, cache)
+        files = NetworkFiles(name)
+        if backbone.checkpoint and name != DETECTOR and not files.graph.exists():
+            onnx.save(onnx_graph(build_network(name)), files.graph)
 
 
 def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
     """Trains and measures the named model, and replaces the package's copy of it."""
     if name == DETECTOR:
-        bundle_detector(corpus, caches.folder)
+        _write_network(DETECTOR, corpus, Detector().folder, caches)
         return
-    made = list(fold_models(name, PLANS[name](corpus, caches), caches, reuse=False))
+    made = list(fold_models(name, PLANS[name](corpus), corpus, caches, reuse=False))
     results = pooled_results(made, caches.as_in_the_night)
     typical = set(like_users_photos([each.example for each in results.answers]))
     measured = results.where(typical.__contains__).measured(
@@ -111,9 +139,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("names", nargs="*", help=", ".join(names))
-    parser.add_argument("--cache", type=Path, default=Path(".cache"))
+    parser.add_argument("--cache", type=Path, default=CACHE)
     arguments = parser.parse_args()
-    bundle_networks()
-    photos = Corpus.read(arguments.photos, arguments.cache)
+    feature_caches = FeatureCaches(arguments.cache, Device(usable_cores()))
+    photos = Corpus.read(arguments.photos, feature_caches)
+    bundle_graphs()
     for chosen in arguments.names or names:
-        bundle(chosen, photos, FeatureCaches(arguments.cache, Device(usable_cores())))
+        bundle(chosen, photos, feature_caches)

@@ -1,33 +1,46 @@
 """Reads the public photo sets that the bundled models learn from, and splits them into folds.
 
-There are ten fixed folds, and fold 9 is kept for testing.
+There are ten fixed folds. Networks learn from the first eight, fold 8 calibrates the models, and
+fold 9 is kept for testing.
 """
 
 import csv
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
-from bitesurv.models.backbones import NetworkFiles
+from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.models.prediction import InsectBox
 from bitesurv.training.examples import Example, LabelRow, load_examples, read_labels
-from bitesurv.training.features import FeatureCaches, TokenCache
+from bitesurv.training.features import FeatureCaches
 from bitesurv.training.heads import balanced, logistic, principal_axes
 from bitesurv.training.recipes import plain_view
 from bitesurv.training.splits import without_copies
 
-KEPT_OUT = 9
+CACHE = Path(".cache/models")
+CALIBRATION, KEPT_OUT = 8, 9
+
+# This turns the folds' numbers. Change it before a retraining, to get a test fold not yet scored.
+_ROTATION = 6
+
+WATERMARKED_SOURCE = "dermnet_com"
+UNNAMED = ("larva", "unknown_mosquito")
+"""The labels of animals that the insect models have no class for."""
 
 _SETS = ("bites", "insects", "more_insects", "skin_conditions", "everyday")
+_CROPPED_SOURCES = ("mosquito_alert", "aicrowd_2023", "ong_skin", "icddrb_dhaka")
+_CACHED = "corpus.pickle"
 # This marks a test group. It sorts before any fold, so a merged group keeps the mark.
 _RESERVED = "!"
 _TICK_BOXES = Path(__file__).with_name("tick_boxes.csv")  # These boxes are model-labelled.
 _LAB_PHOTOS_A_KIND = 50  # Lab photos are many and alike, and teach little about citizens' photos.
+_MOST_TAUGHT_A_KIND = 1500
 _MOSQUITOES_AMONG_UNSORTED = 0.2
 _SORTING_PHOTOS_A_CLASS = 400
 
@@ -43,9 +56,24 @@ class Corpus:
     everyday: list[Example]
     tick_boxes: dict[str, InsectBox]
     """The box around the tick in a whole photo, by the photo's SHA-256."""
+    model_labelled: frozenset[str] = frozenset()
+    """The SHA-256 of each photo that came as `unsorted`, and that a model gave its label."""
 
     @classmethod
-    def read(cls, photos: Path, cache: Path) -> Self:
+    def read(cls, photos: Path, caches: FeatureCaches) -> "Corpus":
+        """Returns the corpus. Making it takes minutes, so it is kept in the cache."""
+        if not (path := caches.folder / _CACHED).exists():
+            corpus = cls._from_photos(photos, caches.folder)
+            path.write_bytes(pickle.dumps(corpus._with_unsorted_labelled(caches)))
+        return cls.cached(caches.folder)
+
+    @staticmethod
+    def cached(cache: Path) -> "Corpus":
+        """Returns the corpus that `read` left in the cache."""
+        return cast(Corpus, pickle.loads((cache / _CACHED).read_bytes()))
+
+    @classmethod
+    def _from_photos(cls, photos: Path, cache: Path) -> Self:
         """Reads every photo set, assigns the folds, and removes copies across all the sets."""
         examples, boxes = [], {}
         test_files = _test_files(photos)
@@ -55,18 +83,18 @@ class Corpus:
         for name in _SETS:
             rows = _labels(photos / name)
             for row, example in zip(rows, _with_folds(load_examples(rows)[0]), strict=True):
-                is_reserved = row.path in test_files or _is_reserved(example)
+                is_reserved = row.path in test_files or (example.setting and is_new_tick(example))
                 group = _RESERVED + example.group[1:] if is_reserved else example.group
                 examples.append(replace(example, label=f"{name}/{example.label}", group=group))
                 if row.path.name in by_name:
                     boxes[example.sha256] = by_name[row.path.name]
-        by_set = defaultdict(list)
+        by_set: dict[str, list[Example]] = defaultdict(list)
         for example in without_copies(examples, cache):
             name, label = example.label.split("/")
             group = example.group.replace(_RESERVED, str(KEPT_OUT))
             if label != "unusable":
                 by_set[name].append(replace(example, label=label, group=group))
-        return cls(**by_set, tick_boxes=boxes)
+        return cls(**by_set, tick_boxes=boxes, model_labelled=frozenset())
 
     @cached_property
     def arthropods(self) -> list[Example]:
@@ -93,6 +121,12 @@ class Corpus:
         ]
 
     @cached_property
+    def crops(self) -> list[Example]:
+        """The photos that are cut square around one animal. Ticks repeat, to make up a tenth."""
+        insects = [e for e in self.arthropods if e.source in _CROPPED_SOURCES]
+        return insects + self.tick_close_ups * (len(insects) // (9 * len(self.tick_close_ups)))
+
+    @cached_property
     def skin(self) -> list[Example]:
         """The bite model's photos.
 
@@ -105,29 +139,57 @@ class Corpus:
             if e.group not in groups
         ]
 
-    def animals(self, caches: FeatureCaches) -> list[Example]:
-        """Returns the photos that the insect models learn from.
+    @cached_property
+    def animals(self) -> list[Example]:
+        """The photos of animals, with the setting `whole` for a tick's uncut photo."""
+        return self.tick_close_ups + [
+            replace(example, setting="whole") if example.sha256 in self.tick_boxes else example
+            for example in self.arthropods
+        ]
 
-        Lab photos are limited to a few of each kind. Larvae and mosquitoes of unknown genus are
-        left out, and the `unsorted` photos are model-labelled.
+    @cached_property
+    def named_animals(self) -> list[Example]:
+        """The photos that the insect models' heads learn from.
+
+        Lab photos are limited to a few of each kind, and the `UNNAMED` are left out.
         """
         kinds = defaultdict(list)
-        for example in self.arthropods:
-            is_whole = example.sha256 in self.tick_boxes
-            setting = "whole" if is_whole else example.setting
-            kinds[setting, example.source, example.label, example.species].append(
-                replace(example, setting=setting)
-            )
-        chosen = self.tick_close_ups + [
+        for example in self.animals:
+            kinds[kind_of(example)].append(example)
+        return [
             example
             for (setting, _, label, _), examples in kinds.items()
             for example in examples[: _LAB_PHOTOS_A_KIND if setting == "lab" else None]
-            if label not in ("larva", "unknown_mosquito")
+            if label not in UNNAMED
         ]
-        labelled = [example for example in chosen if example.label != "unsorted"]
+
+    @cached_property
+    def sampled_animals(self) -> list[Example]:
+        """The named animals that the teachers are run on. That is slow, so plentiful kinds are
+        thinned out, except in the folds that calibrate and test."""
+        kinds = defaultdict(list)
+        for example in for_networks(self.named_animals):
+            kinds[kind_of(example)].append(example)
+        thinned = (each[:: -(-len(each) // _MOST_TAUGHT_A_KIND)] for each in kinds.values())
+        unseen = in_folds(self.named_animals, CALIBRATION, KEPT_OUT)
+        return [example for each in thinned for example in each] + unseen
+
+    def _with_unsorted_labelled(self, caches: FeatureCaches) -> Self:
+        """Labels the `unsorted` photos, and drops those of them that copy a labelled one."""
+        labelled = [example for example in self.arthropods if example.label != "unsorted"]
         groups = {example.group for example in labelled}
-        unsorted = [e for e in chosen if e.label == "unsorted" and e.group not in groups]
-        return labelled + _label_unsorted(unsorted, outside(labelled, KEPT_OUT), caches)
+        unsorted = [e for e in self.more_insects if e.label == "unsorted" and e.group not in groups]
+        made = _label_unsorted(unsorted, outside(labelled, KEPT_OUT), caches)
+        return replace(
+            self,
+            more_insects=[e for e in self.more_insects if e.label != "unsorted"] + made,
+            model_labelled=frozenset(example.sha256 for example in made),
+        )
+
+
+def kind_of(example: Example) -> tuple[str | None, str | None, str, str | None]:
+    """Returns a photo's setting, source, label and species. Photos of one kind look alike."""
+    return example.setting, example.source, example.label, example.species
 
 
 def fold(example: Example) -> int:
@@ -138,6 +200,11 @@ def in_folds(examples: Iterable[Example], *folds: int) -> list[Example]:
     return [example for example in examples if fold(example) in folds]
 
 
+def for_networks(examples: Iterable[Example]) -> list[Example]:
+    """Returns the photos of the folds that networks learn from."""
+    return outside(examples, CALIBRATION, KEPT_OUT)
+
+
 def outside(examples: Iterable[Example], *folds: int) -> list[Example]:
     return [example for example in examples if fold(example) not in folds]
 
@@ -146,16 +213,6 @@ def is_new_tick(example: Example) -> bool:
     """Says whether a photo is of a tick from a source that training leaves out."""
     learnt = example.source == "tickidnet" or example.setting in ("lab", "whole")
     return example.label == "tick" and not learnt
-
-
-def _is_reserved(example: Example) -> bool:
-    """Says whether a photo is moved to the test fold, whichever fold it fell in.
-
-    Ticks from new sources are. So is a second fold of citizens' Anopheles, since they are so few.
-    """
-    if example.source == "aicrowd_2023":
-        return fold(example) == KEPT_OUT - 1
-    return example.setting is not None and is_new_tick(example)
 
 
 def _test_files(photos: Path) -> set[Path]:
@@ -193,7 +250,7 @@ def _with_folds(examples: Sequence[Example]) -> list[Example]:
     for example in sorted(examples, key=lambda example: example.sha256):
         firsts.setdefault(example.group, example.sha256)
     return [
-        replace(example, group=f"{int(first[-8:], 16) % 10}-{first[:16]}")
+        replace(example, group=f"{(int(first[-8:], 16) + _ROTATION) % 10}-{first[:16]}")
         for example in examples
         for first in [firsts[example.group]]
     ]
@@ -213,7 +270,7 @@ def _label_unsorted(
             kinds[example.label].append(example)
     known = [e for examples in kinds.values() for e in examples[:_SORTING_PHOTOS_A_CLASS]]
     views = [plain_view(example) for example in (*known, *unsorted)]
-    features = TokenCache("dinov2_small", caches).features(NetworkFiles("dinov2_small"), views)
+    features = caches.as_in_the_night[NetworkFiles("dinov2_small")].features(views)
     inputs = principal_axes(features)(features)
     is_mosquito = np.array([example.label != "other_insect" for example in known], int)
     weights = balanced(np.ones(len(known)), is_mosquito, 1)

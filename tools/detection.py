@@ -3,64 +3,71 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import keras
 import numpy as np
 from keras import ops
 
 from bitesurv.models.arrays import Floats, Integers
-from bitesurv.models.backbones import BACKBONES, DETECTOR
-from bitesurv.models.detector import Detector, cell_centres
-from bitesurv.models.network import squared
+from bitesurv.models.detector import cell_centres
+from bitesurv.models.networks.backbones import BACKBONES, DETECTOR
+from bitesurv.models.networks.network import squared
+from bitesurv.models.networks.published import published_weights
 from bitesurv.models.prediction import InsectBox
-from bitesurv.training.examples import Example
+from bitesurv.photos.decode import working_pixels
+from bitesurv.photos.framing import Pixels
 from bitesurv.training.loop import TrainingRun, adamw, seed_everything, steps_an_epoch, train_loop
 from bitesurv.training.networks.convnets import NEW, Tensor
-from bitesurv.training.networks.keras_models import trainable_network
-from bitesurv.training.networks.onnx_graph import save_network
-from tools.scenes import Cutout, Grounds, Scene, photographed, pick, random_scene
+from bitesurv.training.networks.keras_models import build_network
+from tools.corpus import Corpus, for_networks
+from tools.scenes import Cutout, Grounds, Scene, from_further, photographed, pick, random_scene
 
-_SCENES_AN_EPOCH = 6400
-_RATE = 2e-3
-_REAL_SHARE = 0.2
-# The detector starts by assuming that a cell is empty, and that a box is a fifth of the frame.
-_FIRST_OUTPUT = (-4, 0, 0, -1.7, -1.7)
+_SCENES, _EPOCHS, _BATCH = 64_000, 4, 32
+_RATE = 2.5e-3
+_REAL_SHARE, _FAR_SHARE = 0.18, 0.3
+# The detector starts by assuming that a cell is empty, and that a box is three cells wide.
+_FIRST_OUTPUT = (-4, 0, 0, 1.1, 1.1)
 
 
-def train_detector(
-    crops: Sequence[Example],
-    frames: Sequence[Scene],
-    grounds: Grounds,
-    epochs: int,
-    folder: Path,
-    cache: Path,
-) -> Detector:
-    """Trains the insect detector, and saves it in the folder.
-
-    `crops` are square photos around one insect. `frames` are the few real photos that have a box.
-    """
+def train_detector(corpus: Corpus, cache: Path) -> keras.Model:
+    """Trains the insect detector on drawn scenes, real crops and the ticks that have a box."""
+    crops, grounds = for_networks(corpus.crops), Grounds.of(corpus, for_networks)
+    frames = [
+        Scene(working_pixels(example.working_copy), [corpus.tick_boxes[example.sha256]])
+        for example in for_networks(corpus.arthropods)
+        if example.sha256 in corpus.tick_boxes
+    ]
     seed_everything(0)
-    network, side = trainable_network(DETECTOR, with_norms=True), BACKBONES[DETECTOR].side
+    network, side = build_network(DETECTOR, published_weights(DETECTOR)), BACKBONES[DETECTOR].side
     output = network.get_layer(f"{NEW}output")
     output.set_weights([0.1 * output.get_weights()[0], np.array(_FIRST_OUTPUT)])
-    network.compile(adamw(_RATE, epochs * steps_an_epoch(_SCENES_AN_EPOCH)), _loss)
+    network.compile(adamw(_RATE, _EPOCHS * steps_an_epoch(_SCENES // _EPOCHS, _BATCH)), _loss)
 
-    def draw(rng: np.random.Generator) -> Scene:
-        """Returns a random training scene: mostly a drawn one, and sometimes a real photo."""
+    def draw(side: int, rng: np.random.Generator) -> Scene:
+        """Returns a random square scene: mostly a drawn one, and sometimes a real photo."""
         if (kind := rng.random()) > _REAL_SHARE:
-            return random_scene(crops, grounds, round(0.9 * side), rng)
+            return random_scene(crops, grounds, side, rng)
         if kind < _REAL_SHARE / 4:
-            return _varied(pick(frames, rng), rng)
-        crop = pick(crops, rng).pixels
-        return _varied(Scene(crop, [Cutout.of(crop, 128).box]), rng)
+            real = _varied(pick(frames, rng), rng)
+        else:
+            crop = pick(crops, rng).pixels
+            real = _varied(Scene(crop, [Cutout.of(crop, 128).box]), rng)
+        return Scene(squared(real.pixels, side), real.boxes)
 
-    def batch(rows: Integers, rng: np.random.Generator) -> tuple[Floats, Floats, None]:
-        scenes = [draw(rng) for _ in rows]
-        pixels = np.array([squared(scene.pixels, side) for scene in scenes], np.float32)
-        return pixels, np.array([targets(s.boxes, network.output.shape[1]) for s in scenes]), None
+    def near_or_far(rng: np.random.Generator) -> Scene:
+        if rng.random() > _FAR_SHARE:
+            return draw(side, rng)
+        return from_further(draw(round(side * rng.uniform(0.28, 0.65)), rng), grounds, side, rng)
 
-    photos = [example.sha256 for example in (*crops, *grounds.skin, *grounds.everyday)]
-    train_loop(TrainingRun(network, _SCENES_AN_EPOCH, batch, epochs, 0, photos), cache)
-    save_network(network, folder)
-    return Detector(folder)
+    def batch(rows: Integers, rng: np.random.Generator) -> tuple[Pixels, Floats]:
+        scenes = [near_or_far(rng) for _ in rows]
+        wanted = [targets(each.boxes, network.output.shape[1:3]) for each in scenes]
+        return np.array([each.pixels for each in scenes]), np.array(wanted)
+
+    train_loop(
+        TrainingRun(network, _SCENES // _EPOCHS, batch, _EPOCHS, 0, _SCENES, _BATCH),
+        cache,
+    )
+    return network
 
 
 def _varied(real: Scene, rng: np.random.Generator) -> Scene:
@@ -82,23 +89,23 @@ def _varied(real: Scene, rng: np.random.Generator) -> Scene:
     return Scene(varied, [InsectBox(*corners.ravel().tolist())])
 
 
-def targets(boxes: Sequence[InsectBox], side: int) -> Floats:
+def targets(boxes: Sequence[InsectBox], shape: tuple[int, int]) -> Floats:
     """Returns the grid that the detector should give for these boxes.
 
     Each cell has the five values that `detections` reads, with the heat from 0 to 1, and then the
     weights of its heat and of its box in the loss.
     """
-    cells = np.zeros((side, side, 7), np.float32)
+    cells = np.zeros((*shape, 7), np.float32)
     cells[..., 5] = 1
     for box in boxes:
         size, centre = np.subtract(box[2:], box[:2]), np.add(box[2:], box[:2]) / 2
-        spread = np.maximum(size / 7, 0.55 / side)
-        offsets = centre - cell_centres(side)
+        spread = np.maximum(size / 7, 0.55 / np.array(shape[::-1]))
+        offsets = centre - cell_centres(shape)
         heat = np.exp(-((offsets / spread) ** 2).sum(axis=-1) / 2)
         heat /= heat.max()
         near = heat > np.maximum(cells[..., 0], 0.05)
         cells[near, 0], cells[near, 1:3] = heat[near], offsets[near] / size
-        cells[near, 3:5] = np.log(size)
+        cells[near, 3:5] = np.log(size * shape[::-1])
         # A large insect covers more cells, and counts no more for that.
         cells[near, 5] = max(6 / heat.sum(), 0.5)
         cells[near, 6] = heat[near] ** 2 / (heat**2).sum()

@@ -4,7 +4,7 @@ A background is called a "ground" here.
 """
 
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeVar
@@ -13,18 +13,22 @@ import cv2
 import numpy as np
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.network import resized, squared
+from bitesurv.models.networks.network import resized, squared
 from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels
 from bitesurv.training.augmentations import darkened, random_patch, recompressed, turned
 from bitesurv.training.examples import Example
+from tools.corpus import Corpus
 
 T = TypeVar("T")
 
 _PLAIN_RIM = 0.065  # A plain ground strays at most this far from its own smoothed colour.
 _TRIES = 4
-_MAX_CLUTTER = 0.2
-_LEAST_CROP, _LARGEST_CROP = 0.06, 0.8  # These are shares of the frame's shorter side.
+_LEAST_CROP = 11  # This is in pixels. A smaller insect is a mere speck.
+# Nobody could see an insect of fewer pixels on a busier ground.
+_SMALL_CROP, _MAX_CLUTTER = 32, 0.22
+_LARGEST_CROP = 0.85  # This is a share of the frame's side.
+_CARD_YELLOW = (235, 205, 40)
 _INSECTS_A_SCENE = (0.2, 0.6, 0.14, 0.06)
 
 
@@ -104,6 +108,12 @@ class Grounds:
     skin: Sequence[Example]
     everyday: Sequence[Example]
 
+    @classmethod
+    def of(cls, corpus: Corpus, choose: Callable[[list[Example]], list[Example]]) -> Self:
+        """Takes the chosen photos of a corpus. Tick bites are left out, as some show the tick."""
+        skin = [example for example in corpus.skin if example.label != "tick"]
+        return cls(choose(skin), choose(corpus.irrelevant))
+
     def draw(self, height: int, width: int, rng: np.random.Generator) -> Floats:
         """Returns a random background: skin, an everyday photo or a drawn surface."""
         kind = rng.random()
@@ -116,11 +126,14 @@ class Grounds:
         return resized(photo, height, width).astype(np.float32)
 
     def surface(self, height: int, width: int, rng: np.random.Generator) -> Floats:
-        """Draws a wall, paper or cloth, often with print on it.
+        """Draws a wall, card, paper or cloth, often with print on it.
 
         It is sharper than an enlarged photo.
         """
         colour = rng.uniform(110, 245) * (1 - rng.random(3) * rng.choice([0.06, 0.15, 0.6]))
+        if rng.random() < 0.15:  # Sticky cards are vivid, and mostly yellow.
+            hue = rng.permutation(_CARD_YELLOW) if rng.random() < 0.4 else _CARD_YELLOW
+            colour = np.clip(hue + rng.normal(0, 18, 3), 0, 255)
         surface = np.full((height, width, 3), colour, np.uint8)
         for _ in range(rng.choice([0, 0, 1, 2, 3])):
             _draw_marks(surface, rng)
@@ -150,12 +163,13 @@ class Grounds:
 def _draw_marks(surface: Pixels, rng: np.random.Generator) -> None:
     """Draws random print, a grid, strokes or specks on the surface, in place."""
     ink, side = rng.uniform(0, 150, 3).tolist(), max(surface.shape)
-    kind, thickness = rng.integers(4), int(rng.integers(1, 3))
+    kind, thickness = rng.choice(4, p=(0.35, 0.25, 0.15, 0.25)), int(rng.integers(1, 3))
     step, places = int(rng.integers(10, 60)), rng.integers(side, size=(rng.integers(1, 9), 4))
     if kind == 0:
-        for at in range(int(rng.integers(step)), side, step):
-            cv2.line(surface, (0, at), (side, at + step // 4), ink, 1, cv2.LINE_AA)
-            cv2.line(surface, (at, 0), (at - step // 4, side), ink, 1, cv2.LINE_AA)
+        step, slant = step * thickness, round(side * rng.normal(0, 0.3) * rng.random() ** 2)
+        for at in range(int(rng.integers(step)) - side, 2 * side, step):
+            cv2.line(surface, (0, at), (side, at + slant), ink, thickness, cv2.LINE_AA)
+            cv2.line(surface, (at, 0), (at - slant, side), ink, thickness, cv2.LINE_AA)
         return
     for x, y, to_x, to_y in places.tolist():
         if kind == 1:
@@ -176,7 +190,8 @@ def random_scene(
 ) -> Scene:
     """Draws a scene with up to three random insects of random sizes."""
     count = rng.choice(len(_INSECTS_A_SCENE), p=_INSECTS_A_SCENE)
-    sizes = np.sort(np.exp(rng.uniform(np.log(_LEAST_CROP), np.log(_LARGEST_CROP), count)))[::-1]
+    least, most = np.log([_LEAST_CROP / side, _LARGEST_CROP])
+    sizes = np.sort(np.exp(rng.uniform(least, most, count)))[::-1]
     return scene([(_pick_plain_crop(crops, rng), size) for size in sizes], grounds, side, rng)
 
 
@@ -198,14 +213,12 @@ def _clutter(ground: Floats) -> float:
 def scene(
     insects: Sequence[tuple[Pixels, float]], grounds: Grounds, side: int, rng: np.random.Generator
 ) -> Scene:
-    """Pastes the insects onto a random background, and returns the scene with their boxes.
+    """Pastes the insects onto a random background, and returns the square scene and their boxes.
 
-    Each crop comes with its size, as a share of the frame's shorter side. A crop that finds no room
-    is left out.
+    Each crop comes with its size, as a share of the side. One with no good place is left out.
     """
-    height, width = rng.permutation([side, round(side * rng.choice([1, 4 / 3, 4 / 3, 16 / 9]))])
-    frame, boxes = grounds.draw(height, width, rng), []
-    taken = np.full((height, width), False)
+    frame, boxes = grounds.draw(side, side, rng), []
+    taken = np.full((side, side), False)
     patches = [(crop, size, True) for crop, size in insects]
     # A patch without an insect is pasted too, so that pasting alone shows no insect.
     if rng.random() < 0.3:
@@ -213,11 +226,12 @@ def scene(
         patches.append((random_patch(other.pixels, rng), rng.uniform(0.06, 0.4), False))
     for crop, size, is_insect in patches:
         length = max(8, round(size * side))
-        corners = rng.integers((height - length + 1, width - length + 1), size=(_TRIES, 2))
+        corners = rng.integers(side - length + 1, size=(_TRIES, 2))
         windows = (np.s_[top : top + length, left : left + length] for top, left in corners)
         window = min(windows, key=lambda each: _clutter(frame[each]))
         top, left = (each.start for each in window)
-        if taken[window].any():
+        is_lost = length < _SMALL_CROP and _clutter(frame[window]) > _MAX_CLUTTER
+        if taken[window].any() or is_lost:
             continue
         taken[window] = True
         cutout = Cutout.of(crop, length)
@@ -225,8 +239,22 @@ def scene(
         frame[window] = cutout.onto(frame[window], with_ground=is_dark or not is_insect)
         if is_insect:
             edges = np.multiply(cutout.box, length) + np.tile((left, top), 2)
-            boxes.append(InsectBox(*(edges / np.tile((width, height), 2)).tolist()))
+            boxes.append(InsectBox(*(edges / side).tolist()))
     return Scene(photographed(frame, rng), boxes)
+
+
+def from_further(near: Scene, grounds: Grounds, side: int, rng: np.random.Generator) -> Scene:
+    """Sets a small scene in a larger square one, as a hand or a sheet lies in a wider view.
+
+    Enlarged photos are blurred, so a network would otherwise take any sharp detail for an insect.
+    """
+    frame, size = grounds.draw(side, side, rng), np.array(near.pixels.shape[1::-1])
+    left, top = corner = rng.integers(side - size + 1)
+    window = frame[top : top + size[1], left : left + size[0]]
+    opacity = cv2.resize(_to_edge(64) * rng.choice([5, 1000]), size.tolist()).clip(0, 1)
+    window += opacity[..., None] * (near.pixels - window)
+    boxes = [(np.reshape(box, (2, 2)) * size + corner).ravel() / side for box in near.boxes]
+    return Scene(photographed(frame, rng), [InsectBox(*box.tolist()) for box in boxes])
 
 
 def photographed(frame: Floats, rng: np.random.Generator) -> Pixels:
@@ -236,23 +264,6 @@ def photographed(frame: Floats, rng: np.random.Generator) -> Pixels:
     if rng.random() < 0.3:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.1))
     return recompressed(np.asarray(pixels, np.uint8), rng)
-
-
-def on_new_ground(crop: Pixels, grounds: Grounds, rng: np.random.Generator) -> Pixels:
-    """Moves an insect onto a random ground, so that its own can't tell a classifier the class.
-
-    A crop on a busy ground stays as it is.
-    """
-    side = max(len(crop), 64)
-    cutout = Cutout.of(crop, side)
-    if not cutout.is_plain:
-        return crop
-    for _ in range(_TRIES):
-        drawn = grounds.draw(side, side, rng).clip(0, 255).astype(np.uint8)
-        ground = squared(random_patch(drawn, rng), side).astype(np.float32)
-        if ground.mean() > 90 and _clutter(ground) < _MAX_CLUTTER:
-            return cutout.onto(ground, with_ground=False).clip(0, 255).astype(np.uint8)
-    return crop
 
 
 def pick(items: Sequence[T], rng: np.random.Generator) -> T:

@@ -18,7 +18,7 @@ import numpy as np
 
 from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from bitesurv.photos.decode import decode_photo
 from bitesurv.photos.framing import without_bars
 from bitesurv.settings.night import PhotoSettings

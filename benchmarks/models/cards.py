@@ -6,8 +6,12 @@ import numpy as np
 
 from bitesurv.training.evaluation import format_share
 from bitesurv.training.metrics import predict_examples
+from bitesurv.training.recipes import joint
 from bitesurv.training.splits import one_a_group
+from bitesurv.training.train import fit_model
 from tools.bundling import fold_models, pooled_results
+from tools.corpus import KEPT_OUT, outside
+from tools.courses import SIGLIP
 from tools.plans import PLANS
 
 OTHER_COLLECTIONS = ("khupatel", "roboflow")
@@ -25,7 +29,7 @@ def show(title, results):
 
 
 def on_unseen_folds(name, corpus, caches):
-    made = list(fold_models(name, PLANS[name](corpus, caches), caches))
+    made = list(fold_models(name, PLANS[name](corpus), corpus, caches))
     return pooled_results(made, caches.as_in_the_night)
 
 
@@ -46,30 +50,24 @@ def insects(corpus, caches):
 
 
 def bites(corpus, caches):
-    """One fold is few photos, so a second model is made, without two others.
-
-    It also lacks the other collections, and the darker skin, which it is then tested on.
-    """
-    plan = PLANS["bites"](corpus, caches)
-    strange = [e for e in corpus.bites if e.source in OTHER_COLLECTIONS or e.darker_skin]
-    groups = {example.group for example in strange}
-    rest = [example for example in plan.examples if example.group not in groups]
-    [second] = fold_models("bites", replace(plan, examples=rest, test_folds=((7, 8),)), caches)
-    night = caches.as_in_the_night
-    results = on_unseen_folds("bites", corpus, caches) + pooled_results([second], night)
-    results = results.where(lambda example: example.setting == "citizen")
+    results = on_unseen_folds("bites", corpus, caches).where(lambda e: e.setting == "citizen")
     show("bites", results)
     by_class(results)
-    best_bites = [
-        max((p, label) for label, p in each.probabilities.items() if label != "other_skin")[1]
-        for each in results.answers
-    ]
-    print("the best of the eight bite classes is right:", format_share(results.truth == best_bites))
-    left_out = predict_examples(second.model, one_a_group(strange), night)
+
+
+def strange_bites(corpus, caches):
+    """The student has learnt from these photos, so only its teacher can be kept from them."""
+    plan = PLANS["bites"](corpus)
+    strange = [e for e in corpus.bites if e.source in OTHER_COLLECTIONS or e.darker_skin]
+    groups = {example.group for example in strange}
+    rest = [example for example in outside(plan.examples, KEPT_OUT) if example.group not in groups]
+    recipe = replace(plan.recipe, stages=(joint("full", SIGLIP),), taught=(), deferred_shares=())
+    night = caches.as_in_the_night
+    teacher = fit_model(recipe, rest, caches.folder / "strange_bites", night)
+    results = predict_examples(teacher, one_a_group(strange), night)
     for title, part in (
-        ("all", results),
-        ("other collections", left_out.where(lambda e: e.source in OTHER_COLLECTIONS)),
-        ("darker skin", left_out.where(lambda example: example.darker_skin)),
+        ("other collections", results.where(lambda e: e.source in OTHER_COLLECTIONS)),
+        ("darker skin", results.where(lambda example: example.darker_skin)),
     ):
         show(title, part)
         print("  called other_skin:", format_share(part.guesses == "other_skin"))
@@ -89,4 +87,4 @@ def skin_conditions(corpus, caches):
     print("top three:", format_share(np.array([a.example.label in three for a, three in ranked])))
 
 
-STUDIES = [insects, bites, deepbitenet, skin_conditions]
+STUDIES = [insects, bites, strange_bites, deepbitenet, skin_conditions]

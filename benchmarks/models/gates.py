@@ -1,23 +1,17 @@
-"""The gates and the detector, on photos kept out of training."""
+"""The gates, on photos kept out of training."""
 
-import io
 from collections import Counter
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from benchmarks.models.uploads import Judged, unseen
+from benchmarks.models.judged import Judged, as_jpeg, unseen
 from bitesurv.errors import UnusableError
 from bitesurv.photos.decode import decode_photo
 from bitesurv.photos.framing import without_bars
 from bitesurv.photos.quality import check_quality, measure_quality
 from bitesurv.settings.night import PhotoSettings
-from bitesurv.training.augmentations import seeded_rng
 from bitesurv.training.evaluation import format_share
-from tools.corpus import KEPT_OUT
-from tools.plans import grounds
-from tools.scenes import scene
 
 
 def fails_quality(pixels):
@@ -30,9 +24,7 @@ def fails_quality(pixels):
 
 
 def as_uploaded(pixels):
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "JPEG", quality=80)
-    return decode_photo(buffer.getvalue(), PhotoSettings()).pixels
+    return decode_photo(as_jpeg(pixels, 80), PhotoSettings()).pixels
 
 
 def citizens(corpus):
@@ -65,19 +57,4 @@ def blur(corpus, caches):
         print(f"{name}:", format_share(np.array(rejected)))
 
 
-def composites(corpus, caches):
-    """Unseen crops on unseen grounds. A crop is about a fifth larger than its insect."""
-    crops = [e for e in unseen(citizens(corpus), "insects") if e.label in ("aedes", "culex")]
-    ground = grounds(corpus, KEPT_OUT)
-    for size in (0.06, 0.1, 0.2, 0.4):
-
-        def drawn(example, pixels, size=size):
-            return scene([(pixels, size)], ground, 384, seeded_rng(example, 7)).pixels
-
-        judged = Judged.of(crops, caches, edit=drawn)
-        judged.show(f"crops of {size:.0%} of the side")
-        print("  found:", format_share(judged.field("subject") == "insect"))
-        print("  counted:", Counter(judged.field("insects").tolist()))
-
-
-STUDIES = [gate, blur, composites]
+STUDIES = [gate, blur]

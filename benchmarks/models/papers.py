@@ -19,8 +19,8 @@ AVERAGED = replace(STACKED, stages=(Stage(name="full", networks=TRIO, combinatio
 
 
 def measured(name, recipe, corpus, caches):
-    plan = Plan(replace(recipe, precision=0.85), corpus.bites, tuple((n,) for n in range(5, 10)))
-    results = pooled_results(list(fold_models(name, plan, caches)), caches)
+    plan = Plan(replace(recipe, precision=0.85), corpus.bites, tuple(range(5, 10)))
+    results = pooled_results(list(fold_models(name, plan, corpus, caches)), caches)
     show(name, results)
     return results
 

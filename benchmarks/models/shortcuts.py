@@ -4,11 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from bitesurv.models.classifier import decide, species_probabilities
+from bitesurv.models.networks.network import Crop
 from bitesurv.training.features import View
 from bitesurv.training.metrics import ModelResults, predict_examples
 from bitesurv.training.recipes import plain_view, views
 from tools.bundling import fold_models
-from tools.plans import PLANS, WATERMARKED_SOURCE, watermark_swapped
+from tools.corpus import CALIBRATION, KEPT_OUT, WATERMARKED_SOURCE, in_folds
+from tools.plans import PLANS, watermark_swapped
+
+AEGYPTI = "Aedes aegypti"
 
 
 def with_and_without(made, chosen, view_of, caches):
@@ -49,19 +54,40 @@ def squareness(corpus, caches):
             shape := example.pixels.shape[:2]
         ) > 1.25 * min(shape)
 
-    made = list(fold_models("bites", PLANS["bites"](corpus, caches), caches))
+    made = list(fold_models("bites", PLANS["bites"](corpus), corpus, caches))
     results = with_and_without(made, oblong, cropped("square", min, min), caches)
     report("other bites called ant when cut square", ["ant"], *results)
+
+
+def likeliest_species(model, examples, view_of, caches):
+    """Each photo's best guess at a species, or None if its likeliest class has no species."""
+    crops, description = [Crop(view_of(e).draw()) for e in examples], model.description
+    guesses = []
+    for scores in model.predict(crops, caches.as_in_the_night.device):
+        named = species_probabilities(description, scores, decide(description, scores).label)
+        guesses.append(max(named, key=named.get, default=None))
+    return guesses
 
 
 def crop_style(corpus, caches):
     def square_culex(example):
         return example.label == "culex" and example.source == "mosquito_alert"
 
-    made = list(fold_models("insects", PLANS["insects"](corpus, caches), caches))
+    made = list(fold_models("insects", PLANS["insects"](corpus), corpus, caches))
     tight = cropped("tight", lambda shape: 0.85 * shape[0], lambda shape: 0.65 * shape[1])
     results = with_and_without(made, square_culex, tight, caches)
     report("Culex called Anopheles when cut tight and oblong", ["anopheles"], *results)
+    for title, view_of in (("as they are", plain_view), ("cut tight and oblong", tight)):
+        [fold_model] = made
+        tigers = [e for e in fold_model.unseen if e.species == "Aedes albopictus"]
+        guessed = likeliest_species(fold_model.model, tigers, view_of, caches)
+        print(f"{len(tigers)} albopictus {title}, best guess aegypti: {guessed.count(AEGYPTI)}")
+    # So few aegypti are in the test fold that those of the calibration fold are counted too.
+    rare = [e for e in in_folds(corpus.insects, CALIBRATION, KEPT_OUT) if e.species == AEGYPTI]
+    for source in ("mosquito_alert", "aicrowd_2023"):
+        photos = [example for example in rare if example.source == source]
+        guessed = likeliest_species(fold_model.model, photos, plain_view, caches)
+        print(f"aegypti of {source} guessed: {guessed.count(AEGYPTI)} of {len(photos)}")
     for source in ("mosquito_alert", "aicrowd_2023"):
         results, _ = with_and_without(
             made,
@@ -79,11 +105,11 @@ def watermark(corpus, caches):
 
     marked_classes, plan = (
         ["eczema", "psoriasis", "fungal"],
-        PLANS["skin_conditions"](corpus, caches),
+        PLANS["skin_conditions"](corpus),
     )
     naive = replace(plan, recipe=replace(plan.recipe, views=views(1)))
     for name, each in (("naive_conditions", naive), ("skin_conditions", plan)):
-        made = list(fold_models(name, each, caches))
+        made = list(fold_models(name, each, corpus, caches))
         results = with_and_without(made, unmarked, watermark_swapped, caches)
         report(f"{name}: given a watermarked class when marked", marked_classes, *results)
 

@@ -5,7 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-WORKER_MODULES = ("bitesurv.photos.tasks", "bitesurv.models.tasks", "bitesurv.models.graphs")
+WORKER_MODULES = (
+    "bitesurv.photos.tasks",
+    "bitesurv.models.tasks",
+    "bitesurv.models.networks.graphs",
+)
 
 _NAMES_A_PHOTO = re.compile(rb"\.(?:jpe?g|png|webp|hei[cf]|avif)\b|https?://", re.IGNORECASE)
 _BYTES_SEARCHED = 1 << 16

@@ -13,7 +13,7 @@ from bitesurv.cli.commands.demo import demo
 from bitesurv.cli.commands.explain import explain
 from bitesurv.cli.commands.extract import extract
 from bitesurv.cli.commands.init import init
-from bitesurv.cli.commands.models import evaluate, export, train
+from bitesurv.cli.commands.models import evaluate, export, fetch, train
 from bitesurv.cli.commands.run import run
 from bitesurv.cli.commands.serve import serve
 from bitesurv.cli.commands.sql import sql
@@ -43,7 +43,7 @@ def bitesurv(
 for command in (
     init,
     *(run, status, undo, check, forget, sql, extract, report, demo, serve, explain, backtest),
-    *(settings, train, evaluate, export),
+    *(settings, train, evaluate, export, fetch),
 ):
     app.command()(command)
 app.add_typer(alerts, name="alerts")

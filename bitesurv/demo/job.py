@@ -13,10 +13,10 @@ from bitesurv.demo.season import write_season
 from bitesurv.errors import InputError
 from bitesurv.filesystems.layout import DEMO
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.description import EnsembleDescription, Stage, Task, Thresholds
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Device, Network
+from bitesurv.models.networks.backbones import NetworkFiles
+from bitesurv.models.networks.network import Device, Network
 from bitesurv.night.context import Job, Progress
 from bitesurv.pipeline import run_night
 from bitesurv.settings import load_settings

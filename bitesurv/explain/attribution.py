@@ -19,7 +19,7 @@ from bitesurv.explain.grad_cam import ExplanationTarget
 from bitesurv.models.arrays import Floats, Integers
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import squared
+from bitesurv.models.networks.network import squared
 from bitesurv.photos.framing import Pixels
 from bitesurv.training.networks.keras_models import keras_parts
 

@@ -18,7 +18,7 @@ from bitesurv.models.arrays import Floats
 from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import NUMPY_OPS, Ensemble, class_logits
-from bitesurv.models.network import Crop, Device, pooled
+from bitesurv.models.networks.network import Crop, Device, pooled
 from bitesurv.photos.framing import Edges, Pixels
 
 

@@ -14,7 +14,7 @@ from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam
 from bitesurv.models.arrays import Floats
 from bitesurv.models.classifier import Classifier
 from bitesurv.models.gate import Frame
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from bitesurv.models.predictor import load_predictor
 from bitesurv.photos.decode import decode_photo
 from bitesurv.photos.framing import grey

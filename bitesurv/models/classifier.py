@@ -8,7 +8,7 @@ import numpy as np
 
 from bitesurv.models.arrays import Floats
 from bitesurv.models.description import Description, EnsembleDescription
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from bitesurv.photos.hashes import Hashes
 
 

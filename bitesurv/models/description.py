@@ -19,13 +19,13 @@ from pydantic import (
 )
 
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BUNDLED
+from bitesurv.models.networks.backbones import BUNDLED
 
 MODEL_JSON = "model.json"
 
-ENSEMBLE_FORMAT = 4
+ENSEMBLE_FORMAT = 5
 ONNX_FORMAT: Final = 3
-"""Each form is written with this `format_version`. Ensembles of versions 1 and 2 load too."""
+"""Each form is written with this `format_version`. Ensembles of earlier versions load too."""
 
 Task = Literal["gate", "insect", "skin", "skin_condition", "other"]
 Combination = Literal["joint", "average", "stack"]

@@ -10,13 +10,16 @@ import cv2
 import numpy as np
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BUNDLED, DETECTOR, NetworkFiles
-from bitesurv.models.network import Device, load_network
+from bitesurv.models.networks.backbones import BUNDLED, DETECTOR, NetworkFiles
+from bitesurv.models.networks.network import Device, load_network, resized
 from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.framing import Pixels
 
 _MARGIN = 1.2  # The training crops leave about this much room around an insect.
 _MIN_SIDE = 28
+_AREA = 384 * 288
+_STRIDE = 32  # The network's input must be a multiple of this.
+_MAX_ASPECT = 3
 _LEAST_SCORE = 0.2
 _MOST_DETECTIONS = 100
 _MAX_OVERLAP = 0.4  # Two boxes are of one insect if they share more than this of the smaller.
@@ -35,7 +38,7 @@ class Detector:
 
     folder: Path = BUNDLED / DETECTOR
 
-    @property
+    @cached_property
     def files(self) -> NetworkFiles:
         return NetworkFiles(DETECTOR, self.folder / f"{DETECTOR}.safetensors")
 
@@ -46,21 +49,34 @@ class Detector:
 
     def detect(self, photos: Sequence[Pixels], device: Device) -> list[list[Detection]]:
         """Returns each photo's detections, the clearest first."""
-        network = load_network(self.files, device, self.version)
-        return [detections(cells) for cells in network.feature_maps(photos)] if photos else []
+        session = load_network(self.files, device).session
+        shapes = [_input_shape(pixels) for pixels in photos]
+        found: dict[int, list[Detection]] = {}
+        for shape in set(shapes):
+            alike = [number for number, each in enumerate(shapes) if each == shape]
+            grids = session(np.stack([resized(photos[number], *shape) for number in alike]))
+            found.update(zip(alike, map(detections, grids), strict=True))
+        return [found[number] for number in range(len(photos))]
+
+
+def _input_shape(pixels: Pixels) -> tuple[int, int]:
+    """Returns the height and width at which the network sees a photo, in about its own aspect."""
+    aspect = np.clip(pixels.shape[1] / pixels.shape[0], 1 / _MAX_ASPECT, _MAX_ASPECT)
+    height, width = (_STRIDE * round((_AREA * a) ** 0.5 / _STRIDE) for a in (1 / aspect, aspect))
+    return height, width
 
 
 def detections(cells: Floats) -> list[Detection]:
     """Turns the detector's output into one detection for each peak of its heat map.
 
     The output is a grid. Each cell holds the log odds that an insect's centre is near, the offset
-    to that centre in widths and heights of its box, and the logarithms of that width and height as
-    shares of the frame.
+    to that centre in widths and heights of its box, and the logarithms of that width and height in
+    cells.
     """
     heat = 1 / (1 + np.exp(-cells[..., 0].clip(-30, 30)))
     peaks = (heat >= _LEAST_SCORE) & (heat == cv2.dilate(heat, np.ones((3, 3), np.uint8)))
-    sizes = np.exp(cells[..., 3:].clip(-6, 1))
-    centres = cell_centres(len(cells)) + cells[..., 1:3] * sizes
+    sizes = np.exp(cells[..., 3:].clip(-2, 4)) / heat.shape[::-1]
+    centres = cell_centres(heat.shape) + cells[..., 1:3] * sizes
     edges = np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
     found: list[Detection] = []
     for row, column in np.argwhere(peaks)[np.argsort(-heat[peaks])][:_MOST_DETECTIONS]:
@@ -72,9 +88,9 @@ def detections(cells: Floats) -> list[Detection]:
     return found
 
 
-def cell_centres(side: int) -> Floats:
-    """Returns the centre of each cell of a square grid, as shares of the frame's sides."""
-    return np.asarray((np.indices((side, side))[::-1].transpose(1, 2, 0) + 0.5) / side)
+def cell_centres(shape: tuple[int, ...]) -> Floats:
+    """Returns the centre of each cell of a grid, as shares of the frame's sides."""
+    return np.asarray((np.indices(shape)[::-1].transpose(1, 2, 0) + 0.5) / shape[::-1])
 
 
 def area(box: InsectBox) -> float:

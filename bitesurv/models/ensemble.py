@@ -19,10 +19,10 @@ from safetensors.numpy import load_file, save
 
 from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BACKBONES, BUNDLED, NetworkFiles
 from bitesurv.models.classifier import Scores, is_final, softmax
 from bitesurv.models.description import MODEL_JSON, EnsembleDescription, Stage, read_description
-from bitesurv.models.network import Crop, Device, load_network, pooled
+from bitesurv.models.networks.backbones import BACKBONES, BUNDLED, Checkpoint, NetworkFiles
+from bitesurv.models.networks.network import Crop, Device, load_network, pooled
 from bitesurv.photos.hashes import Hashes
 
 HEADS_FILE = "heads.safetensors"
@@ -31,6 +31,7 @@ LOG_EPSILON = 1e-9
 T = TypeVar("T")
 
 _NEIGHBOURS = 5
+_WHOLE_NETWORKS_FROM = 5
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,41 @@ class Ensemble:
 
     def network(self, architecture: str) -> NetworkFiles:
         """Returns the named network's files: the model's own, or else the published ones."""
-        if architecture in self.description.own_networks:
-            return NetworkFiles(architecture, self.folder / f"{architecture}.safetensors")
-        return NetworkFiles(architecture)
+        return next(files for files in self.networks if files.architecture == architecture)
 
     @cached_property
     def networks(self) -> list[NetworkFiles]:
+        """The files of the networks in any of the stages, each once."""
         names = (name for stage in self.description.stages for name in stage.networks)
-        return [self.network(name) for name in dict.fromkeys(names)]
+        own = {name: self.folder / f"{name}.safetensors" for name in self.description.own_networks}
+        return [NetworkFiles(name, own.get(name)) for name in dict.fromkeys(names)]
+
+    def stages_asked(self, *, full_ensemble: bool) -> tuple[Stage, ...]:
+        """Returns the stages that a photo can reach, in their order."""
+        stages = self.description.stages
+        if full_ensemble:
+            return stages[-1:]
+        answers_all = [stage.may_give_up and not stage.final_from for stage in stages[:-1]]
+        return stages[: [*answers_all, True].index(True) + 1]
+
+    def downloads(self, stages: Sequence[Stage]) -> list[Checkpoint]:
+        """Returns the published weights that these stages need, and that the package lacks."""
+        needed = []
+        for name in dict.fromkeys(name for stage in stages for name in stage.networks):
+            if (download := BACKBONES[name].download) and not self._holds_all_weights(name):
+                needed.append(download)
+        return needed
+
+    def _holds_all_weights(self, name: str) -> bool:
+        """Says whether the folder has all of a network's weights, as it must from format 5 on."""
+        is_own = name in self.description.own_networks
+        if not is_own or self.description.format_version >= _WHOLE_NETWORKS_FROM:
+            return is_own
+        from bitesurv.models.networks.weights import (
+            has_all_weights,  # It brings in the slow `onnx`.
+        )
+
+        return has_all_weights(self.network(name))
 
     @cached_property
     def version(self) -> str:
@@ -128,7 +156,7 @@ class Ensemble:
         """Returns each crop's scores from the first stage that is confident, or else the last."""
         found: dict[int, Scores] = {}
         undecided = list(range(len(crops)))
-        for stage in self.description.stages[-1 if full_ensemble else 0 :]:
+        for stage in self.stages_asked(full_ensemble=full_ensemble):
             if not undecided:
                 break
             shown = [crops[number] for number in undecided]
@@ -141,8 +169,7 @@ class Ensemble:
         """Returns the named network's feature map of each crop, computing only those not cached."""
         files = self.network(name)
         if unseen := [crop for crop in crops if files not in crop.feature_maps]:
-            network = load_network(files, device, self.version if files.own_weights else None)
-            maps = network.feature_maps([crop.pixels for crop in unseen])
+            maps = load_network(files, device).feature_maps([crop.pixels for crop in unseen])
             for crop, feature_map in zip(unseen, maps, strict=True):
                 crop.feature_maps[files] = feature_map
         return np.stack([crop.feature_maps[files] for crop in crops])
@@ -191,7 +218,7 @@ class Ensemble:
             if network.architecture not in BACKBONES:
                 raise ValueError(f"it names an unknown network, {network.architecture}")
             if network.own_weights and self.folder.parent != BUNDLED:
-                from bitesurv.models.graphs import load_graph
+                from bitesurv.models.networks.graphs import load_graph
 
                 network.own_weights.stat()
                 load_graph(network)

@@ -15,7 +15,7 @@ import numpy as np
 from bitesurv.filesystems.layout import MOST_CLOSE_UPS
 from bitesurv.models.classifier import Classifier, Scores
 from bitesurv.models.detector import Detection, Detector, close_up
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from bitesurv.models.prediction import InsectBox
 from bitesurv.photos.close_ups import SHARPER_FROM, CloseUp, close_up_of, cut_close_ups
 from bitesurv.photos.decode import Photo, dying_after

@@ -12,6 +12,7 @@ from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import GATE_CLASSES, OnnxDescription, read_description
 from bitesurv.models.detector import Detector
 from bitesurv.models.ensemble import Ensemble
+from bitesurv.models.networks.published import fetch
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Subject
 
@@ -75,6 +76,14 @@ class ModelSet:
         if self.detector:
             versions["detector"] = self.detector.version
         return hashlib.sha256(json.dumps([versions, policy]).encode()).hexdigest()[:8]
+
+    def fetch(self) -> None:
+        """Downloads any published weights that are needed, so that no worker waits for them."""
+        for task, model in self.by_task.items():
+            if isinstance(model, Ensemble):
+                full = self.settings.full_ensemble and task in self.classifiers
+                for checkpoint in model.downloads(model.stages_asked(full_ensemble=full)):
+                    fetch(checkpoint)
 
     def summary(self) -> list[dict[str, object]]:
         """Returns the task, version, name and measured results of each model in `by_task`."""

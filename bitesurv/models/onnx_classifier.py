@@ -22,8 +22,8 @@ from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
 from bitesurv.models.classifier import Scores, softmax
 from bitesurv.models.description import MODEL_JSON, OnnxDescription, Preprocessing
-from bitesurv.models.graphs import external_tensors
-from bitesurv.models.network import Crop, Device, Session, resized
+from bitesurv.models.networks.graphs import external_tensors
+from bitesurv.models.networks.network import Crop, Device, Session, resized
 from bitesurv.photos.framing import Pixels, grey
 from bitesurv.photos.hashes import Hashes
 

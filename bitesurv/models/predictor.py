@@ -11,7 +11,7 @@ from bitesurv.errors import IncompleteError
 from bitesurv.models.classifier import Classifier, Scores, decide, species_probabilities
 from bitesurv.models.gate import Frame, Gate, GateResult
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.network import Device
+from bitesurv.models.networks.network import Device
 from bitesurv.models.prediction import Prediction, Probabilities
 from bitesurv.photos.framing import Pixels
 from bitesurv.settings.night import ModelSettings

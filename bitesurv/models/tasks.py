@@ -17,7 +17,7 @@ from bitesurv.errors import UnusableError
 from bitesurv.filesystems.files import Files
 from bitesurv.filesystems.roots import PhotoSource
 from bitesurv.models.gate import Frame
-from bitesurv.models.network import Device, gpu_fault
+from bitesurv.models.networks.network import Device, gpu_fault
 from bitesurv.models.predictor import Predictor, load_predictor
 from bitesurv.photos.close_ups import CloseUp
 from bitesurv.photos.decode import UndecodableError

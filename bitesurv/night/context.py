@@ -17,7 +17,7 @@ import pyarrow as pa
 from bitesurv.clock import utc_now
 from bitesurv.executor.pool import Pool
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.network import gpu_runtime_installed
+from bitesurv.models.networks.network import gpu_runtime_installed
 from bitesurv.settings import Settings
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.table import RecordTable

@@ -142,6 +142,8 @@ class Inspection:
         """These photos need a verdict. Like `contents`, the table is complete after iterating."""
         self.at_most = len(self.pending) + len(self._files.unread)
         """This is an upper bound on the number of photos that need a verdict."""
+        if self.at_most:
+            night.models.fetch()
         night.pool.expect(self.at_most)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

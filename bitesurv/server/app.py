@@ -69,6 +69,7 @@ def create_app(
     """Returns the server's application. The routes for review and for a report's result are added
     only if there is a store. `on_ready` is called once the workers have loaded the models."""
     models = ModelSet.load(settings.models, current_taxonomy(settings, store).labels)
+    models.fetch()
     workers, assessments = Workers(settings, models.version), WaitingLine(served=1, waiting=4)
 
     @asynccontextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from bitesurv.errors import UnusableError
 from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam, overlay_png
 from bitesurv.models.gate import Frame
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from bitesurv.models.prediction import Prediction
 from bitesurv.models.predictor import Predictor, load_predictor
 from bitesurv.photos.close_ups import CloseUp

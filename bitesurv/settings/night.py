@@ -193,10 +193,10 @@ class ModelSettings(Section):
     """Set to `skin_conditions` to fill that table. It fetches 220 MB once, and never feeds risk."""
 
     full_ensemble: bool = False
-    """Sends every photo through the last, costliest stage, even where the first is sure."""
+    """Sends every photo through the last, costliest stage. For bites it fetches 88 MB once."""
 
     int8: bool = True
-    """Runs DINOv2 on 8-bit integers on a CPU.
+    """Runs DINOv2 and SigLIP 2 on 8-bit integers on a CPU.
 
     That is a third faster, and moves a probability by up to about 0.1.
     """

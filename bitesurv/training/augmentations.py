@@ -8,13 +8,14 @@ import io
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageEnhance
+from PIL import Image, ImageDraw
 
-from bitesurv.models.network import squared
+from bitesurv.models.networks.network import resized, squared
 from bitesurv.photos.framing import Pixels
 from bitesurv.training.examples import Example
 
 _CLOSE_UP_SIDES = (36, 150)
+_LUMA = np.array([0.299, 0.587, 0.114])
 # Dark skin reflects about these shares of the red, green and blue that light skin does.
 _MELANIN = np.array([0.5, 0.39, 0.34])
 
@@ -25,19 +26,25 @@ def augmented(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     The changes of aspect, resolution and compression are ours: each source has its own, and a model
     would otherwise learn the source in place of the class.
     """
-    image = Image.fromarray(_reframed(pixels, rng))
-    for enhancer in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
-        image = enhancer(image).enhance(rng.uniform(0.8, 1.2))
+    varied = _relit(_reframed(pixels, rng), rng)
     if rng.random() < 0.4:
-        side = int(rng.integers(110, 256))
-        image.thumbnail((side, side))
-    varied = np.asarray(image)
+        share = min(int(rng.integers(110, 256)) / max(varied.shape), 1)
+        varied = resized(varied, *(max(round(share * side), 1) for side in varied.shape[:2]))
     if rng.random() < 0.2:
         varied = np.asarray(cv2.GaussianBlur(varied, (0, 0), rng.uniform(0.4, 1.0)), np.uint8)
     if rng.random() < 0.2:
-        noise = rng.normal(0, rng.uniform(2, 6), varied.shape)
+        noise = rng.standard_normal(varied.shape, np.float32) * rng.uniform(2, 6)
         varied = (varied + noise).clip(0, 255).astype(np.uint8)
     return recompressed(varied, rng)
+
+
+def _relit(pixels: Pixels, rng: np.random.Generator) -> Pixels:
+    """Returns the photo with a random brightness, contrast, saturation and colour of light."""
+    brightness, contrast, saturation = rng.uniform(0.8, 1.2, 3)
+    mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * _LUMA)
+    offset = np.full(3, (1 - contrast) * (_LUMA @ cv2.mean(pixels)[:3]))
+    gains = brightness * rng.uniform(0.95, 1.05, (3, 1))
+    return np.asarray(cv2.transform(pixels, gains * np.column_stack([mixing, offset])), np.uint8)
 
 
 def recompressed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
@@ -69,8 +76,9 @@ def _reframed(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 def turned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Returns the photo in a random one of its eight orientations."""
-    quarter = np.rot90(pixels, int(rng.integers(4)))
-    return np.ascontiguousarray(quarter[:, ::-1] if rng.random() < 0.5 else quarter)
+    either = cv2.transpose(pixels) if rng.random() < 0.5 else pixels
+    flip = int(rng.integers(-1, 3))  # OpenCV's codes flip both ways, down or across. 2 is no flip.
+    return np.asarray(either if flip == 2 else cv2.flip(either, flip), np.uint8)
 
 
 def random_patch(pixels: Pixels, rng: np.random.Generator) -> Pixels:
@@ -102,8 +110,9 @@ def recut(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 def darkened(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Makes the photo look as if it were of darker skin, on which redness shows less too."""
     depth = rng.uniform(0.3, 1.0)
-    paler = pixels + 0.3 * depth * (pixels.mean(axis=(0, 1)) - pixels) * (0, 1, 1)
-    return np.asarray((paler * _MELANIN**depth).clip(0, 255), np.uint8)
+    fading = 0.3 * depth * np.array([0, 1, 1])
+    paling = np.column_stack([np.diag(1 - fading), fading * cv2.mean(pixels)[:3]])
+    return np.asarray(cv2.transform(pixels, _MELANIN[:, None] ** depth * paling), np.uint8)
 
 
 def watermarked(pixels: Pixels) -> Pixels:

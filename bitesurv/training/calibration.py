@@ -12,7 +12,7 @@ from bitesurv.errors import InputError
 from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.classifier import Classifier, Scores, softmax
 from bitesurv.models.description import NEVER, OnnxDescription
-from bitesurv.models.network import Device
+from bitesurv.models.networks.network import Device
 from bitesurv.models.onnx_classifier import OnnxClassifier, write_description
 from bitesurv.training.examples import Example
 from bitesurv.training.metrics import ModelResults

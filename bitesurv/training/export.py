@@ -19,8 +19,8 @@ from onnx import TensorProto, compose, helper
 from bitesurv.models.arrays import Floats
 from bitesurv.models.description import ONNX_FORMAT, OnnxDescription, Preprocessing, Stage
 from bitesurv.models.ensemble import Ensemble, HeadOps, class_logits
-from bitesurv.models.graphs import load_graph, with_weights
-from bitesurv.models.network import Device, Session, squared
+from bitesurv.models.networks.network import Device, Session, squared
+from bitesurv.models.networks.weights import runnable_graph
 from bitesurv.models.onnx_classifier import write_description
 from bitesurv.photos.framing import Pixels
 from bitesurv.training.networks.keras_models import keras_model
@@ -128,7 +128,7 @@ def onnx_ensemble(model: Ensemble, stage: Stage) -> onnx.ModelProto:
     writer, side, features = GraphWriter(), model.network(stage.networks[0]).side, []
     for name in stage.networks:
         files = model.network(name)
-        network = with_weights(load_graph(files), files.weights())
+        network = runnable_graph(files, int8=False)
         graph = compose.add_prefix_graph(network.graph, f"{name}/", inplace=True)
         shown = "pixels"
         if files.side != side:

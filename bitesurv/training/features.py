@@ -3,7 +3,6 @@
 An interrupted training resumes from these caches.
 """
 
-import hashlib
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,15 +17,15 @@ from rich.console import Console
 from rich.progress import track
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BACKBONES, NetworkFiles
-from bitesurv.models.graphs import runnable_graph
-from bitesurv.models.network import Device, Network, Session, pooled, squared
+from bitesurv.models.networks.backbones import BACKBONES, NetworkFiles
+from bitesurv.models.networks.network import Device, Network, Session, pooled, squared
+from bitesurv.models.networks.weights import runnable_graph
 from bitesurv.photos.decode import working_pixels
 from bitesurv.photos.framing import Pixels, without_bars
 from bitesurv.settings.night import ModelSettings
 from bitesurv.training.augmentations import augmented
 
-_AUGMENTATION_VERSION = 1
+_AUGMENTATION_VERSION = 2
 """This is part of the key of cached features. Raise it with any change to the augmentations."""
 
 
@@ -67,9 +66,7 @@ class FeatureCache:
         compute: Callable[[Sequence[View]], Floats] | None = None,
     ) -> None:
         self._compute = compute or (lambda views: self.network.features([v.draw() for v in views]))
-        name = files.architecture + "-int8" * device.uses_int8(files)
-        if changes := files.changed_bytes():
-            name += "-" + hashlib.sha256(changes).hexdigest()[:16]
+        name = files.identity + "-int8" * device.uses_int8(files)
         self._folder, self._files, self._device = folder / name, files, device
         self._folder.mkdir(parents=True, exist_ok=True)
         self._known: dict[str, Floats] = {}

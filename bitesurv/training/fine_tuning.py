@@ -9,8 +9,10 @@ import numpy as np
 from keras import ops
 
 from bitesurv.models.arrays import Floats, Integers
-from bitesurv.models.backbones import BACKBONES, NetworkFiles
-from bitesurv.models.network import squared
+from bitesurv.models.networks.backbones import BACKBONES, NetworkFiles
+from bitesurv.models.networks.graphs import load_graph
+from bitesurv.models.networks.network import squared
+from bitesurv.models.networks.published import published_weights
 from bitesurv.training.augmentations import augmented
 from bitesurv.training.examples import Example
 from bitesurv.training.features import FeatureCaches, TokenCache
@@ -29,14 +31,12 @@ from bitesurv.training.loop import (
     train_loop,
 )
 from bitesurv.training.networks.keras_models import (
-    PATCH,
-    WIDTH,
     dense_with_weights,
     named_variables,
-    top_blocks,
     trainable_network,
 )
-from bitesurv.training.networks.onnx_graph import save_changes, save_network
+from bitesurv.training.networks.onnx_graph import save_network, save_weights, weights_of
+from bitesurv.training.networks.transformers import DINOV2_PATCH, DINOV2_WIDTH, dinov2_top_blocks
 from bitesurv.training.recipes import Recipe, plain_view
 from bitesurv.training.splits import group_weights
 
@@ -83,12 +83,12 @@ def _network_and_classifier(
     head = keras.layers.Dense(classes, name="head")
     logits = head(keras.layers.GlobalAveragePooling2D()(network.output))
     classifier = keras.Model(network.input, logits, name=name)
-    if backbone.repository:
+    if backbone.checkpoint:
         features = caches[published].features([plain_view(example) for example in examples])
         axes, weights = principal_axes(features), group_weights(examples)
         first = axes.then(logistic(axes(features), labels, weights, classes, recipe.penalty))
         head.set_weights([first.kernel, first.bias])
-    rate = _TUNING_RATE if backbone.repository else _SCRATCH_RATE
+    rate = _TUNING_RATE if backbone.checkpoint else _SCRATCH_RATE
     steps = recipe.epochs * steps_an_epoch(len(examples))
     classifier.compile(
         keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(rate, steps)),
@@ -116,43 +116,44 @@ def tune_top_blocks(
         *[(n, v) for n, e in enumerate(examples) for v in recipe.views(e)], strict=True
     )
     published, targets, weights = NetworkFiles(name), targets_of(examples), group_weights(examples)
-    patches = (published.side // PATCH) ** 2
+    patches = (published.side // DINOV2_PATCH) ** 2
     shown = round(_SHARE_OF_PATCHES * patches)
 
     frozen = cache.features(published, [plain_view(example) for example in examples])
-    heads = [_first_head(frozen[:, -2 * WIDTH :], t, weights, recipe) for t in targets]
-    top = _top_blocks(published, 1 + shown)
+    heads = [_first_head(frozen[:, -2 * DINOV2_WIDTH :], t, weights, recipe) for t in targets]
+    top = _top_blocks(name, 1 + shown)
     classifier = _classifier(top, heads, recipe.epochs * steps_an_epoch(len(views)))
 
     def batch(rows: Integers, rng: np.random.Generator) -> tuple[Floats, Any, Any]:
         chosen = (np.append(0, 1 + rng.permutation(patches)[:shown]) for _ in rows)
         tokens = [cache.tokens(views[row])[some] for row, some in zip(rows, chosen, strict=True)]
         photos = np.take(photo, rows)
-        one_hot = [np.eye(each.max() + 1)[each[photos]] for each in targets]
+        one_hot = tuple(np.eye(each.max() + 1)[each[photos]] for each in targets)
         return (
             np.array(tokens),
             one_hot,
-            [weights[photos] * (t[photos] != UNKNOWN) for t in targets],
+            tuple(weights[photos] * (t[photos] != UNKNOWN) for t in targets),
         )
 
     identity = name, [view.key for view in views], [each.tolist() for each in (*targets, weights)]
     train_loop(
         TrainingRun(classifier, len(views), batch, recipe.epochs, recipe.seed, identity), cache.root
     )
-    return save_changes(published, named_variables(top), folder)
+    tuned = published_weights(name) | weights_of(top)
+    return save_weights(name, load_graph(published), tuned, folder)
 
 
 def _first_head(features: Floats, targets: Integers, weights: Floats, recipe: Recipe) -> Dense:
     """Fits the head that fine-tuning starts from, on the published network's features."""
-    known, axes = targets != UNKNOWN, principal_axes(features, np.repeat([1, 0.5], WIDTH))
+    known, axes = targets != UNKNOWN, principal_axes(features, np.repeat([1, 0.5], DINOV2_WIDTH))
     inputs, outputs = axes(features[known]), targets.max() + 1
     return axes.then(logistic(inputs, targets[known], weights[known], outputs, 4 * recipe.penalty))
 
 
-def _top_blocks(published: NetworkFiles, tokens: int) -> keras.Model:
+def _top_blocks(name: str, tokens: int) -> keras.Model:
     """Builds DINOv2's top blocks in Keras for this many tokens, with their published weights."""
-    inputs = keras.Input((tokens, WIDTH))
-    top, weights = keras.Model(inputs, top_blocks(inputs)), published.weights()
+    inputs = keras.Input((tokens, DINOV2_WIDTH))
+    top, weights = keras.Model(inputs, dinov2_top_blocks(inputs)), published_weights(name)
     for key, variable in named_variables(top).items():
         variable.assign(weights[key])
     return top
@@ -162,7 +163,7 @@ def _classifier(top: keras.Model, heads: Sequence[Dense], steps: int) -> keras.M
     """Adds the heads to DINOv2's top blocks, and compiles the result for training."""
     features = ops.concatenate([top.output[:, 0], ops.mean(top.output[:, 1:], axis=1)], axis=1)
     outputs = [dense_with_weights(features, head.kernel, head.bias) for head in heads]
-    classifier = keras.Model(top.input, outputs, name="dinov2")
+    classifier = keras.Model(top.input, tuple(outputs), name="dinov2")
     loss = keras.losses.CategoricalCrossentropy(from_logits=True, label_smoothing=_SMOOTHING)
     classifier.compile(
         keras.optimizers.Adam(one_cycle(_RATE, steps), global_clipnorm=1),

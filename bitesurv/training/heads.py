@@ -19,6 +19,7 @@ from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.classifier import Scores, softmax
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import LOG_EPSILON, NUMPY_OPS, NoveltyIndex, within_classes
+from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.training.calibration import temperature
 from bitesurv.training.examples import MIN_GROUPS_A_CLASS, Example, like_users_photos
 from bitesurv.training.features import View
@@ -55,13 +56,17 @@ class Dense:
 
 
 def emphasis(by_network: Mapping[str, Floats]) -> Floats:
-    """Returns each feature's weight. The first network counts most, as do DINOv2's class tokens."""
+    """Returns each feature's weight.
+
+    The first network and any transformer count most, and within DINOv2 its class tokens do.
+    """
     parts = []
     for position, (name, features) in enumerate(by_network.items()):
         width = features.shape[1]
         pattern = _EMPHASES.get(name, [1, _LESSER] * 2 if name.startswith("dinov2") else [1])
         part = np.repeat(pattern, width // len(pattern))
-        parts.append(part / np.linalg.norm(part) * (_LESSER if position else 1))
+        is_lesser = position and not NetworkFiles(name).is_transformer
+        parts.append(part / np.linalg.norm(part) * (_LESSER if is_lesser else 1))
     return np.concatenate(parts)
 
 
@@ -162,7 +167,7 @@ class TrainingSet:
         features: Mapping[str, Features],
     ) -> Self:
         """Computes the features of every view, weighs the rows, and picks those that calibrate."""
-        views = [(recipe.head_views or recipe.views)(example) for example in examples]
+        views = [recipe.views(example) for example in examples]
         counts = np.array([len(each) for each in views])
         photo = np.repeat(np.arange(len(examples)), counts)
         plain = np.diff(photo, prepend=-1) > 0
@@ -171,7 +176,7 @@ class TrainingSet:
         weights = group_weights(examples)
         raised = [recipe.head_weight(example) for example in examples]
         # Trained networks have seen all but fold 0, so no other fold can give honest answers.
-        unseen = folds == 0 if recipe.epochs else np.full(len(examples), True)
+        unseen = folds == 0 if recipe.trained else np.full(len(examples), True)
         typical = set(like_users_photos(examples))
         validation = unseen & np.array([example in typical for example in examples])
         groups = {examples[number].group for number in np.flatnonzero(validation).tolist()}
@@ -184,7 +189,7 @@ class TrainingSet:
             np.array([species_label(example, species) for example in examples])[photo],
             (balanced(weights, labels, recipe.balance) * raised / counts)[photo],
             plain,
-            ~calibrating[photo] if recipe.epochs else np.full(len(photo), True),
+            ~calibrating[photo] if recipe.trained else np.full(len(photo), True),
             folds[photo],
             np.flatnonzero(plain & validation[photo]),
             weights[validation],

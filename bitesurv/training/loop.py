@@ -8,9 +8,8 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from rich.console import Console
-from rich.progress import track
+from rich.progress import Progress
 
 from bitesurv.models.arrays import Integers
 
@@ -25,8 +24,8 @@ class TrainingRun:
     classifier: keras.Model
     """The model, which must already be compiled."""
     rows: int
-    batch: Callable[[Integers, np.random.Generator], tuple[Any, Any, Any]]
-    """A function that returns the inputs, targets and weights of the given rows."""
+    batch: Callable[[Integers, np.random.Generator], tuple[Any, ...]]
+    """A function that returns the inputs of the given rows, and any targets and weights."""
     epochs: int
     seed: int
     identity: object
@@ -37,7 +36,10 @@ class TrainingRun:
 def seed_everything(seed: int) -> None:
     """Seeds the random generators and makes TensorFlow deterministic, so training repeats."""
     keras.utils.set_random_seed(seed)
-    tf.config.experimental.enable_op_determinism()
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        tf.config.experimental.enable_op_determinism()
 
 
 def steps_an_epoch(rows: int, batch_size: int = BATCH) -> int:
@@ -78,10 +80,30 @@ def train_loop(run: TrainingRun, cache: Path) -> None:
         (checkpoints / f"epoch-{epoch:04}.weights.h5").unlink(missing_ok=True)
 
 
+class _Batches(keras.utils.PyDataset):  # type: ignore[misc]
+    """The batches of one epoch. Each has its own seed, since Keras may ask for one twice."""
+
+    def __init__(self, run: TrainingRun, epoch: int) -> None:
+        super().__init__()
+        self._run, self._seed = run, [run.seed, epoch]
+        shape = (steps_an_epoch(run.rows, run.batch_size), run.batch_size)
+        self._order = np.resize(np.random.default_rng(self._seed).permutation(run.rows), shape)
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, step: int) -> tuple[Any, ...]:
+        return self._run.batch(self._order[step], np.random.default_rng([*self._seed, step + 1]))
+
+
 def _train_epoch(run: TrainingRun, epoch: int) -> None:
-    rng = np.random.default_rng([run.seed, epoch])
-    steps = steps_an_epoch(run.rows, run.batch_size)
-    order = np.resize(rng.permutation(run.rows), (steps, run.batch_size))
+    """Trains for one epoch, with a progress bar that ends by showing the mean loss."""
+    batches = _Batches(run, epoch)
     title = f"{run.classifier.name}, epoch {epoch + 1} of {run.epochs}"
-    for rows in track(order, title, console=Console(stderr=True)):
-        run.classifier.train_on_batch(*run.batch(rows, rng))
+    with Progress(console=Console(stderr=True)) as progress:
+        bar = progress.add_task(title, total=len(batches))
+        step = keras.callbacks.LambdaCallback(
+            on_train_batch_end=lambda batch, logs: progress.advance(bar)
+        )
+        fitted = run.classifier.fit(batches, shuffle=False, verbose=0, callbacks=[step])
+        progress.update(bar, description=f"{title}, loss {fitted.history['loss'][0]:.3f}")

@@ -15,7 +15,7 @@ from bitesurv.models.arrays import Flags, Floats, Integers
 from bitesurv.models.classifier import Classifier, PolicyAnswer, Scores, decide
 from bitesurv.models.description import Description, MeasuredResults
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Crop
+from bitesurv.models.networks.network import Crop
 from bitesurv.training.examples import Example
 from bitesurv.training.features import FeatureCaches, View
 from bitesurv.training.recipes import plain_view

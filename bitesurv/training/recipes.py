@@ -3,16 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BACKBONES, DETECTOR
 from bitesurv.models.description import Stage
-from bitesurv.photos.framing import Pixels
-from bitesurv.training.augmentations import augmented
+from bitesurv.models.networks.backbones import BACKBONES, DETECTOR
 from bitesurv.training.examples import Example
 from bitesurv.training.features import View, numbered_view
-from bitesurv.training.splits import FOLDS
 
 
 def views(count: int) -> Callable[[Example], list[View]]:
@@ -26,11 +21,6 @@ def plain_view(example: Example) -> View:
 
 
 _THREE_VIEWS = views(3)
-
-
-def _augment(example: Example, pixels: Pixels, rng: np.random.Generator) -> Pixels:
-    """Augments a student's photo in the default way, which is the same for every class."""
-    return augmented(pixels, rng)
 
 
 @dataclass(frozen=True)
@@ -47,14 +37,10 @@ class Recipe:
     """The network that the others are distilled from. It need not be in any stage."""
     teacher_epochs: int = 0
     """The epochs for which the teacher's top blocks are tuned before it teaches."""
-    imitation: float = 4
-    """How much a student's error on its teacher's features counts, beside that on the label."""
-    augment: Callable[[Example, Pixels, np.random.Generator], Pixels] = _augment
-    """A function that augments a student's photo, given its pixels at about the network's size."""
+    taught: tuple[str, ...] = ()
+    """Networks that were trained beforehand, without the photos that calibrate the model."""
     views: Callable[[Example], list[View]] = _THREE_VIEWS
     """The views of a photo that are learnt from. The first is the photo itself."""
-    head_views: Callable[[Example], list[View]] | None = None
-    """Other views for the heads, which can afford more since they need only one pass over each."""
     penalty: float = 0.08
     """The weight of the heads' L2 penalty."""
     balance: float = 0.0
@@ -70,10 +56,8 @@ class Recipe:
     """The share of photos like the training ones that is to count as familiar."""
     max_regret: float = 0.005
     """The accuracy that may be lost by stopping at an early stage."""
-    deferred_share: float | None = None
-    """If given, an early stage answers all but this share of photos, whatever `max_regret` is."""
-    folds: int = FOLDS
-    """The number of folds. One of them is kept from the trained networks, to calibrate on."""
+    deferred_shares: tuple[float, ...] = ()
+    """If given, the share of all photos that each early stage passes on, whatever it costs."""
     seed: int = 0
 
     @property
@@ -84,7 +68,7 @@ class Recipe:
     @property
     def trained(self) -> list[str]:
         """The names of the stages' networks that are trained, and not used as published."""
-        return [name for name in self.networks if self.epochs_of(name)]
+        return [name for name in self.networks if self.epochs_of(name) or name in self.taught]
 
     def penalty_on(self, networks: Sequence[str]) -> float:
         """Returns the L2 penalty of a head on these networks.
@@ -92,7 +76,7 @@ class Recipe:
         It is higher for a student or a tuned teacher, which tells its own training photos apart too
         well.
         """
-        knows_them = self.teacher and set(networks) & set(self.trained)
+        knows_them = (self.teacher or self.taught) and set(networks) & set(self.trained)
         return self.penalty * (15 if knows_them else 1)
 
     def epochs_of(self, network: str) -> int:
@@ -107,6 +91,14 @@ def joint(name: str, *networks: str) -> Stage:
     return Stage(name=name, networks=networks, combination="joint")
 
 
+def averaged(name: str, *networks: str) -> Stage:
+    """Returns a stage that averages one head for each of these networks.
+
+    It suits a trained network, which a joint head would trust on the photos it knows by heart.
+    """
+    return Stage(name=name, networks=networks, combination="average")
+
+
 def _cascade_recipe(architecture: str, large: str) -> Recipe:
     """Returns a recipe that asks a small network first, and the large one if that is unsure."""
     small = "mobilenet_v3_large"
@@ -117,10 +109,8 @@ def _cascade_recipe(architecture: str, large: str) -> Recipe:
 
 def _distilled_recipe(architecture: str, student: str, teacher: str) -> Recipe:
     """Returns a recipe that asks a student first, and adds its teacher if the student is unsure."""
-    # The stage averages, since a joint head would trust the student on photos it knows by heart.
-    full = Stage(name="full", networks=(teacher, student), combination="average")
-    stages = (joint("first", student), full)
-    return Recipe(architecture, stages, epochs=8, teacher=teacher, deferred_share=0.1)
+    stages = (joint("first", student), averaged("full", teacher, student))
+    return Recipe(architecture, stages, epochs=8, teacher=teacher, deferred_shares=(0.1,))
 
 
 _TRIO = ("densenet121", "efficientnet_b0", "mobilenet_v3_small")

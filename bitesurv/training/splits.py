@@ -58,10 +58,10 @@ def _copies(shas: list[str], photos: Sequence[Example]) -> dict[int, int]:
     return find_copies(hashes[:0, : len(ZOOMS)], {}, hashes, lambda pairs: map(same, pairs))
 
 
-def fold_numbers(examples: Sequence[Example], seed: int, folds: int = FOLDS) -> Integers:
+def fold_numbers(examples: Sequence[Example], seed: int) -> Integers:
     """Assigns each photo to a fold, keeping each group together and each class spread evenly."""
     labels, groups = [e.label for e in examples], [e.group for e in examples]
-    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+    splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
     numbers = np.zeros(len(examples), int)
     # scikit-learn warns of classes that are too rare to be in every fold.
     with warnings.catch_warnings(action="ignore"):

@@ -1,7 +1,7 @@
 """Runs `bitesurv train`, which turns labelled photos into a calibrated and measured model."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BACKBONES, NetworkFiles
+from bitesurv.models.arrays import Integers
 from bitesurv.models.classifier import Scores, is_final, species_probabilities
 from bitesurv.models.description import (
     GATE_CLASSES,
@@ -23,6 +23,7 @@ from bitesurv.models.description import (
     Thresholds,
 )
 from bitesurv.models.ensemble import Ensemble
+from bitesurv.models.networks.backbones import BACKBONES, NetworkFiles
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.taxonomy import Taxonomy
 from bitesurv.training.calibration import exit_threshold, threshold
@@ -88,7 +89,7 @@ def check_plan(recipe: Recipe, folder: Path) -> None:
         raise InputError("--teacher-epochs goes with --architecture distilled.")
     if recipe.teacher and not recipe.epochs:
         raise InputError(f"{recipe.architecture} trains a student, so --epochs can't be 0.")
-    if not recipe.epochs and any(not BACKBONES[name].repository for name in recipe.networks):
+    if not recipe.epochs and any(not BACKBONES[name].checkpoint for name in recipe.networks):
         raise InputError(f"{recipe.architecture} has no published weights, so it needs --epochs.")
 
 
@@ -116,11 +117,25 @@ def fit_model(
 
     Trained networks are written to the folder at once. The rest waits for `Ensemble.save`.
     """
-    folds = fold_numbers(examples, recipe.seed, recipe.folds)
+    folds = fold_numbers(examples, recipe.seed)
     learnt = [example for example, fold in zip(examples, folds, strict=True) if fold]
     features = (_distil_networks if recipe.teacher else _train_networks)(
         recipe, learnt, folder, caches
     )
+    return fit_heads(recipe, examples, folds, features, folder)
+
+
+def fit_heads(
+    recipe: Recipe,
+    examples: Sequence[Example],
+    folds: Integers,
+    features: Mapping[str, Features],
+    folder: Path,
+) -> Ensemble:
+    """Fits a model's heads and thresholds on its networks' features.
+
+    No trained network may have seen the photos of fold 0, which calibrate the model.
+    """
     rows = TrainingSet.of(recipe, examples, folds, features)
     fitted = [fit_stage(stage, rows.for_stage(stage, recipe), recipe) for stage in recipe.stages]
     description = EnsembleDescription(
@@ -215,12 +230,13 @@ def _with_exit(
 ) -> Stage:
     """Returns an early stage with its `final_from`: the confidence from which the cascade stops.
 
-    That follows from the recipe's `deferred_share` if it has one, and otherwise from its
+    That follows from the recipe's `deferred_shares` if it has them, and otherwise from its
     `max_regret`.
     """
-    if recipe.deferred_share is not None:
+    if recipe.deferred_shares:
+        share = recipe.deferred_shares[model.stages.index(early.stage)]
         confidences = [scores.classes.max() * scores.familiar for scores in early.out_of_fold]
-        least = round(float(np.quantile(confidences, recipe.deferred_share)), 6)
+        least = round(float(np.quantile(confidences, share)), 6) if share else 0
         return early.stage.model_copy(update={"final_from": least, "may_give_up": True})
     stops = np.array([is_final(model, scores) for scores in early.out_of_fold])
     first, full = (np.array([s.classes for s in each.out_of_fold]) for each in (early, last))

@@ -13,15 +13,34 @@ with unconfirmed as (
     group by region, taxon
 ),
 
--- One confirmation is enough for a region, so only its most confident photo is put up for review.
-first_detections as (
-    select submission_id, 1 as priority, 'first_detection' as reason, encounters.region, taxon, null as alert_id
+-- The model seldom dares to name a rare species. One that it finds likelier than not is worth a look
+-- where the species has never been confirmed.
+suspected as (
+    select submission_id, encounter_id, region, class as taxon, probability
     from encounters
-    join unconfirmed
-        on unconfirmed.region = encounters.region and taxon = found_as(label, finest_taxon, species)
-    where labelled_by = 'model' and status = 'classified' and not is_sample
-        and (observed_on < since) is not true
-    qualify row_number() over (partition by encounters.region, taxon order by confidence desc, encounter_id) = 1
+    join (select submission_id, sha256 from photos) using (submission_id)
+    join predictions using (sha256)
+    where labelled_by = 'model' and species is null and region is not null and not is_sample
+        and probability > 0.5 and class in (select taxon from watched_lineages) and model like '%/species@%'
+),
+
+-- One confirmation is enough for a region, so only its most convincing photo is put up for review.
+first_detections as (
+    select submission_id, 1 as priority, 'first_detection' as reason, region, taxon, null as alert_id
+    from (
+        select submission_id, encounter_id, encounters.region, taxon, true as is_named, confidence
+        from encounters
+        join unconfirmed
+            on unconfirmed.region = encounters.region and taxon = found_as(label, finest_taxon, species)
+        where (labelled_by = 'model' or is_probable and photos > 0) and status = 'classified' and not is_sample
+            and (observed_on < since) is not true
+        union all
+        select submission_id, encounter_id, region, taxon, false, probability
+        from suspected
+        anti join recorded_taxa using (region, taxon)
+        anti join (from listed_ranges where listed_as = 'established') using (region, taxon)
+    )
+    qualify row_number() over (partition by region, taxon order by is_named desc, confidence desc, encounter_id) = 1
 ),
 
 behind_alerts as (
@@ -44,5 +63,6 @@ select
     taxon,  -- What the model saw, or what the alert is about.
     alert_id  -- The alert that rests on it.
 from (from first_detections union all from behind_alerts)
-qualify row_number() over (partition by submission_id order by priority, alert_id) = 1
+-- Of a photo's reasons, one that names a species says more than one that names its genus.
+qualify row_number() over (partition by submission_id order by priority, alert_id, length(taxon) desc) = 1
 order by priority, region, taxon, submission_id

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.description import EnsembleDescription, Stage, Thresholds
 from bitesurv.models.ensemble import Ensemble
-from bitesurv.models.network import Device, Network
+from bitesurv.models.networks.backbones import NetworkFiles
+from bitesurv.models.networks.network import Device, Network
 
 HEIGHT, WIDTH, PATCH = 200, 260, 56
 CLASSES = ("bare", "patched")

@@ -12,14 +12,16 @@ from bitesurv.cli.main import app
 from bitesurv.errors import InputError
 from bitesurv.explain.grad_cam import ExplanationTarget, cell_values, grad_cam, overlay_png
 from bitesurv.explain.job import ExplainJob
-from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.gate import Frame
 from bitesurv.models.model_set import load_classifier
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.backbones import NetworkFiles
+from bitesurv.models.networks.network import Crop, Device
+from bitesurv.models.networks.published import published_weights
 from bitesurv.photos.framing import edges_of
 from bitesurv.settings import Settings
 from tests.demo.nights import drawing, models
 from tests.explain import planted
+from tests.models.weights import bundled_networks_as_published
 
 tf = pytest.importorskip("tensorflow")
 
@@ -34,8 +36,9 @@ def ask(model, pixels):
 
 
 @pytest.fixture(scope="module")
-def heads():
-    return planted.fitted_heads()
+def heads(tmp_path_factory):
+    with bundled_networks_as_published(tmp_path_factory.mktemp("published")):
+        yield planted.fitted_heads()
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +65,7 @@ def randomised(heads, cases, tmp_path_factory):
         return random.permutation(array.ravel()).reshape(array.shape) if array.ndim > 1 else array
 
     files = NetworkFiles(planted.SMALL)
-    weights = {name: shuffled(array) for name, array in files.weights().items()}
+    weights = {name: shuffled(array) for name, array in published_weights(planted.SMALL).items()}
     save_file(weights, folder / f"{planted.SMALL}.safetensors")
     shutil.copy(files.graph, folder)
     head = {planted.SMALL: tuple(map(shuffled, heads[planted.SMALL]))}

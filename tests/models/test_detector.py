@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bitesurv.models import network
 from bitesurv.models.detector import close_up, detections
 from bitesurv.models.model_set import ModelSet
+from bitesurv.models.networks import network
 from bitesurv.models.prediction import InsectBox
 from bitesurv.models.tasks import classify_working_copies
 from bitesurv.settings.night import ModelSettings
@@ -17,7 +17,7 @@ from tools.detection import targets
 
 def answered(boxes):
     """What a perfect network would give for these boxes."""
-    cells = targets(boxes, 20)[..., :5]
+    cells = targets(boxes, (18, 24))[..., :5]
     heat = cells[..., 0].clip(1e-6, 1 - 1e-6)
     cells[..., 0] = np.log(heat / (1 - heat))
     return cells

@@ -8,7 +8,7 @@ from onnx import TensorProto
 from bitesurv.errors import InputError
 from bitesurv.models.classifier import softmax
 from bitesurv.models.model_set import load_classifier
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.network import Crop, Device
 from tests.models.foreign import write
 
 COLOUR = np.array([200, 100, 40])

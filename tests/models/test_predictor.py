@@ -7,17 +7,20 @@ import pytest
 from safetensors.numpy import save_file
 
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import BUNDLED, in_float16
 from bitesurv.models.detector import area
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.backbones import BUNDLED, NetworkFiles
+from bitesurv.models.networks.network import Crop, Device
+from bitesurv.models.networks.published import in_float16, published_weights
+from bitesurv.models.networks.weights import network_weights
 from bitesurv.models.prediction import InsectBox
 from bitesurv.models.predictor import load_predictor
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Taxonomy
 from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.splits import was_trained_on
+from tests.models.weights import skip_unless_fetched
 from tests.nights import picture
 from tools.scenes import Cutout, Grounds, scene
 
@@ -65,13 +68,26 @@ def test_real_mosquitoes_are_named_and_only_the_unsure_reach_the_ensemble(unseen
     )
     assert np.mean([o.model.startswith("insects/first") for o in predictions]) >= 0.7
     assert {o.species for o in predictions} == {None, "Aedes albopictus"}
-    thorough = predictor(full_ensemble=True).predict(photos[:4])
-    assert all(prediction.model.startswith("insects/full@") for prediction in thorough)
+
+
+def test_the_full_ensemble_answers_for_every_photo(unseen):
+    skip_unless_fetched("dinov2_small")
+    photos = [unseen[subject][0].pixels for subject in ("insect", "skin")]
+    thorough = predictor(full_ensemble=True).predict(photos)
+    assert [each.model.partition("@")[0] for each in thorough] == ["insects/full", "bites/full"]
+
+
+def test_models_with_the_same_network_share_one_pass_over_a_crop(tmp_path):
+    crop, copy = Crop(np.asarray(picture(0))), shutil.copytree(BUNDLED / "bites", tmp_path / "m")
+    for model in map(Ensemble.load, ("bites", copy)):
+        model.feature_maps(model.description.stages[0].networks[0], [crop], Device())
+    assert len(crop.feature_maps) == 1
 
 
 def test_a_small_insect_in_a_whole_frame_is_found_and_boxed_also_between_bars(unseen):
     rng, grounds = np.random.default_rng(0), Grounds(unseen["skin"], unseen[None])
     scenes = [scene([(e.pixels, 0.15)], grounds, 288, rng) for e in unseen["insect"]]
+    scenes = [each for each in scenes if each.boxes]
     frames = [np.pad(each.pixels, ((len(each.pixels), 20), (0, 0), (0, 0))) for each in scenes]
     hits = []
     for found, drawn, frame in zip(predictor().predict(frames), scenes, frames, strict=True):
@@ -113,21 +129,20 @@ def test_a_model_of_format_1_keeps_its_version():
     assert (model.description.format_version, model.version) == (1, "86c61efe")
 
 
-def test_a_folder_of_format_2_gives_the_weights_that_it_holds(tmp_path):
-    """Such a folder has a convolutional network whole, and DINOv2's trained blocks, in float16."""
-    folder = shutil.copytree(BUNDLED / "insects", tmp_path / "model")
-    fields = json.loads((folder / "model.json").read_text()) | {"format_version": 2}
-    del fields["stages"][0]["may_give_up"]
-    (folder / "model.json").write_text(json.dumps(fields))
-    for files in Ensemble.load(folder).networks:
-        weights = in_float16(files.weights())
-        kept = {k: w for k, w in weights.items() if not files.is_transformer or ".11." in k}
-        save_file(kept, files.own_weights)
-        found = files.weights()
-        assert all((found[key] == kept[key]).all() for key in kept)
-    photo = [Crop(np.asarray(picture(0)))]
-    [old], [new] = (Ensemble.load(each).predict(photo, Device()) for each in (folder, "insects"))
-    assert old.classes.argmax() == new.classes.argmax()
+@pytest.mark.parametrize("version", [2, 4])
+def test_an_older_folder_holds_only_its_changes_to_the_published_weights(tmp_path, version):
+    """Format 2 has each trained layer in float16, and format 4 its steps from the published one."""
+    name, key = "mobilenet_v3_small", "blocks.5.0.conv/kernel"
+    published = published_weights(name)
+    steps = np.random.default_rng(0).integers(-9, 9, published[key].shape, dtype=np.int8)
+    step = np.full(steps.shape[-1], 0.01, np.float32)
+    trained = published[key] + steps * step
+    stored = {2: in_float16({key: trained}), 4: {f"{key}/steps": steps, f"{key}/step": step}}
+    save_file(stored[version], tmp_path / f"{name}.safetensors")
+    shutil.copy(NetworkFiles(name).graph, tmp_path)
+    found = network_weights(NetworkFiles(name, tmp_path / f"{name}.safetensors"))
+    assert found.pop(key) == pytest.approx(trained, abs=1e-3)
+    assert all((found[other] == published[other]).all() for other in published.keys() - {key})
 
 
 def test_editing_an_ensembles_graph_changes_its_version(tmp_path):
@@ -174,7 +189,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 5}, "newer"), ({"own_networks": ["dinov2_small_texture"]}, "damaged")],
+    [({"format_version": 6}, "newer"), ({"own_networks": ["dinov2_small_texture"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
     folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")

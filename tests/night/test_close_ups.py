@@ -43,9 +43,9 @@ class InlinePool(Pool):
         return future
 
 
-@pytest.fixture
-def pool():
-    return InlinePool(None)
+@pytest.fixture(autouse=True)
+def inline_pool(monkeypatch):
+    monkeypatch.setattr("tests.night.conftest.kept_pool", lambda: InlinePool(None))
 
 
 @pytest.fixture

@@ -55,6 +55,7 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
     assert api.asked
     assert "(0 new, 0 corrected, " in printed
     assert heard == []
+    del expected["model_accuracy"]  # The night was run with today's models.
     assert as_released(old, expected) == expected
     command("check", "--store", old)
 

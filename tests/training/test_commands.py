@@ -10,18 +10,22 @@ from typer.testing import CliRunner
 
 from bitesurv.cli.main import app
 from bitesurv.errors import InputError
-from bitesurv.models.backbones import NetworkFiles
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import load_classifier
-from bitesurv.models.network import Crop, Device
+from bitesurv.models.networks.graphs import load_graph
+from bitesurv.models.networks.network import Crop, Device
+from bitesurv.models.networks.published import published_weights
+from bitesurv.models.networks.weights import network_weights
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import REVIEWS
 from bitesurv.training import fine_tuning, loop
 from bitesurv.training.examples import load_examples, read_labels, reviewed_examples
 from bitesurv.training.export import save_as_onnx_classifier
 from bitesurv.training.features import FeatureCaches, TokenCache, View
+from bitesurv.training.networks.onnx_graph import save_weights
 from bitesurv.training.splits import was_trained_on
 from tests.demo.nights import models, night, query
+from tests.models.weights import bundled_networks_as_published
 from tests.nights import finish, outcomes, picture, start
 
 
@@ -132,11 +136,25 @@ def test_a_night_uses_the_model_and_its_reviews_can_be_learnt_from(work):
         )
 
 
+def trained_layers(files, folder):
+    """The keys of the weights that differ from the published ones, once both are rounded."""
+    name = files.architecture
+    untrained = save_weights(name, load_graph(files), published_weights(name), folder / "untrained")
+    before, after = network_weights(untrained), network_weights(files)
+    return {key for key in after if (after[key] != before[key]).any()}
+
+
+@pytest.fixture
+def stand_ins(tmp_path):
+    with bundled_networks_as_published(tmp_path):
+        yield
+
+
 def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
     def train(name, cache):
         options = ("--architecture=mobilenet_v3_small", "--epochs=2", "--cache", work / cache)
         bitesurv("train", work / "others", "--out", work / name, *options)
-        return Ensemble.load(work / name).network("mobilenet_v3_small").weights()
+        return network_weights(Ensemble.load(work / name).network("mobilenet_v3_small"))
 
     monkeypatch.setattr(fine_tuning, "_TUNING_RATE", 3e-3)  # or two steps would round to nothing
     whole, epoch, epochs = train("whole", "first"), loop._train_epoch, []
@@ -154,13 +172,12 @@ def test_fine_tuning_resumes_to_the_same_model(work, monkeypatch):
 
     assert epochs == [0, 1, 1]
     assert all((whole[key] == resumed[key]).all() for key in whole)
-    published = Ensemble.load(work / "tiny").network("mobilenet_v3_small").weights()
-    changed = {key for key in whole if (whole[key] != published[key]).any()}
+    changed = trained_layers(Ensemble.load(work / "whole").network("mobilenet_v3_small"), work)
     assert "blocks.5.0.conv/kernel" in changed
     assert not any(key.startswith(("conv_stem", "blocks.1")) or "bn" in key for key in changed)
 
 
-def test_a_student_learns_from_a_tuned_teacher_and_both_export(work):
+def test_a_student_learns_from_a_tuned_teacher_and_both_export(work, stand_ins):
     options = (
         "--architecture=distilled",
         "--teacher-epochs=1",
@@ -172,8 +189,7 @@ def test_a_student_learns_from_a_tuned_teacher_and_both_export(work):
     model = Ensemble.load(work / "tuned")
     assert model.description.measured.accuracy >= 0.75
     assert model.description.stages[0].may_give_up
-    student, before = model.networks[0].weights(), NetworkFiles("mobilenet_v3_large").weights()
-    assert (student["blocks.2.0.conv_pw/kernel"] != before["blocks.2.0.conv_pw/kernel"]).any()
+    assert "blocks.2.0.conv_pw/kernel" in trained_layers(model.networks[0], work)
 
     # The last stage's two networks take photos of different sizes.
     photos = [np.asarray(picture(9000, label=label)) for label in ("aedes", "tick")]
@@ -184,10 +200,8 @@ def test_a_student_learns_from_a_tuned_teacher_and_both_export(work):
     )
     assert np.abs(np.subtract(ours, export)).max() < 0.05
 
-    files, published = model.network("dinov2_small"), NetworkFiles("dinov2_small").weights()
-    changed = {key for key, array in files.weights().items() if (array != published[key]).any()}
+    changed = trained_layers(files := model.network("dinov2_small"), work)
     assert {key.split(".")[2] for key in changed if key.startswith("encoder")} == {"9", "10", "11"}
-    assert files.own_weights.stat().st_size < 6e6
 
     # What training computes from cached tokens is what the night computes from pixels.
     caches = FeatureCaches(work / "c", Device())

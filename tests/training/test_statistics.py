@@ -2,16 +2,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.numpy import save_file
 
-from bitesurv.models.backbones import NetworkFiles, as_changes, published_weights
 from bitesurv.models.classifier import PolicyAnswer, softmax
 from bitesurv.models.description import NEVER
+from bitesurv.models.networks.backbones import NetworkFiles
+from bitesurv.models.networks.graphs import load_graph
+from bitesurv.models.networks.published import published_weights
+from bitesurv.models.networks.weights import network_weights
 from bitesurv.training.calibration import temperature, threshold
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import Example
 from bitesurv.training.heads import fit_stack, species_outputs
 from bitesurv.training.metrics import ExampleResult, ModelResults
+from bitesurv.training.networks.onnx_graph import save_weights
 from bitesurv.training.splits import fold_numbers
 
 
@@ -98,19 +101,10 @@ def test_a_species_is_named_only_beside_a_relative_in_users_photos():
     ]
 
 
-def test_stored_changes_give_back_the_trained_weights(tmp_path):
-    name, rng = "mobilenet_v3_small", np.random.default_rng(0)
-    published = published_weights(name)
-    trained = {
-        key: (w + rng.normal(0, 0.2 * w.std(dtype=float), w.shape) * ("blocks.4" in key)).astype(
-            "f"
-        )
-        for key, w in published.items()
-    }
-    changes = as_changes(published, trained)
-    assert all("blocks.4" in key for key in changes)
-    save_file(changes, tmp_path / "own.safetensors")
-    found = NetworkFiles(name, tmp_path / "own.safetensors").weights()
-    assert all(
-        np.linalg.norm(found[k] - w) <= 0.012 * np.linalg.norm(w) for k, w in trained.items()
-    )
+def test_stored_weights_are_the_trained_ones_in_a_third_of_the_room(tmp_path):
+    name = "mobilenet_v3_small"
+    trained = {key: array.astype(np.float32) for key, array in published_weights(name).items()}
+    files = save_weights(name, load_graph(NetworkFiles(name)), trained, tmp_path)
+    found = network_weights(files)
+    assert all(np.linalg.norm(found[k] - w) <= 0.02 * np.linalg.norm(w) for k, w in trained.items())
+    assert files.own_weights.stat().st_size < sum(w.nbytes for w in trained.values()) / 3

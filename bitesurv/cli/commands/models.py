@@ -1,4 +1,4 @@
-"""The `bitesurv train`, `evaluate` and `export` commands make, measure and convert models."""
+"""The `bitesurv train`, `evaluate`, `export` and `fetch` commands work on models."""
 
 import os
 from dataclasses import replace
@@ -184,6 +184,42 @@ def export(
         )
 
 
+def fetch(
+    names: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="NAME...", help="A model's folder or bundled name, or an architecture to train."
+        ),
+    ],
+) -> None:
+    """Download the published weights that models need, ahead of their first use."""
+    from bitesurv.models.ensemble import Ensemble
+    from bitesurv.models.networks import published
+    from bitesurv.models.networks.backbones import BACKBONES
+    from bitesurv.training.recipes import RECIPES
+
+    needed = []
+    for name in names:
+        if name in RECIPES and not Path(name).is_dir():
+            needed += [each for n in RECIPES[name].networks if (each := BACKBONES[n].download)]
+        else:
+            model = Ensemble.load(name)
+            needed += model.downloads(model.description.stages)
+    for checkpoint in dict.fromkeys(needed):
+        stdout.print(
+            f"{checkpoint.repository}: {published.fetch(checkpoint).stat().st_size / 1e6:,.0f} MB"
+        )
+    if needed:
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        stdout.print(
+            f"They are in {HF_HUB_CACHE}. For a machine with no network, copy that folder to the "
+            "same place there, or to any folder that you name in HF_HUB_CACHE."
+        )
+    else:
+        stdout.print("Nothing needs fetching.")
+
+
 def require_tensorflow() -> None:
     """Raises `InputError` if TensorFlow is not installed, and otherwise quietens its logging."""
     if not find_spec("tensorflow"):
@@ -201,7 +237,7 @@ def _intake_settings(config: Path | None) -> "IntakeSettings":
 def _feature_caches(folder: Path) -> "FeatureCaches":
     """Returns the caches of networks' features in `folder`, which use a GPU if one works."""
     from bitesurv.executor.backend import usable_cores
-    from bitesurv.models.network import Device, gpu_fault, gpu_runtime_installed
+    from bitesurv.models.networks.network import Device, gpu_fault, gpu_runtime_installed
     from bitesurv.training.features import FeatureCaches
 
     if gpu_runtime_installed() and gpu_fault():

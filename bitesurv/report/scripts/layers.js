@@ -73,7 +73,7 @@ const SOURCE_NOTES = {
   surveys: _("It was looked for, and not found."),
 };
 
-/** Returns the layer that colours regions by whether a species is established, new or absent. */
+/** Returns the layer that colours regions by whether a species is established, present, new or absent. */
 function distributionLayer(species, speciesNumber) {
   const value = (column, region, of = speciesNumber) => cell(tables.distribution, column, findRow(tables.distribution, region, of));
   const status = (region, of) => data.statuses[value("status", region, of)] ?? "unsurveyed";

@@ -94,4 +94,5 @@ def check_one_kind(own: OwnTable, wanted: Collection[str], others: Collection[st
 
 def _distinct(own: OwnTable, position: int) -> list[str]:
     """Returns the first of a column's different values."""
-    return list(filter(None, dict.fromkeys(words_of(own.table.all_cells[position]))))[:_SAMPLE]
+    texts = dict.fromkeys(map(str, own.table.all_cells[position]))
+    return list(filter(None, words_of(list(texts)[:_SAMPLE])))

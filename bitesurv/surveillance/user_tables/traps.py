@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bitesurv.settings.tables import TableSource
 from bitesurv.store.record.reference_schemas import TRAPS
@@ -174,18 +175,16 @@ def _tests(
 
 
 def _total_in_words(rows: pa.Table) -> str:
-    listed = rows.to_pylist()
-    specimens = sum(row["specimens"] for row in listed if not row["is_further_test"])
-    nights: dict[object, float] = {}
-    for row in listed:
-        collection = row["region"], row["trap"], row["collected_on"]
-        nights[collection] = max(row["nights"], nights.get(collection, 0))
-    tested = [row for row in listed if row["positive"] is not None and row["specimens"]]
-    pools = Counter(row["disease"] for row in tested)
-    positives = Counter(row["disease"] for row in tested if row["positive"])
+    first_tests = rows.filter(~pc.field("is_further_test"))
+    specimens = pc.sum(first_tests["specimens"], min_count=0).as_py()
+    collections = rows.group_by(["region", "trap", "collected_on"]).aggregate([("nights", "max")])
+    nights = pc.sum(collections["nights_max"], min_count=0).as_py()
+    tested = rows.filter(pc.field("positive").is_valid() & (pc.field("specimens") > 0))
+    pools = Counter(tested["disease"].to_pylist())
+    positives = Counter(tested.filter(pc.field("positive"))["disease"].to_pylist())
     results = [
         f"{positives[disease]:,} of {count:,} pools positive" + f" for {disease}" * bool(disease)
         for disease, count in pools.most_common()
     ]
-    caught = f"{specimens:,.0f} specimens in {sum(nights.values()):,g} trap nights"
+    caught = f"{specimens:,.0f} specimens in {nights:,.10g} trap nights"
     return "; ".join([caught, *(results or ["no pool has a result"])])

@@ -1,102 +1,26 @@
-"""Builds Keras models: the DINOv2 transformer, any network by its name, and a whole ensemble."""
+"""Builds Keras models: any network by its name, and a whole ensemble."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
 
 import keras
 from keras import layers, ops
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import BACKBONES, published_weights
 from bitesurv.models.description import Stage
 from bitesurv.models.ensemble import Ensemble, HeadOps, class_logits
-from bitesurv.training.networks import convnets
-from bitesurv.training.networks.convnets import Tensor, standardised
-
-WIDTH, HEADS, DEPTH, PATCH = 384, 6, 12, 14
-FROZEN_DEPTH = 9
-
-
-class PatchTokens(layers.Layer):  # type: ignore[misc]
-    """A layer that lines a grid of patches up behind the class token, and adds their positions."""
-
-    def build(self, shape: tuple[int, ...]) -> None:
-        self.positions = self.add_weight((1, 1 + shape[1] * shape[2], WIDTH), name="positions")
-
-    def call(self, grid: Tensor) -> Tensor:
-        patches = ops.reshape(grid, (-1, grid.shape[1] * grid.shape[2], WIDTH))
-        # The class token is a constant, so it is kept as the position of an empty first token.
-        return ops.pad(patches, ((0, 0), (1, 0), (0, 0))) + self.positions
-
-
-class Attention(layers.Layer):  # type: ignore[misc]
-    """Scaled dot-product attention of projected queries, keys and values."""
-
-    def call(self, projections: list[Any]) -> Tensor:
-        tokens = projections[0].shape[1]
-        query, key, value = (
-            ops.transpose(ops.reshape(x, (-1, tokens, HEADS, WIDTH // HEADS)), (0, 2, 1, 3))
-            for x in projections
-        )
-        scores = ops.matmul(query, ops.swapaxes(key, 2, 3)) * (WIDTH // HEADS) ** -0.5
-        mixed = ops.matmul(ops.softmax(scores), value)
-        return ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, tokens, WIDTH))
-
-
-class TokenGrid(layers.Layer):  # type: ignore[misc]
-    """A layer that turns tokens back into a grid of patches, each joined with the class token."""
-
-    def call(self, tokens: Tensor) -> Tensor:
-        count = tokens.shape[1] - 1
-        side = round(count**0.5)
-        paired = ops.concatenate([ops.tile(tokens[:, :1], (1, count, 1)), tokens[:, 1:]], axis=-1)
-        return ops.reshape(paired, (-1, side, side, 2 * WIDTH))
-
-
-def dinov2_small(pixels: Tensor, early: tuple[int, ...] = (FROZEN_DEPTH,)) -> Tensor:
-    """Builds DINOv2-Small, and returns its feature map.
-
-    The map also holds the output of the `early` blocks, which keep details that the last one loses.
-    """
-    embed = layers.Conv2D(WIDTH, PATCH, PATCH, name="embeddings.patch_embeddings.projection")
-    x = PatchTokens(name="embeddings")(embed(standardised(pixels)))
-    grids = []
-    for depth in range(1, DEPTH + 1):
-        x = _block(x, f"encoder.layer.{depth - 1}")
-        if depth in (*early, DEPTH):
-            grids.append(TokenGrid()(_layer_norm(x, f"layernorm.{depth}")))
-    return layers.Concatenate()(grids)
-
-
-def top_blocks(tokens: Tensor) -> Tensor:
-    """Applies the last blocks of DINOv2, which fine-tuning changes, to any number of tokens."""
-    for depth in range(FROZEN_DEPTH, DEPTH):
-        tokens = _block(tokens, f"encoder.layer.{depth}")
-    return _layer_norm(tokens, f"layernorm.{DEPTH}")
-
-
-def _block(x: Tensor, name: str) -> Tensor:
-    """Applies one transformer block: attention and then two dense layers, each with a shortcut."""
-    y = _layer_norm(x, f"{name}.norm1")
-    parts = ("query", "key", "value")
-    y = Attention()([layers.Dense(WIDTH, name=f"{name}.attention.attention.{p}")(y) for p in parts])
-    x = layers.Add()([x, layers.Dense(WIDTH, name=f"{name}.attention.output.dense")(y)])
-    y = layers.Dense(4 * WIDTH, name=f"{name}.mlp.fc1")(_layer_norm(x, f"{name}.norm2"))
-    y = layers.Dense(WIDTH, name=f"{name}.mlp.fc2")(layers.Activation("gelu")(y))
-    return layers.Add()([x, y])
-
-
-def _layer_norm(x: Tensor, name: str) -> Tensor:
-    return layers.LayerNormalization(epsilon=1e-6, name=name)(x)
-
+from bitesurv.models.networks.backbones import BACKBONES
+from bitesurv.models.networks.published import published_weights
+from bitesurv.models.networks.weights import network_weights
+from bitesurv.training.networks import convnets, transformers
+from bitesurv.training.networks.convnets import Tensor
 
 _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "densenet121": convnets.densenet121,
     "detector": convnets.detector,
-    "dinov2_small": dinov2_small,
-    "dinov2_small_154": dinov2_small,
-    "dinov2_small_texture": partial(dinov2_small, early=(4, 9)),
+    "dinov2_small": transformers.dinov2_small,
+    "dinov2_small_154": transformers.dinov2_small,
+    "dinov2_small_texture": partial(transformers.dinov2_small, early=(4, 9)),
     "efficientnet_b0": convnets.efficientnet_b0,
     "efficientnet_v2_m": convnets.efficientnet_v2_m,
     "mobilenet_v2": convnets.mobilenet_v2,
@@ -106,6 +30,7 @@ _DEFINITIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "mobilenet_v3_small": convnets.mobilenet_v3_small,
     "mosqnet_sa": convnets.mosqnet_sa,
     "resnet50": convnets.resnet50,
+    "siglip2_base": transformers.siglip2_base,
     "vgg16": convnets.vgg16,
 }
 
@@ -129,14 +54,19 @@ def trainable_network(name: str, *, with_norms: bool) -> keras.Model:
     weights is trained whole.
     """
     backbone = BACKBONES[name]
-    if not backbone.repository:
+    if not backbone.checkpoint:
         return build_network(name)
     network = build_network(name, published_weights(name))
-    top = network.layers.index(network.get_layer(backbone.top))
+    freeze_below(network, backbone.top, with_norms=with_norms)
+    return network
+
+
+def freeze_below(network: keras.Model, top: str, *, with_norms: bool = True) -> None:
+    """Freezes the layers before the named one, and all batch norms unless `with_norms` is set."""
+    first = network.layers.index(network.get_layer(top))
     for position, layer in enumerate(network.layers):
         is_norm = isinstance(layer, layers.BatchNormalization)
-        layer.trainable = position >= top and (with_norms or not is_norm)
-    return network
+        layer.trainable = position >= first and (with_norms or not is_norm)
 
 
 def named_variables(network: keras.Model) -> dict[str, keras.Variable]:
@@ -163,7 +93,9 @@ def keras_model(model: Ensemble, stage: Stage) -> keras.Model:
 
 def keras_parts(model: Ensemble, stage: Stage) -> tuple[list[keras.Model], keras.Model]:
     """Builds a stage's networks, and the head that turns their maps into calibrated logits."""
-    networks = [build_network(name, model.network(name).weights()) for name in stage.networks]
+    networks = [
+        build_network(name, network_weights(model.network(name))) for name in stage.networks
+    ]
     maps = [keras.Input(network.output_shape[1:]) for network in networks]
     features = [layers.GlobalAveragePooling2D()(feature_map) for feature_map in maps]
     logits = class_logits(model, stage, features, _KERAS_OPS)

@@ -3,7 +3,7 @@
 One weights file then serves both Keras and ONNX Runtime. Maps are channels-first in the graph.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import singledispatchmethod
 from pathlib import Path
 from typing import Any
@@ -15,71 +15,40 @@ from keras import layers
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save
 
-from bitesurv.models.backbones import (
-    BACKBONES,
-    NetworkFiles,
-    as_changes,
-    converted_checkpoint,
-    in_float16,
-    published_weights,
-)
+from bitesurv.models.networks.backbones import DETECTOR, NetworkFiles
+from bitesurv.models.networks.published import Weights
+from bitesurv.models.networks.weights import compact
 from bitesurv.training.networks.convnets import ChannelSummary
-from bitesurv.training.networks.keras_models import (
-    HEADS,
-    WIDTH,
+from bitesurv.training.networks.keras_models import named_variables
+from bitesurv.training.networks.transformers import (
+    HEAD_WIDTH,
     Attention,
     PatchTokens,
+    Probe,
     TokenGrid,
-    build_network,
-    named_variables,
 )
 
 
 def save_network(network: keras.Model, folder: Path) -> NetworkFiles:
     """Writes a trained network's graph and weights to the folder."""
-    return _save(network.name, onnx_graph(network), named_variables(network), folder)
+    return save_weights(network.name, onnx_graph(network), weights_of(network), folder)
 
 
-def save_changes(
-    published: NetworkFiles, changed: Mapping[str, keras.Variable], folder: Path
-) -> NetworkFiles:
-    """Writes a published network's graph, and only those of its weights that were trained.
-
-    The published weights must ship in the package, since the rest are read from there.
-    """
-    return _save(published.architecture, onnx.load(published.graph), changed, folder)
+def weights_of(network: keras.Model) -> Weights:
+    return {key: np.asarray(variable) for key, variable in named_variables(network).items()}
 
 
-def _save(
-    name: str, graph: onnx.ModelProto, variables: Mapping[str, keras.Variable], folder: Path
-) -> NetworkFiles:
-    """Writes a graph and its weights, as changes to the published weights if those are bundled."""
+def save_weights(name: str, graph: onnx.ModelProto, weights: Weights, folder: Path) -> NetworkFiles:
+    """Writes a graph and all the weights that it names, so that the folder needs nothing else."""
     folder.mkdir(parents=True, exist_ok=True)
     weights_file = folder / f"{name}.safetensors"
     files = NetworkFiles(name, weights_file)
     onnx.save(graph, files.graph)
     aside = weights_file.with_suffix(".part")
-    weights = {key: np.asarray(each) for key, each in variables.items()}
-    # Only the package's own weights are sure to be at hand when the folder is loaded.
-    ships = BACKBONES[name].bundled_weights.exists()
-    aside.write_bytes(
-        save(as_changes(published_weights(name), weights) if ships else in_float16(weights))
-    )
+    aside.write_bytes(save(compact({n.name: weights[n.name] for n in graph.graph.input[1:]})))
     # The weights come last, so that their presence means that the network is finished.
     aside.replace(weights_file)
     return files
-
-
-def bundle_network(architecture: str, *, with_weights: bool) -> None:
-    """Puts a published network's graph in the package, and its weights if they are to ship."""
-    network = build_network(architecture)
-    graph = NetworkFiles(architecture).graph
-    graph.parent.mkdir(parents=True, exist_ok=True)
-    onnx.save(onnx_graph(network), graph)
-    if with_weights:
-        weights = in_float16(converted_checkpoint(architecture))
-        used = {key: weights[key] for key in named_variables(network)}
-        BACKBONES[architecture].bundled_weights.write_bytes(save(used))
 
 
 OPSET, IR_VERSION = 20, 9
@@ -95,11 +64,14 @@ def onnx_graph(network: keras.Model) -> onnx.ModelProto:
         names[id(layer.output)] = writer.write(layer, *inputs)
     last = names[id(network.outputs[0])]
     writer.nodes.append(helper.make_node("Transpose", [last], ["feature_map"], perm=(0, 2, 3, 1)))
+    shapes = [list(each[0].shape) for each in (network.inputs, network.outputs)]
+    if network.name == DETECTOR:  # It takes a frame of any shape.
+        shapes[0][1:3], shapes[1][1:3] = ["height", "width"], ["rows", "columns"]
     graph = helper.make_graph(
         writer.nodes,
         network.name,
-        [batch_of("pixels", TensorProto.UINT8, network.inputs[0].shape), *writer.weights],
-        [batch_of("feature_map", TensorProto.FLOAT, network.outputs[0].shape)],
+        [batch_of("pixels", TensorProto.UINT8, shapes[0]), *writer.weights],
+        [batch_of("feature_map", TensorProto.FLOAT, shapes[1])],
         writer.constants,
     )
     return helper.make_model(
@@ -107,7 +79,7 @@ def onnx_graph(network: keras.Model) -> onnx.ModelProto:
     )
 
 
-def batch_of(name: str, kind: int, shape: Sequence[int]) -> onnx.ValueInfoProto:
+def batch_of(name: str, kind: int, shape: Sequence[int | str]) -> onnx.ValueInfoProto:
     """Declares a graph's input or output of this shape, but with a batch of any size."""
     return helper.make_tensor_value_info(name, kind, ["batch", *shape[1:]])
 
@@ -201,6 +173,8 @@ class GraphWriter:
                 return gate if name == "hard_sigmoid" else self.node("Mul", x, gate)
             case "silu":
                 return self.node("Mul", x, self.node("Sigmoid", x))
+            case "tanh_gelu":
+                return self.node("Gelu", x, approximate="tanh")
             case "relu6":
                 return self.node("Clip", x, *(self.constant(end, np.float32) for end in (0, 6)))
             case _:
@@ -241,16 +215,21 @@ class GraphWriter:
         x = self.node(
             "Transpose", self.node("Reshape", x, self.constant([0, 0, -1])), perm=(0, 2, 1)
         )
-        x = self.node("Pad", x, self.constant([0, 1, 0, 0, 0, 0]))
+        x = self.node("Pad", x, self.constant([0, layer.class_tokens, 0, 0, 0, 0]))
         return self.node("Add", x, *self.variables(layer))
+
+    @write.register
+    def _(self, layer: Probe, x: str) -> str:
+        shape = self.node("Concat", self.node("Shape", x, end=1), self.constant([1, 1]), axis=0)
+        return self.node("Expand", *self.variables(layer), shape)
 
     @write.register
     def _(self, layer: Attention, query: str, key: str, value: str) -> str:
         def by_head(x: str, order: tuple[int, ...]) -> str:
-            split = self.node("Reshape", x, self.constant([0, 0, HEADS, -1]))
+            split = self.node("Reshape", x, self.constant([0, 0, -1, HEAD_WIDTH]))
             return self.node("Transpose", split, perm=order)
 
-        scale = self.constant((WIDTH // HEADS) ** -0.5, np.float32)
+        scale = self.constant(HEAD_WIDTH**-0.5, np.float32)
         scores = self.node("MatMul", by_head(query, (0, 2, 1, 3)), by_head(key, (0, 2, 3, 1)))
         weights = self.node("Softmax", self.node("Mul", scores, scale))
         mixed = self.node("MatMul", weights, by_head(value, (0, 2, 1, 3)))

@@ -41,6 +41,18 @@ def test_a_first_detection_alerts_only_once_it_is_confirmed(programme):
     assert programme.tables()(INTRODUCED) == [("North", "Aedes albopictus", "retracted")]
 
 
+def test_a_species_that_is_only_the_best_guess_reaches_a_reviewer_where_it_is_new(programme):
+    def guessed(probability, region):
+        guess = {"model": "insects/species@1", "class": "Aedes aegypti", "probability": probability}
+        return photo(region=region, verdict={"predictions": [guess]})
+
+    likeliest, known = guessed(0.7, 0), [guessed(0.7, 1), report(region=1, **AEGYPTI)]
+    ask = programme.night([guessed(0.6, 0), likeliest, *known, guessed(0.3, 2)]).tables()
+    assert ask("select submission_id, taxon from review_requests where taxon like '% aegypti'") == [
+        (likeliest["submission_id"], "Aedes aegypti")
+    ]
+
+
 def test_a_loaded_history_is_the_known_range(programme):
     history = [report(**TIGER), *reports(region=1, culex=20), report(on=week(4), region=1, **TIGER)]
     programme.night([*history, report("culex", week(30))]).publish()

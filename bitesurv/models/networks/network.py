@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import NetworkFiles
+from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.photos.framing import Pixels
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -120,15 +120,15 @@ class Network:
     """A backbone that is loaded and ready to turn photos into features."""
 
     def __init__(self, files: NetworkFiles, device: Device) -> None:
-        from bitesurv.models.graphs import runnable_graph
+        from bitesurv.models.networks.weights import runnable_graph
 
         graph = runnable_graph(files, int8=device.uses_int8(files))
-        self._session = Session(graph.SerializeToString(), device)
+        self.session = Session(graph.SerializeToString(), device)
         self._side = files.side
 
     def feature_maps(self, photos: Sequence[Pixels]) -> Floats:
         """Returns a grid of feature vectors for each photo."""
-        return self._session(np.stack([squared(pixels, self._side) for pixels in photos]))
+        return self.session(np.stack([squared(pixels, self._side) for pixels in photos]))
 
     def features(self, photos: Sequence[Pixels]) -> Floats:
         """Returns one feature vector for each photo: the mean of its feature map."""
@@ -136,11 +136,8 @@ class Network:
 
 
 @lru_cache(maxsize=12)
-def load_network(files: NetworkFiles, device: Device, version: str | None) -> Network:
-    """Returns the loaded network, which is cached for the process.
-
-    `version` is part of the cache's key, so that a retrained model does not get its old network.
-    """
+def load_network(files: NetworkFiles, device: Device) -> Network:
+    """Returns the loaded network, which is cached for the process."""
     return Network(files, device)
 
 

@@ -12,10 +12,10 @@ from onnx import helper, numpy_helper
 
 from bitesurv.errors import InputError
 from bitesurv.models.arrays import Floats
-from bitesurv.models.backbones import NetworkFiles
+from bitesurv.models.networks.backbones import NetworkFiles
 
 # Without VNNI, a processor's 16-bit sums of two larger products would overflow.
-_LARGEST_WEIGHT = 64
+DENSE_LEVELS = 64
 
 
 def load_graph(files: NetworkFiles) -> onnx.ModelProto:
@@ -48,10 +48,10 @@ def with_weights(graph: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.
     return graph
 
 
-def runnable_graph(files: NetworkFiles, *, int8: bool) -> onnx.ModelProto:
-    """Returns a network's graph with its weights filled in, and in 8 bits if `int8` is set."""
-    graph, weights = load_graph(files), files.weights()
-    return with_weights(with_int8_layers(graph, weights) if int8 else graph, weights)
+def in_steps(kernel: Floats, levels: int) -> tuple[Any, Floats]:
+    """Returns a kernel as whole numbers up to `levels`, and each output channel's step."""
+    step = np.abs(kernel).max(tuple(range(kernel.ndim - 1))).astype(np.float32) / levels + 1e-12
+    return np.round(kernel / step).astype(np.int8), step
 
 
 def with_int8_layers(model: onnx.ModelProto, weights: Mapping[str, Floats]) -> onnx.ModelProto:
@@ -84,11 +84,10 @@ def with_int8_layers(model: onnx.ModelProto, weights: Mapping[str, Floats]) -> o
             unit = node("Div", x, peak, output=f"{x}/unit")
             node("QuantizeLinear", unit, step, zero, output=f"{x}/bytes")
             scaled.add(x)
-        kernel = weights[name].astype(np.float32)
-        scales = np.abs(kernel).max(axis=0) / _LARGEST_WEIGHT + 1e-12
+        levels, scales = in_steps(weights[name], DENSE_LEVELS)
         operands = (
             f"{x}/bytes",
-            constant(f"{name}/bytes", np.round(kernel / scales), np.int8),
+            constant(f"{name}/bytes", levels, np.int8),
             step,
             constant(f"{name}/scales", scales, np.float32),
             zero,
