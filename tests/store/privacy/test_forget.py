@@ -197,7 +197,8 @@ def test_a_photo_forgotten_under_its_garbled_name_stays_out(tmp_path):
 def test_a_forgotten_observation_does_not_come_back_through_gbif(tmp_path):
     store, own, gbif = tmp_path / "store", tmp_path / "own.csv", tmp_path / "gbif.csv"
     own.write_text(
-        f"id,quality_grade,latitude,longitude,observed_on,user_login\n7,research,{SECRET},ann"
+        "id,quality_grade,latitude,longitude,observed_on,user_login,scientific_name\n"
+        f"7,research,{SECRET},ann,Aedes"
     )
     gbif.write_text(
         "gbifID,occurrenceID,decimalLatitude,decimalLongitude,eventDate,recordedBy\n"
