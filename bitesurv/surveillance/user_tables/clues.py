@@ -44,12 +44,12 @@ def is_date(text: str) -> bool:
 
 def check_columns(own: OwnTable, clues: Sequence[Clue]) -> None:
     """Raises one `InputError` for all the columns that are needed and absent, or look unread."""
-    unread = own.unexplained
+    unread = _unread_values(own)
     causes, columns, fixed = [], dict[str, str](), dict[str, object]()
     for clue in clues:
         if own.has(clue.column):
             continue
-        suspects = [h for h in _suspects(own, unread, clue) if h not in columns.values()]
+        suspects = [h for h in _suspects(unread, clue) if h not in columns.values()]
         if suspects:
             named = " or ".join(map(repr, suspects[:5]))
             causes.append(f"It needs a column `{clue.column}`, and {named} looks like one.")
@@ -70,11 +70,11 @@ def check_columns(own: OwnTable, clues: Sequence[Clue]) -> None:
         raise own.refusal("\n  ".join(["check its columns.", *causes]), **options)
 
 
-def _suspects(own: OwnTable, unread: dict[int, str], clue: Clue) -> list[str]:
+def _suspects(unread: Sequence[tuple[str, list[str]]], clue: Clue) -> list[str]:
     """Returns the unread headers that fit a clue. Those whose cells fit it come first."""
     fits = {}
-    for position, header in unread.items():
-        if texts := _distinct(own, position):
+    for header, texts in unread:
+        if texts:
             by_cells = 2 * sum(bool(clue.holds(text)) for text in texts) >= len(texts)
             by_header = bool(clue.header and re.search(clue.header, comparable(header)))
             fits[header] = 2 * by_cells + by_header
@@ -84,15 +84,17 @@ def _suspects(own: OwnTable, unread: dict[int, str], clue: Clue) -> list[str]:
 def check_one_kind(own: OwnTable, wanted: Collection[str], others: Collection[str]) -> None:
     """Refuses a table in which an unread column marks rows that must not count, such as birds."""
     is_wanted, is_other = among(wanted), among(others)
-    for position, header in own.unexplained.items():
-        texts = _distinct(own, position)
+    for header, texts in _unread_values(own):
         if found := list(filter(is_other, texts)):
             kept = list(filter(is_wanted, texts))
             cause = f"{header!r} shows that some rows are of {found[0]!r}, and those don't count."
             raise own.refusal(cause, only={header: kept or next(iter(wanted))})
 
 
-def _distinct(own: OwnTable, position: int) -> list[str]:
-    """Returns the first of a column's different values."""
-    texts = dict.fromkeys(map(str, own.table.all_cells[position]))
-    return list(filter(None, words_of(list(texts)[:_SAMPLE])))
+def _unread_values(own: OwnTable) -> list[tuple[str, list[str]]]:
+    """Returns each unexplained header, with a sample of the different values under it."""
+    found = []
+    for position, header in own.unexplained.items():
+        texts = list(dict.fromkeys(map(str, own.table.all_cells[position])))
+        found.append((header, list(filter(None, words_of(texts[:_SAMPLE])))))
+    return found

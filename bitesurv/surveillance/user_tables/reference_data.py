@@ -60,7 +60,7 @@ def read_reference(
     kept = [table for table, path in paths.items() if path is None and len(stored[table])]
     tables = {table: stored[table] if table in kept else table.rows([]) for table in paths}
 
-    tables[REGIONS], summary = read_regions(regions, settings, stored[REGIONS])
+    tables[REGIONS], summary = _read_regions(regions, settings, stored[REGIONS])
     if summary:
         summarise(summary)
     if source := wanted.tables.source(TAXA.name):
@@ -109,7 +109,7 @@ def _check_taxa_in_settings(settings: Settings, taxonomy: Taxonomy) -> None:
                 raise InputError(f"{setting}: {name!r} is not in the table of taxa.")
 
 
-def read_regions(
+def _read_regions(
     given: Path | None, settings: Settings, stored: pa.Table
 ) -> tuple[pa.Table, str | None]:
     """Returns the regions to use and, if they come from a user's file, a line on how it was read.

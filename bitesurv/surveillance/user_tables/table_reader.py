@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -159,7 +158,7 @@ def time_clues(own: OwnTable, *measures: str) -> list[Clue]:
         return [Clue("month", _MONTH, lambda text: text.isdecimal() and int(text) <= 12)]
     if found & {"date", "until", "day", "day_of_year", *_WEEKS}:
         return []
-    # Rows that nothing read tells apart, such as a year's days, are told apart by something unread.
+    # If several rows have the same place and year, an unread column may hold their weeks or days.
     keys = [own.table.text(name) for name in own.table.headers if name not in measures]
     repeats = len(set(zip(*keys, strict=True))) < len(own.table)
 
@@ -198,9 +197,11 @@ def sums_in_words(pairs: Iterable[tuple[str, float]]) -> str:
 def _take_point_from_above(table: Table) -> None:
     """Gives every row the point in a one-row table above the header, where Open-Meteo puts it."""
     above = table.first_rows[: table.first_rows.index(table.all_headers)]
-    for header, cells in list(pairwise(above))[-1:]:
-        found = candidate_positions(header, PLACE, {})
-        if found.keys() >= _POINT.keys() and len(cells) >= len(header):
-            for column in _POINT:
-                table.fill(column, [cells[found[column][0]]] * len(table))
-            table.notes.append("The point is the one in the rows above the header.")
+    if len(above) < 2:
+        return
+    header, cells = above[-2:]
+    found = candidate_positions(header, PLACE, {})
+    if found.keys() >= _POINT.keys() and len(cells) >= len(header):
+        for column in _POINT:
+            table.fill(column, [cells[found[column][0]]] * len(table))
+        table.notes.append("The point is the one in the rows above the header.")

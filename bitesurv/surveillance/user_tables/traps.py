@@ -95,9 +95,7 @@ def _clues(reader: TableReader, own: OwnTable) -> list[Clue]:
     ]
     if not own.has("set_on"):
         clues.append(Clue("nights", "nights|noches|duration|days$", required=False))
-    if own.has("positive") or own.unexplained:
-        clues.append(reader.disease_clue(required=False))
-    return clues
+    return [*clues, reader.disease_clue(required=False)]
 
 
 def _day_is_date(own: OwnTable) -> bool:
