@@ -100,4 +100,4 @@ def test_the_command_serves_with_a_token_and_without_ray_or_tensorflow(tmp_path)
         log = server.communicate()[1]
     assert server.returncode == 0
     assert "POST /risk-assessment 200" in log
-    assert not re.search(f"41.39|{token}|Traceback", log)
+    assert [secret for secret in ("41.39", token, "Traceback") if secret in log] == []
