@@ -15,6 +15,12 @@ create macro start_of(period) as
         week_zero() + (7 * period)::integer
     );
 
+-- Returns the last period whose named species tell what a region's other reports are. That is the one
+-- before, so that naming a species never lowers this period's score. A new region has nothing
+-- earlier to go on, so its first window uses its own.
+create macro named_until(period, first_period) as
+    if(period >= first_period + getvariable('window_periods'), period - 1, period);
+
 -- A southern summer spans New Year, so there a season takes the number of the year in which it ends.
 create macro season_of(day, latitude) as
     year(day + if(latitude < 0, 184, 0));

@@ -10,6 +10,7 @@ LEVEL_COLOURS = {
     "moderate": "#f2994a",
     "low": "#fde8ac",
     "too_few_reports": "#d9dde2",
+    "no_score": "#b9c1ca",
     "no_data": "#ffffff",
 }
 _STATUS_COLOURS = {

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import ConflictError, IncompleteError
+from bitesurv.language.words import Words, words_in
 from bitesurv.settings import Settings
 from bitesurv.settings.alerts import AlertSettings
 from bitesurv.sql_graph.relations import Relations
@@ -23,12 +24,6 @@ from bitesurv.surveillance.alerts.ledger import Event
 
 # A process that claimed an alert longer ago than this is taken to have died while sending it.
 CLAIM_TIMEOUT = timedelta(hours=1)
-_PREFIXES = {
-    "raised": "",
-    "updated": "Updated: ",
-    "retracted": "Retracted by later data: ",
-    "reinstated": "Reinstated: ",
-}
 
 
 def deliver_alerts(store: Store, settings: Settings) -> int:
@@ -36,13 +31,13 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
 
     Raises `IncompleteError` if some could not be sent. Those wait for the next night.
     """
-    sent, faults = 0, []
-    for channel in channels(settings.alerts):
+    sent, faults, words = 0, [], words_in(settings.report.language)
+    for channel in channels(settings.alerts, words):
         refused: dict[str, str] = {}
         while event := _claim_next(store, channel, skipping=list(refused)):
             state = "failed"
             try:
-                _send_with_retries(channel, event, settings.alerts)
+                _send_with_retries(channel, event, settings.alerts, words)
                 state, sent = "delivered", sent + 1
             except UndeliveredError as error:
                 refused[event["alert_id"]] = str(error)
@@ -118,7 +113,9 @@ def _record_delivery(
     store.commit({DELIVERIES: DELIVERIES.rows([row])}, unchanged={DELIVERIES: seen} if seen else {})
 
 
-def _send_with_retries(channel: Channel, event: Event, settings: AlertSettings) -> None:
+def _send_with_retries(
+    channel: Channel, event: Event, settings: AlertSettings, words: Words
+) -> None:
     """Sends one alert event, and tries again after a temporary failure.
 
     If the mail server refuses only some addresses, the others are added to the event's `reached`,
@@ -127,7 +124,7 @@ def _send_with_retries(channel: Channel, event: Event, settings: AlertSettings) 
     for attempt in range(settings.attempts):
         waiting = [address for address in event["recipients"] if address not in event["reached"]]
         try:
-            return channel.send(_notice(event), waiting)
+            return channel.send(_notice(event, words), waiting)
         except UndeliveredError as error:
             if isinstance(error, RefusedRecipientsError):
                 event["reached"] += error.reached
@@ -138,12 +135,19 @@ def _send_with_retries(channel: Channel, event: Event, settings: AlertSettings) 
     return None
 
 
-def _notice(event: Event) -> Notice:
+def _notice(event: Event, words: Words) -> Notice:
     """Returns the content that is sent for an alert event, which is also the webhook's JSON."""
+    _, message = words.gettext, event["message"]
+    texts = {
+        "raised": message,
+        "updated": _("Updated: %(message)s", message=message),
+        "retracted": _("Retracted by later data: %(message)s", message=message),
+        "reinstated": _("Reinstated: %(message)s", message=message),
+    }
     names = ("alert_id", "kind", "region", "taxon", "message")
     return {name: event[name] for name in names} | {
         "event": event["told_as"],
         "delivery_id": f"{event['alert_id']}-{event['revision']}",
         "period_start": event["period_start"] and event["period_start"].isoformat(),
-        "text": _PREFIXES[event["told_as"]] + event["message"],
+        "text": texts[event["told_as"]],
     }

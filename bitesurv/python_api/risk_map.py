@@ -96,7 +96,7 @@ def _regions_to_draw(
     """Returns the name, level, score and outline of each region on the map. The report's relation
     `shown_risk` decides what may be shown, so both hold back the same."""
     settings = workspace.settings
-    workspace.set_variables(first_shown=0, min_area_km2=settings.report.min_area_km2)
+    workspace.set_variables(first_shown=0)
     workspace.put("risk", risk)
     for name in ("regions", "periods"):
         workspace.put(name, database.table(name).to_arrow_table())

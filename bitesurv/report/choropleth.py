@@ -3,17 +3,24 @@ colours and names them."""
 
 import json
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import folium
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import shapely
 
-from bitesurv.report.words import Words
-from bitesurv.settings.surveillance import RegionSettings
-from bitesurv.surveillance.regions.placing import NOWHERE, place_points, repaired_polygon
+from bitesurv.language.words import Words
+from bitesurv.surveillance.regions.names import (
+    provinces_of,
+    readable_names,
+    with_country_translated,
+)
+from bitesurv.surveillance.regions.placing import repaired_polygon
 from bitesurv.surveillance.regions.world import country_outlines, world_regions
 from bitesurv.surveillance.workspace import Workspace
 
@@ -24,6 +31,7 @@ VIEW_LEAVES_OUT = 0.08
 MIN_DEGREES_FOR_LAND = 5
 # Shapes far outside the opening view lose this many times more detail.
 FAR_COARSER = 8
+MOST_AREAS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,11 @@ class Choropleth:
     regions: list[str]
     """Each shape's name in the tables."""
     names: list[str]
-    """Each shape's name for readers, which differs from that in the tables for an H3 cell."""
+    """Each shape's name for readers."""
+    true_counts: list[int]
+    """1 for each shape whose counts are true, and 0 where they are privacy's batches."""
+    area: str
+    """The part of the world that the reports come from, in words."""
     view: list[list[float]]
     credits_natural_earth: bool
 
@@ -47,8 +59,11 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
     settings = workspace.settings
     hexagons = settings.surveillance.regions.h3_resolution is not None
     workspace.set_variables(hexagons=hexagons)
-    drawn = workspace.arrays("from drawn order by shape")
-    shapes, names = shapely.from_wkb(drawn["geometry"]), list(drawn["region"])
+    rows = workspace.table(
+        "select drawn.*, has_true_counts from drawn join regions using (region) order by shape"
+    )
+    drawn = {name: rows[name].to_numpy() for name in rows.column_names}
+    shapes = shapely.from_wkb(drawn["geometry"])
     straddles = _straddles_the_pacific(shapes, drawn["longitude"])
     west, south, east, north = _opening_view(_shifted_east(shapes, straddles), drawn["weight"])
     span = max(east - west, north - south)
@@ -59,7 +74,7 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
     if span > MIN_DEGREES_FOR_LAND or not (hexagons or drawn["is_own"].any()):
         land.append(shapely.transform(country_outlines(), partial(np.round, decimals=2)))
     if hexagons and len(shapes):
-        names, provinces = _cell_names_and_provinces(drawn, words, None if land else surroundings)
+        provinces = _provinces_around(shapes, None if land else surroundings)
         provinces = _simplified(provinces, surroundings, settings.report.max_vertices)
         land.append(_shifted_east(_rounded(provinces), straddles))
     # The land is passed as JSON text, since Folium is slow to copy so many points.
@@ -78,30 +93,36 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
         element=figure.html.render(),
         script=figure.script.render().replace(", ", ",") + defined,
         regions=list(drawn["region"]),
-        names=names,
+        names=list(readable_names(rows, words).values()),
+        true_counts=drawn["has_true_counts"].astype(int).tolist(),
+        area=_area_in_words(rows, words, hexagons=hexagons),
         view=[[south, west], [north, east]],
         credits_natural_earth=bool(land),
     )
 
 
-def _cell_names_and_provinces(
-    cells: dict[str, Any], words: Words, surroundings: shapely.Polygon | None
-) -> tuple[list[str], np.ndarray]:
-    """Returns a name for each H3 cell, made of its province and its centre. Also returns the
-    outlines of those provinces, and of any others in the surroundings."""
-    provinces = world_regions()
-    found = place_points(cells["latitude"], cells["longitude"], provinces, RegionSettings())
-    nowhere = words.gettext("Off the coast")
-    names = [
-        f"{name or nowhere} ({latitude:.3f}, {longitude:.3f})"
-        for name, latitude, longitude in zip(
-            found.names.to_pylist(), cells["latitude"], cells["longitude"], strict=True
-        )
-    ]
-    outlines = shapely.from_wkb(provinces["geometry"])
-    is_wanted = shapely.intersects(outlines, surroundings)
-    is_wanted[found.row[found.row != NOWHERE]] = True
-    return names, outlines[is_wanted]
+def _provinces_around(cells: np.ndarray, surroundings: shapely.Polygon | None) -> np.ndarray:
+    """Returns the outlines of the provinces that touch these H3 cells or the surroundings."""
+    outlines = np.asarray(shapely.from_wkb(world_regions()["geometry"]))
+    _, touched = shapely.STRtree(outlines).query([*cells, surroundings], predicate="intersects")
+    return np.asarray(outlines[np.unique(touched)])
+
+
+def _area_in_words(drawn: pa.Table, words: Words, *, hexagons: bool) -> str:
+    """Names the wider areas of the regions with reports, or else their provinces or countries."""
+    rows = drawn.filter(pc.field("weight") > 0) or drawn
+    if not len(rows):
+        return ""
+    if hexagons or rows["wider_area"].null_count:
+        names = [with_country_translated(name, words) for name in provinces_of(rows) if name]
+        if len(set(names)) > 1:
+            names = [name.rpartition(", ")[2] for name in names]
+    else:
+        areas = zip(rows["wider_area"].to_pylist(), rows["is_own"].to_pylist(), strict=True)
+        names = [area if is_own else words.country(area) for area, is_own in areas]
+    ranked = [name for name, _ in Counter(names).most_common()]
+    others = [words.gettext("other areas")] * (len(ranked) > MOST_AREAS_NAMED)
+    return words.listed(ranked[:MOST_AREAS_NAMED] + others)
 
 
 def _simplified(shapes: np.ndarray, surroundings: shapely.Polygon, max_vertices: int) -> np.ndarray:

@@ -9,32 +9,44 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from bitesurv.language.words import capitalised, words_in
 from bitesurv.report import tables
-from bitesurv.report.briefing import build_briefing, diseases_shown
+from bitesurv.report.briefing import diseases_shown, findings, total_counts
 from bitesurv.report.choropleth import draw_choropleth
 from bitesurv.report.leaflet import leaflet_source
 from bitesurv.report.quality import assess_quality
-from bitesurv.report.timeline import current_position, list_feeds, periods_shown, scoring_positions
-from bitesurv.report.words import Words
-from bitesurv.surveillance.alerts.signals import capitalised
+from bitesurv.report.timeline import (
+    current_position,
+    is_first_year,
+    list_feeds,
+    periods_shown,
+    scoring_positions,
+)
+from bitesurv.surveillance.alerts.messages import caution_in_words
+from bitesurv.surveillance.risk.caution import CAUTIONS
 from bitesurv.surveillance.risk.exposure import RATE_EXPONENT, WITHHELD_REASONS
+from bitesurv.surveillance.risk.pathogen import YEARS_CIRCULATING
 from bitesurv.surveillance.workspace import Workspace
 
 HERE = Path(__file__).parent
 SCRIPTS = (
-    "data", "words", "charts", "map", "steps", "region", "layers", "downloads", "address", "main",
+    "data", "words", "charts", "map", "steps", "reasons", "region", "layers", "bulletin",
+    "downloads", "address", "main",
 )  # fmt: skip
 
 
 def render_report(workspace: Workspace) -> str:
     """Returns the report's HTML, with its data, styles and scripts inside it."""
     settings, today = workspace.settings, date.today()
-    words, periods = Words(settings.report.language), periods_shown(workspace)
-    workspace.set_variables(first_shown=periods[0]["period"] if periods else 0)
+    words, periods = words_in(settings.report.language), periods_shown(workspace)
+    workspace.set_variables(
+        first_shown=periods[0]["period"],
+        pathogen_periods=workspace.calendar.years(YEARS_CIRCULATING),
+    )
     choropleth = draw_choropleth(workspace, words)
-    current = current_position(workspace, periods, today)
-    newest = max(scoring_positions(periods), default=current)
+    current = current_position(workspace, periods)
     diseases, feeds = diseases_shown(workspace, words), list_feeds(workspace, words, today)
+    stale = [feed for feed in feeds if feed.is_stale and not settings.report.drawn_data]
     species = workspace.value(
         "select coalesce(list(distinct species order by species), []) from shown_distribution"
     )
@@ -47,9 +59,16 @@ def render_report(workspace: Workspace) -> str:
         "messages": words.messages,
         "regions": choropleth.regions,
         "names": choropleth.names,
+        "trueCounts": choropleth.true_counts,
         "view": choropleth.view,
         "periods": [row | {x: row[x].isoformat() for x in ("start", "end")} for row in periods],
         "current": current,
+        "newest": max(scoring_positions(periods), default=current),
+        "isStale": bool(stale),
+        "toReview": workspace.value("select count(*) from review_requests where priority = 1"),
+        "totals": total_counts(workspace, words, diseases, periods),
+        "warnings": caution_in_words(words),
+        **findings(workspace, words, diseases),
         "feeds": [feed.id for feed in feeds],
         "diseases": diseases,
         "species": species,
@@ -64,12 +83,11 @@ def render_report(workspace: Workspace) -> str:
         .render(
             settings=settings,
             taxon_name=taxon_name,
-            latest=periods[current] if periods else None,
-            just_begun=periods[newest] if newest != current else None,
+            area=choropleth.area,
+            is_first_year=is_first_year(workspace),
             feeds=feeds,
-            stale=[feed for feed in feeds if feed.is_stale and not settings.report.drawn_data],
+            stale=stale,
             today=today,
-            briefing=build_briefing(workspace, words, diseases, periods, current),
             quality=assess_quality(workspace, words),
             credits_natural_earth=choropleth.credits_natural_earth,
             data=data,
@@ -95,6 +113,8 @@ def _script_constants(workspace: Workspace) -> dict[str, Any]:
         "statuses": tables.STATUSES,
         "sources": tables.SOURCES,
         "withheld": WITHHELD_REASONS,
+        "cautions": CAUTIONS,
+        "pathogenPeriods": workspace.calendar.years(YEARS_CIRCULATING),
         "moderate": rules.score.moderate,
         "high": rules.score.high,
         "highRate": rules.score.high_rate,
@@ -125,7 +145,7 @@ def _scripts() -> Markup:
 def _template_environment(language: str) -> jinja2.Environment:
     """Returns the Jinja environment, with filters that write in this language. It is kept, since
     compiling the templates takes far longer than filling them in."""
-    words = Words(language)
+    words = words_in(language)
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         extensions=["jinja2.ext.i18n"],

@@ -5,8 +5,8 @@ import json
 from dataclasses import dataclass
 
 from bitesurv.errors import Reason
+from bitesurv.language.words import Words
 from bitesurv.report.timeline import Row
-from bitesurv.report.words import Words
 from bitesurv.surveillance.workspace import Workspace
 
 
@@ -78,8 +78,6 @@ def _optional_input_queries(words: Words) -> dict[str, str]:
 def _status_in_words(words: Words, status: str, reason: str | None) -> str:
     """Returns a submission's status and its reason in the report's language."""
     _ = words.gettext
-    if reason == Reason.NO_PHOTO:
-        return _("No photo (a label still counts)")
     statuses = {
         "classified": _("Classified"),
         "uncertain": _("Uncertain"),
@@ -87,6 +85,7 @@ def _status_in_words(words: Words, status: str, reason: str | None) -> str:
         "rejected": _("Rejected"),
     }
     reasons: dict[str, str] = {
+        Reason.NO_PHOTO: _("neither a photo nor a label"),
         Reason.ABSENT: _("record of absence"),
         Reason.WITHDRAWN: _("withdrawn"),
         Reason.MISSING: _("missing"),

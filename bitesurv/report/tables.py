@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bitesurv.surveillance.risk.caution import CAUTIONS
 from bitesurv.surveillance.risk.exposure import WITHHELD_REASONS
 from bitesurv.surveillance.workspace import Workspace
 
 Table = dict[str, NDArray[Any]]
 
-LEVELS = ("too_few_reports", "low", "moderate", "high")
+LEVELS = ("too_few_reports", "no_score", "low", "moderate", "high")
 FACTORS = ("season", "temperature", "pathogen", "circulation", "population")
 TALLIES = ("bite", "breeding_site")
 STATUSES = ("established", "present", "introduced", "absent")
@@ -24,8 +25,9 @@ RANKED = 8
 # that zero can mean null.
 _STEPS_PER_UNIT = {
     **dict.fromkeys(("score", "score_low", "score_high", "steadied", "turnout"), 100),
-    **dict.fromkeys(("vector_reports", "usual", "last_year", "effort"), 10),
-    **{f"{name}_factor": 100 for name in FACTORS},
+    **dict.fromkeys(("vector_reports", "usual", "last_year", "celsius"), 10),
+    **{f"{name}_factor": 1000 for name in FACTORS},
+    "effort": 100,
     "trapped": 10_000,
 }
 
@@ -94,10 +96,22 @@ def _page_tables(
         "round(trap_nights) as nights, round(vectors) as vectors, pools, positive_pools, disease "
         "from trap_counts join drawn using (region) where position >= 0 order by 1, 2"
     )
-    trapped = traps.pop("disease")
+    finds = workspace.arrays(
+        "select shape as region, period - getvariable('first_shown') as position, year, disease, "
+        "local_cases, other_cases, positive_pools from shown_pathogen_finds "
+        "join drawn using (region_number) order by 1, 2, 3"
+    )
+    yield "listed", workspace.arrays(
+        "select shape as region, list_position(?, disease) - 1 as position, "
+        "max(circulates)::int as circulates from record_pathogens join drawn using (region) "
+        "where position is not null and circulates is not null group by 1, 2 order by 1, 2",
+        list(diseases),
+    )  # fmt: skip
     for number, disease in enumerate(diseases):
         yield f"risk{number}", _risk_table(workspace, disease)
-        yield f"traps{number}", {name: values[trapped == disease] for name, values in traps.items()}
+        for table, rows in (("traps", traps), ("finds", finds)):
+            chosen = rows["disease"] == disease
+            yield f"{table}{number}", {x: rows[x][chosen] for x in rows if x != "disease"}
 
 
 def _risk_table(workspace: Workspace, disease: str) -> Table:
@@ -105,10 +119,12 @@ def _risk_table(workspace: Workspace, disease: str) -> Table:
     rows = workspace.arrays(
         "select shape as region, position, list_position(?, level) - 1 as level, "
         "coalesce(list_position(?, withheld), 0) as withheld, circulates, exact_score, "
+        "coalesce(list_position(?, caution), 0) as caution, from_normals, "
         f"{', '.join(_STEPS_PER_UNIT)} from shown_risk "
         "join drawn using (region_number) where disease = ?",
         LEVELS,
         WITHHELD_REASONS[1:],
+        CAUTIONS[1:],
         disease,
     )
     order = np.lexsort((rows["position"], rows["region"]))

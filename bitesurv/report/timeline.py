@@ -6,7 +6,7 @@ from datetime import date
 from itertools import dropwhile
 from typing import Any
 
-from bitesurv.report.words import Words
+from bitesurv.language.words import Words
 from bitesurv.surveillance.workspace import Workspace
 
 Row = dict[str, Any]
@@ -38,7 +38,14 @@ def periods_shown(workspace: Workspace) -> list[Row]:
         workspace.calendar.periods(workspace.settings.report.history_weeks),
     )
     # Empty periods at the start are dropped. They follow a single stray early date.
-    return list(dropwhile(lambda row: row["is_empty"], rows))
+    if shown := list(dropwhile(lambda row: row["is_empty"], rows)):
+        return shown
+    # Without any report there may still be cases to show, so the slider gets one period.
+    return workspace.rows(
+        "select period_of(least(max(last_day), getvariable('today'))) as period, '' as name, "
+        "start_of(period) as start, start_of(period + 1) - 1 as end, false as provisional, "
+        "[] as feeds from record_cases"
+    )
 
 
 def scoring_positions(periods: list[Row]) -> list[int]:
@@ -47,29 +54,20 @@ def scoring_positions(periods: list[Row]) -> list[int]:
     return [at for at, period in enumerate(periods) if SCORING_FEEDS.intersection(period["feeds"])]
 
 
-def current_position(workspace: Workspace, periods: list[Row], today: date) -> int:
-    """Returns the position of the period that the report is about: the newest that can have scores.
-
-    A period that has only begun has few reports. So where a score rests on one period alone, the
-    one before is shown until the new one has scores for half as many regions.
-    """
+def current_position(workspace: Workspace, periods: list[Row]) -> int:
+    """Returns the position of the period that the report is about: the newest that can have scores,
+    unless that has only begun."""
     *earlier, newest = scoring_positions(periods) or [len(periods) - 1]
-    if not earlier or workspace.window > 1:
-        return newest
-    start, end = periods[newest]["start"], periods[newest]["end"]
-    last_day = workspace.value(
-        "select max(newest_on) from feed_periods where feed in ('insects', 'traps')"
+    return earlier[-1] if earlier and workspace.value("from just_begun") else newest
+
+
+def is_first_year(workspace: Workspace) -> bool:
+    """Says whether the score still has to guess the season, and has no temperatures to help it."""
+    periods = workspace.value(
+        "select max(period) - min(period) from feed_periods where feed = 'insects'"
     )
-    now, before = (
-        workspace.value(
-            "select count(distinct region_number) from shown_risk "
-            "where position = ? and score is not null",
-            position,
-        )
-        for position in (newest, earlier[-1])
-    )
-    has_only_begun = today <= end or last_day - start <= (end - start) / 3
-    return earlier[-1] if has_only_begun and now < before / 2 else newest
+    is_new = periods is not None and periods < workspace.calendar.years(1)
+    return is_new and not workspace.value("select count(*) from record_temperatures")
 
 
 def list_feeds(workspace: Workspace, words: Words, today: date) -> list[FeedTimeline]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from bitesurv.errors import InputError
-from bitesurv.surveillance.alerts.signals import capitalised
+from bitesurv.language.words import capitalised
 from bitesurv.taxonomy import Identification, Subject, Taxonomy, identify
 
 WORDING: dict[str, Any] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text("utf-8"))

@@ -107,9 +107,9 @@ class Estimate(ApiModel):
     """The level and score of exposure in one period, with the score's interval."""
 
     period_start: date
-    level: Literal["low", "moderate", "high", "too_few_reports"]
+    level: Literal["low", "moderate", "high", "too_few_reports", "no_score"]
     score: float | None
-    """The exposure from 0 to 1, or null where there are too few reports."""
+    """The exposure from 0 to 1, or null if the level is too_few_reports or no_score."""
     score_low: float | None
     score_high: float | None
 

@@ -103,6 +103,14 @@ class ScoreSettings(Section):
         return self
 
 
+class TrueCountSettings(Section):
+    min_population: float = Field(default=20_000, ge=0)
+    """A region with this many people shows each period's true counts, which identify nobody."""
+
+    min_area_km2: float = Field(default=500, ge=0)
+    """So does a region of this size, if its population is not known."""
+
+
 class SurveillanceSettings(Section):
     period: Literal["iso_week", "mmwr_week", "month"] = "iso_week"
     """ISO weeks start on Monday, and MMWR weeks on Sunday."""
@@ -115,13 +123,13 @@ class SurveillanceSettings(Section):
     """Estimates from traps pool this many weeks. Traps catch hundreds a week, so fewer will do."""
 
     min_reporters: int = Field(default=3, ge=1)
-    """Reports stay out of risk, alerts and the report until this many people have sent some."""
+    """A level needs reports from this many people. So does a count in a small region."""
 
     min_reports: int = Field(default=5, ge=1)
     """With fewer identified insects in the window, the level is `too_few_reports`."""
 
     max_reports_per_reporter: float = Field(default=3, ge=1)
-    """One person's reports in a region and period weigh this much at most, in all."""
+    """One person's reports in a region and period weigh this much at most."""
 
     max_prior_reports: float = Field(default=20, ge=1)
     """In a share, the wider area and earlier weeks never weigh more than this many reports."""
@@ -147,6 +155,12 @@ class SurveillanceSettings(Section):
 
     covers: CoverSettings = CoverSettings()
     """Which taxa each source covers. See [Method](method.md#what-a-source-covers)."""
+
+    true_counts: TrueCountSettings = TrueCountSettings()
+    """Which regions are too large to need privacy's batches.
+
+    See [The report](report.md#what-is-held-back).
+    """
 
     score: ScoreSettings = ScoreSettings()
     """The levels and factors of the score. See [Method](method.md#the-score)."""

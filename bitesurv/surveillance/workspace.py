@@ -4,6 +4,7 @@ It hands a programme's settings, taxa and diseases to both the SQL and the Pytho
 """
 
 from dataclasses import dataclass
+from datetime import date
 
 import pyarrow as pa
 
@@ -85,6 +86,7 @@ class Workspace(Relations):
         self.window = self.calendar.periods(surveillance.window_weeks)
         self.set_variables(
             period=surveillance.period,
+            today=date.today(),
             labels=list(self.labels),
             catch_alls=self.taxonomy.catch_alls,
             window_periods=self.window,
@@ -92,6 +94,7 @@ class Workspace(Relations):
             min_reports=surveillance.min_reports,
             min_reporters=surveillance.min_reporters,
             min_area_km2=settings.report.min_area_km2,
+            true_counts=surveillance.true_counts.model_dump(),
             max_reports_per_reporter=surveillance.max_reports_per_reporter,
             typical_population=surveillance.score.typical_population,
             moderate=surveillance.score.moderate,

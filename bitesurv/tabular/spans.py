@@ -55,6 +55,7 @@ TIME_COLUMNS = frozenset(column.name for column in SPAN)
 
 _WEEK_PREFIX = re.compile(r"^(?:week|wk|ew|w)\.? ?", re.IGNORECASE)
 _STARTS, _ENDS = re.compile("start|begin|ini|debut|commenc"), re.compile("end|fin")
+_YEAR = re.compile(r"\d{4}|[^\W\d_]\W*\d|\d\W*[^\W\d_]")  # It matches 2019-06, and Jun-19.
 _SUNDAY, _SIX_DAYS = 6, timedelta(days=6)
 
 
@@ -199,6 +200,18 @@ def _week_of_year(numbering: WeekNumbers, year: int, text: str) -> When | None:
 def _month_of_year(year: int, text: str) -> When | None:
     """Returns the days of the year's month that a cell names, by number or in words."""
     return parse_when(f"{year}-{_small_number(text) or text}", day_first=True)
+
+
+def months_without_year(table: Table) -> list[When | None]:
+    """Returns the month of each row that gives no other date, such as a row of climate normals.
+
+    The month is placed in the year 2000. Any other row gets None.
+    """
+    others = [table.words(name) for name in TIME_COLUMNS.intersection(table.headers) - {"month"}]
+    return [
+        _month_of_year(2000, text) if text and not any(rest) and not _YEAR.search(text) else None
+        for text, *rest in zip(table.words("month"), *others, strict=True)
+    ]
 
 
 def _small_number(text: str) -> int | None:

@@ -90,9 +90,16 @@ class Diseases:
         return Weight(0, most, True, rank not in ("genus", "complex"))
 
     def limits(self, disease: str, taxon: str) -> dict[str, float | None]:
-        """Returns the lowest, best and highest temperature for the taxon to transmit a disease."""
-        rows = (row for row in self._rows_of_lineage(disease, taxon) if row["best_c"] is not None)
-        row = next(rows, {})
+        """Returns the lowest, best and highest temperature for the taxon to transmit a disease.
+
+        Cold stops the vector itself, so a disease that has no limits for any vector takes the
+        taxon's limits for another disease.
+        """
+        limited = [row for row in self.rows if row["best_c"] is not None]
+        own = [row for row in limited if row["disease"] == disease]
+        rows = own or limited + [row for row in bundled_rows() if row["best_c"] is not None]
+        lineage = self.taxonomy.lineage(taxon)
+        row = next((row for name in lineage for row in rows if row["taxon"] == name), {})
         return {name: row.get(name) for name in LIMITS}
 
     def labels(self, disease: str) -> list[str]:

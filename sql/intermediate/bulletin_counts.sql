@@ -1,9 +1,8 @@
--- One row per feed, thing counted and period that the bulletin compares, with the released reports
--- of all regions. The count is null where the feed has a gap, or where all that it brought is held
--- back for privacy.
+-- One row per feed, thing counted and period that the bulletin may compare, with the released reports
+-- of all regions. Where the count is not known, `missing` says why.
 
 with compared as (
-    select unnest(getvariable('compared_periods')) as period
+    select unnest(range(getvariable('first_compared'), getvariable('last_compared') + 1)) as period
 ),
 
 counted as (
@@ -21,14 +20,29 @@ totals as (
     from counted
     semi join compared using (period)
     group by all
+),
+
+-- A label's count is a true zero only if a source that covers it brought reports then.
+looked_for as (
+    select distinct covered_labels.label as item, released_in as period
+    from evidence
+    join (select kind, platform from evidence_kinds) using (kind)
+    join region_list using (region_number)
+    join covered_labels using (platform)
+    where country = country_of(bundled, area_number) and released_in >= since
 )
 
 select
     feed,
     item,
     period,
-    newest_on is null as is_gap,
-    if((feed, period) in (select (feed, period) from totals), coalesce(reports, 0), null) as reports
+    case
+        when reports is not null then null
+        when newest_on is null then 'gap'
+        when (feed, period) not in (select (feed, period) from totals) then 'held_back'
+        when (item, period) not in (select (item, period) from looked_for) then 'not_covered'
+    end as missing,
+    coalesce(reports, 0) as reports
 from (select distinct feed, item from totals)
 cross join compared
 left join totals using (feed, item, period)

@@ -27,11 +27,34 @@ windows as (
         sum(released)::bigint as pooled_reports
     from parts, range(getvariable('window_periods')) as ages (age)
     group by region_number, parts.period + age
+),
+
+-- To tell whether a window has enough people, that many from each period are all that is needed.
+some_people as (
+    select region_number, released_in, min(distinct person, getvariable('min_reporters')) as people
+    from reporting_people
+    join releases using (region_number, period)
+    where kind = 'insect'
+    group by region_number, released_in
+),
+
+people as (
+    select
+        region_number,
+        released_in + age as period,
+        count(distinct person) >= getvariable('min_reporters') as is_enough
+    from (select *, unnest(people) as person from some_people)
+    cross join range(getvariable('window_periods')) as ages (age)
+    group by region_number, released_in + age
 )
 
-select windows.*, coalesce(effort.total, 0) as effort
+select
+    windows.*,
+    coalesce(effort.total, 0) as effort,
+    coalesce(is_enough, false) as has_enough_people
 from windows
 semi join active_periods using (period)
+left join people using (region_number, period)
 left join (
     select region_number, period + age as period, sum(effort) as total
     from effort_periods, range(getvariable('window_periods')) as ages (age)

@@ -18,6 +18,10 @@ shown as (
         select region_number, 0 from shown_distribution
         union all
         select region_number, 0 from shown_findings
+        union all
+        select region_number, 0 from shown_pathogen_finds
+        union all
+        select region_number, 0 from record_pathogens join regions using (region) where circulates
     )
     group by region_number
 ),
@@ -35,6 +39,7 @@ select
     latitude,
     longitude,
     is_own,
+    wider_area,
     geometry,
     coalesce(weight, 0) as weight
 from listed

@@ -14,7 +14,8 @@ with counted as (
         is_waiting,
         count(*) as reports,
         count(*) filter (labelled_by != 'model') as confirmed,
-        sum(weight) as weight
+        sum(weight) as weight,
+        sum(score_weight) as score_weight
     from sightings
     where is_insect
     group by all
@@ -28,7 +29,8 @@ select
     counted.label,
     reports,
     confirmed,
-    weight
+    weight,
+    score_weight
 from counted
 join evidence_kinds as kinds
     on (kinds.platform, kinds.models_version, kinds.model_label, kinds.label, kinds.species, kinds.taxon)

@@ -2,7 +2,9 @@
 -- It starts with the first period that has both, before which effort can't be turned into reports.
 
 with released as (
-    select region_number, released_in as period, sum(weight) as reports from evidence group by all
+    select region_number, released_in as period, sum(score_weight) as reports
+    from evidence
+    group by all
 )
 
 select region_number, period, effort, coalesce(reports, 0) as reports

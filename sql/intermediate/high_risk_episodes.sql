@@ -2,11 +2,22 @@
 -- high. Runs in which the level is moderate but its interval reaches high have rows too, since they
 -- keep an alert from being retracted.
 
-with scored as not materialized (
-    select risk.*, period_of(period_start) as period, position, vector_group
-    from risk
+with settled as not materialized (
+    from risk where period_start not in (select start_of(period) from just_begun)
+),
+
+scored as not materialized (
+    select
+        settled.*,
+        period_of(period_start) as period,
+        position,
+        vector_group,
+        struct_pack(*columns(
+            '^(disease|score.*|basis|pooled_reports|caution|vector|vector_reports|effort|.*_factor)$'
+        )) as figures
+    from settled
     join vector_groups using (disease)
-    where level != 'too_few_reports'
+    where score is not null
 ),
 
 -- One disease, the `speaker`, represents its group in each period. It is one that circulates, or
@@ -17,13 +28,7 @@ levels as (
         vector_group,
         period,
         level = 'high' as is_high,
-        arg_min(
-            {
-                disease: disease, score: score, low: score_low, high: score_high,
-                basis: basis, reports: pooled_reports
-            },
-            (circulates is not true, position)
-        ) as speaker,
+        arg_min(figures, (circulates is not true, position)) as speaker,
         list(disease) filter (circulates) as circulating
     from scored
     where level = 'high' or (
@@ -75,7 +80,7 @@ last_scores as (
 ),
 
 after_lower as (
-    select distinct episodes.region, episodes.vector_group, first, true as rose
+    select distinct episodes.region, episodes.vector_group, first, figures as before
     from episodes
     join scored on scored.region = episodes.region and scored.disease = at_first.disease
         and period = first - 1
@@ -93,9 +98,9 @@ select
     list_filter(members, lambda member: list_contains(circulating, member)) as circulating,
     can_raise,
     is_covered,
-    rose is not null as rose,
+    before,  -- This is null unless the period before had a lower score.
     -- This is null once a later period has a lower score.
-    if(is_high and last = last_scored, (select period_of(max(period_start)) from risk) - last, null)
+    if(is_high and last = last_scored, (select period_of(max(period_start)) from settled) - last, null)
         as periods_without_score
 from episodes
 join (select distinct vector_group, members from vector_groups) using (vector_group)

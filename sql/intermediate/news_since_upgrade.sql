@@ -1,4 +1,4 @@
--- One row per kind of alert, region and period with data that release 0.4 or earlier never saw. An
+-- One row per kind of alert, region and period with data that the earlier release never saw. An
 -- episode that begins there is real news, and not a side effect of the upgrade's new rules.
 
 with last_run as (

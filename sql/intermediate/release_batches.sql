@@ -1,6 +1,6 @@
 -- One row per kind of report, region and period whose counts may be shown, and from which period
--- on. Counts wait until enough people have reported to hide any one of them, and are then released
--- as a batch. What has waited for a whole window is dropped.
+-- on. A large region's are shown at once. Elsewhere they wait until enough people have reported to
+-- hide any one of them, and are then released as a batch. What has waited a whole window is dropped.
 
 with spans as (
     -- A person's report `lasts` until they send the next one or it leaves the window, so that
@@ -15,6 +15,7 @@ with spans as (
                 getvariable('window_periods')
             ) as lasts
         from reporting_people
+        semi join (from regions where not has_true_counts) using (region_number)
     )
     group by all
 ),
@@ -85,3 +86,7 @@ select kind, region_number, period, now as released_in
 from gathered
 join batches using (kind, region_number, now)
 where (period > previous) is not false
+union all
+select distinct kind, region_number, period, period
+from reporting_people
+semi join (from regions where has_true_counts) using (region_number)

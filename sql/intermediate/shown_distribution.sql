@@ -1,14 +1,10 @@
 -- One row per region and species with a status that the report may show. A small area has the
 -- status of the user's ranges until a trap, or enough people, have recorded the species there.
 
-with small as (
-    select region from regions where area_km2 < getvariable('min_area_km2')
-),
-
-vouched as (
+with vouched as (
     select region, species
     from encounters
-    semi join small using (region)
+    semi join small_areas using (region)
     where species is not null and labelled_by != 'model' and status = 'classified' and not is_sample
         and not is_probable and left_off is distinct from 'implausible_date'
     group by region, species
@@ -20,7 +16,7 @@ vouched as (
 judged as (
     select
         *,
-        region in (select region from small)
+        region in (select region from small_areas)
             and (region, species) not in (select (region, species) from vouched) as is_hidden
     from distribution
 )

@@ -24,11 +24,14 @@ select
     if(basis = 'reports', risk.effort, null)::float as effort,
     if(basis = 'reports', turnout, null)::float as turnout,
     if(basis = 'traps', vector, null)::float as trapped,
-    if(level = 'too_few_reports', null, columns('_factor$'))::float,
+    if(score is null, null, columns('_factor$'))::float,
+    if(score is null, null, temperature_c + 100)::float as celsius,  -- The page packs no negative number.
+    score is not null and from_normals is true as from_normals,
+    caution,
     basis is not null and circulates is true as circulates
 from risk
 join regions using (region)
 join periods using (period_start)
 where period >= getvariable('first_shown')
     and withheld is distinct from 'not_covered'
-    and (basis is not null or pooled_reports > 0 or area_km2 >= getvariable('min_area_km2'))
+    and (basis is not null or pooled_reports > 0 or region not in (select region from small_areas))

@@ -39,5 +39,11 @@ select
     -- like an outbreak.
     least(1, getvariable('max_reports_per_reporter') / count(*) over (
         partition by region_number, period, person, is_insect, is_waiting
-    )) as weight
+    )) as weight,
+    -- For the score, each taxon that a person named has its own cap, so that their Culex take nothing
+    -- from their Aedes. The model's answers share one, since their errors are corrected together.
+    least(1, getvariable('max_reports_per_reporter') / count(*) over (
+        partition by region_number, period, person, is_insect, is_waiting,
+            if(coalesce(models_version, reviewed_version) is null, taxon, null)
+    )) as score_weight
 from mapped

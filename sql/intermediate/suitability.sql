@@ -1,39 +1,7 @@
 -- One row per region, disease and period with temperatures: thermal suitability from 0 to 1, as a
 -- sum over days. Of several vector species that are present, it takes the best suited.
 
-with spans as (
-    select
-        region,
-        celsius,
-        first_day,
-        last_day,
-        unnest(range(period_of(first_day), period_of(last_day) + 1)) as period
-    from record_temperatures
-),
-
-readings as (
-    select
-        region_number,
-        period,
-        least(last_day + 1, start_of(period + 1)) - greatest(first_day, start_of(period)) as days,
-        celsius
-    from spans
-    join regions using (region)
-),
-
--- Readings are gathered in a list, so that a daily table is joined to the diseases once a period
--- and not once a day.
-weather as (
-    select
-        region_number,
-        period,
-        list_sort(list({'celsius': celsius, 'days': days})) as readings,
-        sum(days) as days
-    from readings
-    group by region_number, period
-),
-
-limits as (
+with limits as (
     select * from vectors where best_c is not null
 ),
 
@@ -99,7 +67,10 @@ select
         ])
         for reading in readings
     ]) as suitable_days,
-    days
+    days::double as days,
+    degree_days,
+    if(is_normal, days, 0)::double as normal_days
 from weather
+left join first_periods using (region_number)
 join in_force using (region_number)
-where period >= since and period < coalesce(replaced_in, period + 1)
+where named_until(period, first_period) between since and coalesce(replaced_in - 1, period)

@@ -10,7 +10,7 @@ with arrived as not materialized (
         night,
         person_of(reporter, encounter_id) as person
     from encounters
-    semi join (from regions where area_km2 < getvariable('min_area_km2')) using (region)
+    semi join small_areas using (region)
     where left_off is null
 ),
 

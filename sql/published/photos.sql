@@ -17,7 +17,7 @@ select
     duplicate_of,  -- The kept photo's `file`.
     duplicate_of_id,  -- The kept photo's `submission_id`.
     subject,  -- insect, skin or breeding_site.
-    label,  -- The reviewer's label, or else the model's; its best guess where uncertain. The sender's, for a breeding site or a bite with no photo.
+    label,  -- The reviewer's label, or else the model's; its best guess where uncertain. Without a photo, the expert's. For a breeding site or a bite with no photo, the sender's.
     species,  -- The binomial, where known.
     confidence,  -- The model's probability for `label`. Null once reviewed.
     reviewed,  -- Whether a review decided the status and label.

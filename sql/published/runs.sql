@@ -10,7 +10,7 @@ select
     classified,  -- As the run left them, before any review.
     uncertain,  -- The model gave only a best guess.
     duplicate,  -- Copies of another photo.
-    rejected,  -- As in `photos.status`, so with the reports that have no photo.
+    rejected,  -- As in `photos.status`.
     settings,  -- As JSON.
     models_version,  -- The version of all models and their settings together.
     models,  -- Each model's name, version and measured accuracy, as JSON.

@@ -17,11 +17,14 @@ with judged as (
             ),
             false
         ) as is_as_reported,
+        -- A report that came with an expert's label needs no photo.
+        coalesce(rejection = 'no_photo' and expert_label is not null and not is_as_reported, false)
+            as is_as_validated,
         coalesce(
             (is_as_reported or verdicts.status != 'rejected') and kept_id != with_originals.submission_id,
             false
         ) as is_copy,
-        not is_copy and not is_as_reported as is_as_modelled
+        not is_copy and not is_as_reported and not is_as_validated as is_as_modelled
     from with_originals
     left join record_verdicts as verdicts on verdicts.sha256 = with_originals.original
     left join kept_submissions as kept using (original, of_site)
@@ -38,19 +41,23 @@ select
     sha256,
     case
         when is_copy then 'duplicate'
-        when is_as_reported then 'classified'
+        when is_as_reported or is_as_validated then 'classified'
         when sha256 is null then 'rejected'
         else status
     end as status,
-    if(is_as_reported, null, coalesce(rejection, reason)) as reason,
-    if(is_as_reported, null, coalesce(detail, verdict_detail)) as detail,
+    if(is_as_reported or is_as_validated, null, coalesce(rejection, reason)) as reason,
+    if(is_as_reported or is_as_validated, null, coalesce(detail, verdict_detail)) as detail,
     if(is_copy, kept_file, null) as duplicate_of,
     if(is_copy, kept_id, null) as duplicate_of_id,
-    case when is_as_modelled then subject when not is_copy then if(reported = 'bite', 'skin', reported) end
-        as subject,
-    case when is_as_modelled then label when not is_copy then reported end as label,
+    case
+        when is_as_modelled then subject
+        when is_as_validated then coalesce(expert_subject, 'insect')
+        when not is_copy then if(reported = 'bite', 'skin', reported)
+    end as subject,
+    case when is_as_modelled then label when is_as_validated then expert_label when not is_copy then reported end
+        as label,
     if(is_as_modelled, label, null) as model_label,
-    if(is_as_modelled, species, null) as species,
+    case when is_as_modelled then species when is_as_validated then expert_species end as species,
     if(is_as_modelled, confidence, null) as confidence,
     if(is_as_modelled, rule, null) as rule,
     if(is_as_modelled, model, null) as model,

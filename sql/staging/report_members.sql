@@ -5,7 +5,7 @@
 with pictures as not materialized (
     select report, coalesce(duplicate_of_id, submission_id) as picture, duplicate_of_id
     from reviewed
-    where status != 'rejected'
+    where status != 'rejected' and (sha256 is not null or reported is not null)
 ),
 
 copied as (

@@ -27,7 +27,7 @@ select
     action is not null as reviewed,
     coalesce(review.audit, false) as audited,
     outcomes.status as model_status,
-    outcomes.subject as model_subject,
+    if(outcomes.sha256 is null, null, outcomes.subject) as model_subject,
     arrival
 from outcomes
 join arrivals using (submission_id)

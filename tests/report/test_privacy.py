@@ -9,7 +9,7 @@ import h3
 import pytest
 
 from tests.report.stores import bites, published, sites
-from tests.surveillance.stores import report, reports, week
+from tests.surveillance.stores import BATCHED, report, reports, week
 
 CELLS = {"names": None, "surveillance": {"regions": {"h3_resolution": 9}}}
 AEGYPTI = {"expert_species": "Aedes aegypti"}
@@ -73,12 +73,25 @@ def by(person, count, label, **columns):
     ],
 )
 def test_small_cells_leave_no_trace(tmp_path, one, other):
-    assert page(tmp_path / "one", one) == page(tmp_path / "other", other)
+    small = {"surveillance": BATCHED}
+    assert page(tmp_path / "one", one, **small) == page(tmp_path / "other", other, **small)
+
+
+def test_a_village_holds_back_its_reports_beside_a_town_that_does_not(tmp_path):
+    def with_reports(name, region, **counts):
+        tables = {"populations": "region,population\nNorth,20000\nMiddle,19999\n"}
+        return page(
+            tmp_path / name, crowd(0, 1) + reports(week(1), region, **counts), tables=tables
+        )
+
+    assert with_reports("a", 1, aedes=1) == with_reports("b", 1, culex=2)
+    assert with_reports("c", 0, aedes=1) != with_reports("d", 0, culex=2)
 
 
 def test_a_third_reporter_does_show(tmp_path):
     two, three = (crowd(0) + reports(region=1, aedes=count) for count in (2, 3))
-    assert page(tmp_path / "two", two) != page(tmp_path / "three", three)
+    small = {"surveillance": BATCHED}
+    assert page(tmp_path / "two", two, **small) != page(tmp_path / "three", three, **small)
 
 
 @pytest.mark.parametrize(

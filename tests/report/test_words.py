@@ -4,11 +4,13 @@ import re
 from typing import get_args
 
 import pytest
+from babel import Locale
 from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po
 
-from bitesurv.report.words import LOCALES, NAMES, Words
+from bitesurv.language.words import LOCALES, NAMES, Words
 from bitesurv.settings.report import ReportSettings
+from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.taxonomy import Diseases, Taxonomy
 
 LANGUAGES = sorted({*get_args(ReportSettings.model_fields["language"].annotation)} - {"en"})
@@ -16,9 +18,16 @@ LANGUAGES = sorted({*get_args(ReportSettings.model_fields["language"].annotation
 
 @pytest.fixture(scope="module")
 def messages():
-    methods = [("*.py", "python"), ("templates/*.html", "jinja2"), ("scripts/*.js", "javascript")]
+    python = (
+        "report/*.py",
+        "surveillance/alerts/*.py",
+        "surveillance/regions/names.py",
+        "night/alert.py",
+    )
+    methods = [(pattern, "python") for pattern in python]
+    methods += [("report/templates/*.html", "jinja2"), ("report/scripts/*.js", "javascript")]
     options = {"**.html": {"silent": "false"}, "**.js": {"parse_template_string": True}}
-    return {message for _, _, message, *_ in extract_from_dir(LOCALES.parent, methods, options)}
+    return {message for _, _, message, *_ in extract_from_dir(LOCALES.parents[1], methods, options)}
 
 
 def bundled_names():
@@ -48,6 +57,13 @@ def test_nothing_is_untranslated(messages, language):
             assert not entry.fuzzy, english
             signs = [sorted(re.findall(r"%(?:\(\w+\)s|%)?", x)) for x in (english, translated)]
             assert signs[0] == signs[1], english
+
+
+def test_nearly_every_bundled_country_is_translated():
+    countries, russian = set(world_regions()["wider_area"].to_pylist()), Words("es")
+    russian._locale = Locale("ru")  # In its alphabet no name is the same as in English.
+    assert len([name for name in countries if russian.country(name) == name]) < 15
+    assert Words("pt").country("United States of America") == "Estados Unidos"
 
 
 def test_plurals_numbers_and_names_follow_the_language():

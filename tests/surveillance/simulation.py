@@ -102,7 +102,7 @@ def alerted(counts):
         region,
         week + FIRST_WEEK,
         rows[:, [0, 1, 2, 4]],
-        rows.sum(axis=1),
+        rows.sum(axis=1, keepdims=True).repeat(4, axis=1),
         Calendar("iso_week"),
         DEFAULTS.alerts,
     )

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bitesurv.store.record.reference_schemas import EFFORT
+from bitesurv.store.record.reference_schemas import EFFORT, TEMPERATURES
 from bitesurv.store.record.schemas import SUBMISSIONS
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.regions.world import world_regions
@@ -28,7 +28,7 @@ def in_season(rows, *years):
     return rows[rows["week"].dt.month.between(6, 10) & rows["week"].dt.year.isin(years)]
 
 
-def scored(weeks, *, with_effort=False):
+def scored(weeks, *, with_effort=False, normals=None):
     """The province-weeks, with their rows of `risk` for dengue."""
     with Workspace() as workspace:
         load_record(workspace, None)
@@ -38,9 +38,15 @@ def scored(weeks, *, with_effort=False):
             spans = {"first_day": given["week"], "last_day": given["week"] + pd.Timedelta(days=6)}
             rows = pa.Table.from_pandas(given.assign(**spans)).select(EFFORT.schema.names)
             workspace.put("record_effort", rows.cast(EFFORT.schema))
+        if normals is not None:
+            first = pd.to_datetime({"year": 2000, "month": normals["month"], "day": 1})
+            given = normals.assign(first_day=first, last_day=first + pd.offsets.MonthEnd())
+            given = given.assign(celsius=given["temperature"], is_normal=True)
+            rows = pa.Table.from_pandas(given).select(TEMPERATURES.schema.names)
+            workspace.put("record_temperatures", rows.cast(TEMPERATURES.schema))
         risk = workspace.table(
-            "select region, period_start::timestamp as week, score, level, vector_reports "
-            "from risk where disease = 'dengue'"
+            "select region, period_start::timestamp as week, score, level, vector_reports, "
+            "caution from risk where disease = 'dengue'"
         )
     return weeks.merge(risk.to_pandas(), how="left", on=KEY)
 

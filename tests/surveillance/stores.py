@@ -22,6 +22,8 @@ from bitesurv.surveillance.workspace import Workspace
 
 MONDAY = date(2019, 6, 3)
 NAMES = ("North", "Middle", "South")
+# Under these settings of [surveillance], even a square is small enough to need batches.
+BATCHED = {"true_counts": {"min_area_km2": 1e6}}
 _numbers = itertools.count()
 
 

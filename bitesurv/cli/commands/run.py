@@ -119,17 +119,12 @@ def _print_tally(tally: "NightCounts") -> None:
     """Prints what became of tonight's reports and submissions, by status and by reason."""
     print_changes(tally.reports)
     stdout.print(f"Submissions: {tally.total:,} ({tally.new:,} new)")
-    if without_photo := tally.count(reason="no_photo"):
-        stdout.print(f"  {'no photo':<11}{without_photo:>10,}")
-        stdout.print(
-            f"    with a label, which counts: {tally.count(reason='no_photo', has_label=True):,}"
-        )
-    statuses = tally.statuses
-    statuses["rejected"] -= without_photo
-    for status, count in statuses.items():
+    for status, count in tally.statuses.items():
         if count:
             stdout.print(f"  {status:<11}{count:>10,}")
-    reasons = {reason: count for reason, count in tally.reasons.items() if reason != "no_photo"}
+        if status == "classified" and (bare := tally.count(status=status, names_a_photo=False)):
+            stdout.print(f"    by their own label, without a photo: {bare:,}")
+    reasons = tally.reasons
     for reason, count in reasons.items():
         stdout.print(f"    {reason}: {count:,}")
     if labelled := sum(tally.count(reason=reason, has_label=True) for reason in reasons):

@@ -5,20 +5,24 @@
 function addressOf({ layer, disease, position, region, zoomed }) {
   const named = { layer, disease: data.diseases[disease].id, period: data.periods[position].name };
   if (region !== null) named.region = data.regions[region];
-  if (zoomed) named.zoom = "region";
+  named.zoom = zoomed ? "region" : "none";
   return `#${new URLSearchParams(named)}`;
 }
 
-/** Turns names from an address or a link into choices. A name that this report lacks is ignored. */
+/**
+ * Turns names from an address or a link into choices. `unknown` has those that this report lacks.
+ * An unknown region opens no region, so that nobody takes another's figures for it.
+ */
 function choicesNamed({ layer, disease, period, region, zoom }) {
-  const found = {
-    disease: data.diseases.findIndex(({ id }) => id === disease),
-    position: data.periods.findIndex(({ name }) => name === period),
-    region: data.regions.indexOf(region),
-  };
-  const choices = Object.fromEntries(Object.entries(found).filter(([, index]) => index >= 0));
-  if (Object.hasOwn(LAYERS, layer)) choices.layer = layer;
-  return { ...choices, zoomed: zoom === "region" && found.region >= 0 };
+  const found = [
+    ["layer", layer, Object.hasOwn(LAYERS, layer) ? layer : -1],
+    ["disease", disease, data.diseases.findIndex(({ id }) => id === disease)],
+    ["position", period, data.periods.findIndex(({ name }) => name === period)],
+    ["region", region, data.regions.indexOf(region)],
+  ].filter(([, name]) => name);
+  const choices = Object.fromEntries(found.filter(([, , value]) => value !== -1).map(([key, , value]) => [key, value]));
+  const unknown = found.filter(([, , value]) => value === -1).map(([, name]) => name);
+  return { ...(region && { region: null }), ...choices, unknown, zoomed: zoom !== "none" && "region" in choices };
 }
 
 const choicesInAddress = () => choicesNamed(Object.fromEntries(new URLSearchParams(location.hash.slice(1))));

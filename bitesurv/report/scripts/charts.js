@@ -2,16 +2,14 @@
 // model.
 
 const MARGIN = { left: 36, right: 4, top: 8, bottom: 28 };
-
-const range = (first, last) => Array.from({ length: last - first + 1 }, (unused, index) => first + index);
-const ALL_POSITIONS = range(0, data.periods.length - 1);
+const REPORTS_A_PERIOD = data.unit === "week" ? _("Reports a week") : _("Reports a month");
 
 /**
  * Returns a chart over time and its legend. `draw` is given helpers that place bars and lines, and
  * returns the marks. A click on the chart chooses that period.
  */
 function timeChart(frame, draw) {
-  const { width, height, ticks, label, keys, feed, position, choose, positions = ALL_POSITIONS } = frame;
+  const { width, height, ticks, label, unit, keys, feed, position, choose, positions = ALL_POSITIONS } = frame;
   const step = (width - MARGIN.left - MARGIN.right) / Math.max(positions.length, 8);
   const base = height - MARGIN.bottom;
   const x = (index) => MARGIN.left + (index - positions[0] + 0.5) * step;
@@ -58,7 +56,7 @@ function timeChart(frame, draw) {
     gaps.length && ["gap", _("Feed missing")],
     newModels.length && ["model", _("Model changed")],
   ];
-  return [chart, legend([...keys, ...marks].filter(Boolean))];
+  return [chart, legend(unit, [...keys, ...marks].filter(Boolean))];
 }
 
 /** Groups marks so that their edges are drawn sharp, without smoothing. */
@@ -102,8 +100,9 @@ function countTicks(counts) {
 function scoreChart(risks, frame) {
   const ticks = [0, data.moderate, data.high, 1].map((value) => [value, number(value, 2)]);
   const of = (end) => (index) => risks[index][end];
-  const keys = [["vector", _("Score and interval")]];
-  return timeChart({ ...frame, height: 170, ticks, keys }, ({ base, column, points, line }) => [
+  const keys = [["line", _("Score")], ["band", _("95%% interval")]];
+  const unit = _("Score from 0 to 1, over a strip in the map's colours");
+  return timeChart({ ...frame, height: 170, ticks, unit, keys }, ({ base, column, points, line }) => [
     ...runsOf(ALL_POSITIONS, of("score")).map((run) =>
       svg("polygon", { class: "band", points: [...points(run, of("low")), ...points(run, of("high")).reverse()].join(" ") })),
     ...line("score", of("score")),
@@ -125,9 +124,9 @@ function yearChart(risks, rawCount, frame) {
     ["this-year", mean("vectors"), _("This year")],
   ].filter(([, value]) => positions.some((index) => value(index) !== null));
   const ticks = countTicks(positions.flatMap((index) => [rawCount(index), ...lines.map(([, value]) => value(index))]));
-  const keys = [["rest", _("Raw count")], ...lines.map(([kind, , name]) => [`line ${kind}`, name]).reverse()];
-  return timeChart({ ...frame, positions, height: 170, ticks, keys }, ({ bar, line }) => [
-    crisp(positions.map((index) => titled(bar("rest", index, rawCount(index)), index, number(rawCount(index))))),
+  const keys = [["rest", _("As reported")], ...lines.map(([kind, , name]) => [`line ${kind}`, name]).reverse()];
+  return timeChart({ ...frame, positions, height: 170, ticks, unit: REPORTS_A_PERIOD, keys }, ({ bar, line }) => [
+    crisp(positions.filter((index) => rawCount(index)).map((index) => titled(bar("rest", index, rawCount(index)), index, number(rawCount(index))))),
     ...lines.flatMap(([kind, value]) => line(kind, value)),
   ]);
 }
@@ -135,13 +134,13 @@ function yearChart(risks, rawCount, frame) {
 /** Returns a bar chart of each period's counts, with `vector` drawn in front of `all`. */
 function countChart(totals, frame) {
   const ticks = countTicks(totals.map((total) => total.all));
-  return timeChart({ ...frame, ticks }, ({ bar }) =>
+  return timeChart({ ...frame, ticks, unit: REPORTS_A_PERIOD }, ({ bar }) =>
     totals.map(({ vector, all }, index) =>
       all > 0 && titled(
         crisp(bar("rest", index, all), bar("vector", index, vector)),
         index,
-        vector === all ? number(all) : `${number(vector)} / ${number(all)}`)));
+        vector === all || !vector ? number(all) : `${number(vector)} / ${number(all)}`)));
 }
 
 /** Gives a mark a tooltip with its period's name and the text. */
-const titled = (mark, position, text) => filled(mark, {}, [svg("title", {}, `${data.periods[position].name}: ${text}`)]);
+const titled = (mark, position, text) => filled(mark, {}, [svg("title", {}, `${capitalised(periodWords(position))}: ${text}`)]);

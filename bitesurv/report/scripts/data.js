@@ -30,18 +30,27 @@ for (const [table, column, perUnit, ...where] of data.columns) {
   steps[column] = perUnit;
 }
 
-/** Returns the row of a region and position in a table that is sorted by them, or -1. */
-function findRow({ region: regions, position: positions }, region, position) {
-  let [low, high] = [0, regions.length - 1];
-  while (low <= high) {
+/** Returns the first row at or after a region and position, in a table that is sorted by them. */
+function firstRowFrom({ region: regions, position: positions }, region, position) {
+  let [low, high] = [0, regions.length];
+  while (low < high) {
     const middle = (low + high) >> 1;
-    const order = regions[middle] - region || positions[middle] - position;
-    if (order === 0) return middle;
-    if (order < 0) low = middle + 1;
-    else high = middle - 1;
+    if ((regions[middle] - region || positions[middle] - position) < 0) low = middle + 1;
+    else high = middle;
   }
-  return -1;
+  return low;
 }
+
+/** Returns the row of a region and position, or -1. */
+function findRow(table, region, position) {
+  const row = firstRowFrom(table, region, position);
+  return table.region[row] === region && table.position[row] === position ? row : -1;
+}
+
+const range = (first, last) => Array.from({ length: last - first + 1 }, (unused, index) => first + index);
+const ALL_POSITIONS = range(0, data.periods.length - 1);
+const ALL_DISEASES = range(0, data.diseases.length - 1);
+const SCORED_LEVELS = ["low", "moderate", "high"];
 
 /**
  * Returns a column's value in a row, or null for the row -1. A column with fractions is kept as a
@@ -83,6 +92,9 @@ function riskAt(disease, region, position) {
     factors: data.factors.map((name) => value(`${name}_factor`)),
     fromTraps: trapped !== null,
     circulates: Boolean(value("circulates")),
+    caution: data.cautions[value("caution")] ?? null,
+    celsius: value("celsius") === null ? null : value("celsius") - 100,
+    fromNormals: Boolean(value("from_normals")),
   };
 }
 
@@ -132,20 +144,41 @@ const seasonTotals = byDisease((disease) => {
 });
 
 /**
- * Returns for each position how many regions have a score for a disease, in how many of them it
+ * Returns for each position the regions that have a score for a disease, in how many of them it
  * circulates, and the highest regions in order.
  */
 const standings = byDisease((disease) => {
-  const all = data.periods.map(() => ({ scored: 0, circulating: 0, highest: [] }));
+  const all = data.periods.map(() => ({ scored: [], circulating: 0, highest: [] }));
   const { region, position: positions, level, place, circulates } = tables[`risk${disease}`];
   positions.forEach((position, row) => {
-    if (!level[row]) return;
-    all[position].scored += 1;
+    if (!SCORED_LEVELS.includes(data.levels[level[row]])) return;
+    all[position].scored.push(region[row]);
     all[position].circulating += circulates[row];
     if (place[row]) all[position].highest[place[row] - 1] = region[row];
   });
   return all;
 });
+
+/** Says whether reports came in up to a position, but none from a source that covers the disease. */
+function isUncovered(disease, position) {
+  const hasReports = seasonTotals(disease).slice(0, position + 1).some(({ all }) => all > 0);
+  return hasReports && position < (data.diseases[disease].coveredFrom ?? Infinity);
+}
+
+/**
+ * Returns a region's latest cases or positive pools of a disease: the position and year of the last,
+ * and that year's count so far. Cases may be newer than any report, so the present has them all.
+ */
+function latestFinds(disease, region, position, column) {
+  const table = tables[`finds${disease}`];
+  const last = position >= data.current ? Infinity : position;
+  const rows = range(firstRowFrom(table, region, position - data.pathogenPeriods), firstRowFrom(table, region, last + 1) - 1)
+    .filter((row) => table[column][row] > 0);
+  if (!rows.length) return null;
+  const year = table.year[rows.at(-1)];
+  const count = rows.reduce((sum, row) => sum + (table.year[row] === year ? table[column][row] : 0), 0);
+  return { position: table.position[rows.at(-1)], year, count };
+}
 
 /** Says whether a feed that the store has brought nothing in the period at this position. */
 const isGap = (feed, position) => data.feeds.includes(feed) && !data.periods[position].feeds.includes(feed);

@@ -21,6 +21,7 @@ function downloadCsv() {
     "region", "period_start", "disease", "level", "score", "score_low", "score_high",
     "pooled_reports", "vector", ...data.factors.map((name) => `${name}_factor`), "provisional",
     "withheld", "vector_reports", "effort", "turnout", "rate", "usual_vector_reports", "last_year_vector_reports",
+    "caution",
   ];
   const parts = [`\ufeff${header.join(",")}\r\n`];
   data.diseases.forEach((disease, number) => {
@@ -28,11 +29,12 @@ function downloadCsv() {
     const lines = Array.from(table.region, (region, row) => {
       const position = table.position[row];
       const [risk, period] = [riskAt(number, region, position), data.periods[position]];
-      const reports = risk.score === null ? null : pooledReports(region, position);
+      const reports = pooledReports(region, position) || (data.trueCounts[region] && !isGap("insects", position) ? 0 : null);
       return `${[
         csvText(data.regions[region]), period.start, csvText(disease.id), risk.level,
         risk.score, risk.low, risk.high, reports, risk.vector?.toFixed(2), ...risk.factors, period.provisional,
         risk.withheld, risk.vectors, risk.effort, risk.turnout, risk.rate?.toFixed(3), risk.usual, risk.lastYear,
+        risk.caution,
       ].join(",")}\r\n`;
     });
     parts.push(lines.join(""));
@@ -65,5 +67,5 @@ function downloadGeojson(state) {
     return { type: "Feature", properties, geometry: withinTheGlobe(shape.feature.geometry) };
   });
   const collection = JSON.stringify({ type: "FeatureCollection", features });
-  save(`risk-${period.name}.geojson`, "application/geo+json", [collection]);
+  save(`risk-${period.name || period.start}.geojson`, "application/geo+json", [collection]);
 }

@@ -2,19 +2,24 @@
 
 /**
  * Returns the choices with which the page opens: the region and disease with the highest score in
- * the period that the report is about. Without scores, it picks a region with recent reports.
+ * the period that the report is about. Without scores, it picks a region with cases or recent reports.
+ * Any choices that are `given` stand.
  */
-function openingState() {
-  const position = data.current;
-  const tops = data.diseases.map((unused, disease) => {
-    const [table, [region]] = [tables[`risk${disease}`], standings(disease)[position].highest];
-    return { disease, region, score: region === undefined ? -1 : cell(table, "score", findRow(table, region, position)) };
-  });
-  const top = tops.reduce((best, next) => (next.score > best.score ? next : best));
+function openingState(given) {
+  const position = given.position ?? data.current;
+  const urgency = ({ disease, region }) => {
+    const hasFinds = region !== null && pathogenFacts({ disease, region, position }).length > 0;
+    return riskAt(disease, region, position).score ?? (hasFinds ? -1 : -2 - isUncovered(disease, position));
+  };
+  const candidates = ("disease" in given ? [given.disease] : ALL_DISEASES).map((disease) => ({
+    disease,
+    region: given.region ?? standings(disease)[position].highest[0] ?? tables[`finds${disease}`].region[0] ?? null,
+  }));
+  const top = candidates.reduce((best, next) => (urgency(next) > urgency(best) ? next : best));
   const isScoreless = !data.feeds.includes("insects") && !data.feeds.includes("traps");
   const layer = (isScoreless && TALLIES[0]?.[0]) || "exposure";
-  const region = top.region ?? busiestLately(tables[layer] ?? tables.counts) ?? tables.risk0.region[0] ?? null;
-  return { layer, disease: top.disease, position, region, zoomed: false };
+  const region = top.region ?? busiestLately(tables[layer] ?? tables.counts) ?? tables.risk0.region[0] ?? tables.listed.region[0] ?? null;
+  return { layer, disease: top.disease, position, region, ...given };
 }
 
 /** Returns the region with the most reports in the last period that has any. */
@@ -30,14 +35,14 @@ const state = {};
 
 /** Shows the choices that the page's address names, and the opening ones for the rest. */
 function followAddress() {
-  Object.assign(state, openingState(), choicesInAddress());
+  Object.assign(state, openingState(choicesInAddress()));
   moveMap(state);
   render();
 }
 
 /** Applies a change to the reader's choices, and redraws. With `stay`, the map keeps its view. */
 function choose(change, { stay = false } = {}) {
-  Object.assign(state, change);
+  Object.assign(state, { unknown: [] }, change);
   if (!stay && "zoomed" in change) moveMap(state);
   render();
   remember(state);
@@ -47,8 +52,10 @@ function choose(change, { stay = false } = {}) {
 function render() {
   const [layer, disease] = [LAYERS[state.layer], data.diseases[state.disease]];
   const period = periodName(state.position);
-  const widths = { panel: byId("panel").clientWidth, season: byId("season").clientWidth };
+  const widths = { panel: Math.min(byId("panel").clientWidth, 380), season: byId("season").clientWidth };
   const frame = (id) => ({ width: Math.max(widths[id], 280), position: state.position, choose });
+  const unknown = listed(state.unknown.map((name) => `“${name}”`));
+  showIf("link-note", unknown && _("The link names %(names)s, which this report does not have.", { names: unknown }));
   byId("layer").value = state.layer;
   byId("disease").selectedIndex = state.disease;
   byId("region").value = state.region;
@@ -59,49 +66,55 @@ function render() {
   byId("whole-map").hidden = !state.zoomed;
   byId("map-title").textContent = layer.title(state);
   byId("map-note").textContent = layer.note(state);
-  byId("legend").replaceChildren(legend(layer.legend));
+  byId("legend").replaceChildren(legend(layer.meaning, layer.legend));
   paintMap(state);
+  renderBulletin(state.position);
   renderRegion(layer, frame("panel"));
 
   const keys = [["vector", capitalised(disease.counted)], ["rest", _("All others")]];
-  const season = { ...frame("season"), height: 250, feed: "insects", label: _("Insect reports"), keys };
-  byId("season").replaceChildren(...countChart(seasonTotals(state.disease), season));
-  byId("ranking-note").textContent = `${capitalised(disease.vector)}, ${period}`;
-  byId("ranking").replaceChildren(...ranking(standings(state.disease)[state.position]));
+  const season = { ...frame("season"), height: 200, feed: "insects", label: _("Insect reports"), keys };
+  fill("season", [...countChart(seasonTotals(state.disease), season), totalsNote()]);
+  fill("ranking-title", [_("Highest scores for %(vector)s", { vector: disease.vector })]);
+  fill("ranking", ranking(state));
 }
 
 /** Fills the panel beside the map, and the details under it, for the chosen region. */
 function renderRegion(layer, frame) {
   if (state.region === null) {
-    byId("panel").replaceChildren(note(_("No region has reports to show.")));
-    return byId("detail").replaceChildren();
+    fill("panel", [note(data.regions.length ? _("Choose a region on the map, or from the list.") : _("No region has reports to show."))]);
+    return fill("detail", []);
   }
-  const [name, id] = [data.names[state.region], data.regions[state.region]];
   const { beside, below } = layer.panel(state, frame);
-  byId("panel").replaceChildren(
-    html("h2", {}, name, name !== id && [" ", html("code", {}, id)]),
+  const wasUnfolded = byId("arithmetic")?.open;
+  fill("panel", [
+    html("h2", { title: data.regions[state.region] }, data.names[state.region]),
     html("p", { class: "verdict" }, swatch(layer.colour(state, state.region)), layer.verdict(state)),
     ...beside,
-  );
-  byId("detail").replaceChildren(...below.filter((parts) => parts.length).map((parts) => html("div", {}, parts)));
+  ]);
+  fill("detail", below.filter(Boolean).map((parts) => html("div", {}, parts)));
+  if (wasUnfolded) byId("arithmetic")?.setAttribute("open", "");
 }
 
 /** Returns the table of the regions with the highest scores, or a note if none has a score. */
-function ranking({ scored, highest }) {
-  if (!scored) return [note(_("No region has enough reports."))];
-  const head = [_("Region"), _("Score"), _("Interval"), _("Reports")].map((text) => html("th", { scope: "col" }, text));
-  const rows = highest.map((region) => {
-    const risk = riskAt(state.disease, region, state.position);
-    return tableRow(
-      [swatch(risk.level), html("button", { class: "link", "data-region": region, "data-layer": "exposure" }, data.names[region])],
-      number(risk.score, 2),
-      interval(risk),
-      risk.fromTraps ? _("traps") : number(pooledReports(region, state.position)),
-    );
-  });
-  const table = html("table", {}, html("thead", {}, html("tr", {}, head)), html("tbody", {}, rows));
-  const listed = { shown: number(rows.length), all: number(scored) };
-  return scored > rows.length ? [table, note(_("Only the first %(shown)s of %(all)s are listed.", listed))] : [table];
+function ranking({ disease, position }) {
+  const { scored, highest } = standings(disease)[position];
+  if (!scored.length) return [note(whyNoScores(disease, position))];
+  const heads = [_("Region"), _("Score"), _("95%% interval"), _("Insect reports in %(span)s", { span: span(data.window) })];
+  const risks = highest.map((region) => ({ region, ...riskAt(disease, region, position) }));
+  const isBatched = ({ region, fromTraps }) => !data.trueCounts[region] && !fromTraps;
+  const rows = risks.map((risk) => tableRow(
+    [swatch(risk.level), regionLink(risk.region), " ", cautionTag(risk.caution)],
+    number(risk.score, 2),
+    interval(risk),
+    risk.fromTraps ? _("traps") : number(pooledReports(risk.region, position)) + (isBatched(risk) ? "*" : ""),
+  ));
+  const counts = { shown: number(rows.length), all: number(scored.length) };
+  return [
+    html("table", {}, html("thead", {}, html("tr", {}, heads.map((text) => html("th", { scope: "col" }, text)))), html("tbody", {}, rows)),
+    scored.length > rows.length && note(_("Only the first %(shown)s of %(all)s are listed.", counts)),
+    risks.some(isBatched) && note("* ", totalsNote().textContent),
+    ...cautionNotes(risks),
+  ];
 }
 
 /** Handles a click on a region's name in the bulletin or the ranking, by opening that region. */
@@ -109,10 +122,26 @@ function followLink(event) {
   const link = event.target.closest("button[data-region]");
   if (!link) return;
   const { region, ...names } = link.dataset;
-  const otherwise = link.closest(".briefing") && { position: data.current };
-  choose({ ...otherwise, ...choicesNamed(names), region: Number(region), zoomed: true });
+  choose({ ...choicesNamed(names), region: Number(region), zoomed: true });
+  showPanel();
+}
+
+function showPanel() {
   byId("panel").focus({ preventScroll: true });
   byId("panel").scrollIntoView({ block: "nearest" });
+}
+
+/** Lays the page out for paper, or again for the screen. On paper the region follows the bulletin. */
+function setPrinting(printing) {
+  state.printing = printing;
+  renderBulletin(state.position);
+  resizeMap(state);
+  if (printing) byId("season-part").before(byId("panel"), byId("detail"));
+  else {
+    byId("beside-map").append(byId("panel"));
+    byId("explorer").after(byId("detail"));
+  }
+  byId("arithmetic")?.toggleAttribute("open", printing);
 }
 
 /** Fills the drop-down lists of layers and of regions. */
@@ -144,21 +173,19 @@ function start() {
   on("period", "change", () => remember(state));
   on("download-csv", "click", downloadCsv);
   on("download-geojson", "click", () => downloadGeojson(state));
+  on("to-alerts", "click", () => byId("alerts").scrollIntoView());
   document.addEventListener("click", followLink);
+  addEventListener("beforeprint", () => setPrinting(true));
+  addEventListener("afterprint", () => setPrinting(false));
   addEventListener("resize", render);
   addEventListener("popstate", followAddress);
   listenToMap(state, choose);
   followAddress();
-}
-
-// Folded lists are opened for printing, since nothing can be unfolded on paper.
-for (const [event, open] of [["beforeprint", true], ["afterprint", false]]) {
-  addEventListener(event, () => document.querySelectorAll("details").forEach((list) => (list.open = open)));
+  if (state.zoomed) showPanel();
 }
 
 const daysOld = (Date.now() - new Date(data.built)) / 86_400_000;
 if (daysOld > data.staleAfterDays) byId("outdated")?.removeAttribute("hidden");
-setUpMap(state);
-if (data.periods.length) start();
-else showAll();
+setUpMap();
+start();
 document.body.dataset.ready = true;

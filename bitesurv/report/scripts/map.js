@@ -23,8 +23,8 @@ function moveMap({ region, zoomed }) {
   if (!isInView || leafletMap.getBoundsZoom(bounds.pad(1)) > leafletMap.getZoom()) fit(bounds.pad(1));
 }
 
-/** Adds the land and the map's controls, and makes the map refit itself for printing. */
-function setUpMap(state) {
+/** Adds the land and the map's controls. */
+function setUpMap() {
   const landLayer = L.geoJson(land, { interactive: false, className: "land" }).addTo(leafletMap);
   for (const outlines of landLayer.getLayers().reverse()) outlines.bringToBack();
   leafletMap.getContainer().setAttribute("aria-label", _("Map. The list of regions gives the same choices."));
@@ -32,14 +32,15 @@ function setUpMap(state) {
   leafletMap.zoomControl.remove();
   L.control.zoom({ zoomInTitle: _("Zoom in"), zoomOutTitle: _("Zoom out") }).addTo(leafletMap);
   L.control.scale({ imperial: false }).addTo(leafletMap);
+}
 
-  const refit = (width, height) => {
-    Object.assign(leafletMap.getContainer().style, { width, height });
-    leafletMap.invalidateSize({ animate: false });
-    moveMap(state);
-  };
-  addEventListener("beforeprint", () => refit("400px", "420px"));
-  addEventListener("afterprint", () => refit("", ""));
+/** Gives the map a size of its own for paper, or else that of the page's styles. */
+function resizeMap(state) {
+  const [width, height] = state.printing ? ["330px", "250px"] : ["", ""];
+  Object.assign(leafletMap.getContainer().style, { width, height });
+  leafletMap.invalidateSize({ animate: false });
+  // The bulletin's map shows the whole area, as its lists do.
+  moveMap({ ...state, zoomed: state.zoomed && !state.printing });
 }
 
 /** Makes a click on a region choose it, and shows a tooltip for the region under the pointer. */

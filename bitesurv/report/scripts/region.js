@@ -10,9 +10,7 @@ function riskVerdict(risk, disease) {
   return [verdict, " ", html("small", {}, `${number(risk.score, 2)} (${interval(risk)})`)];
 }
 
-/**
- * Returns the region's details. `beside` goes next to the map, and `below` in two columns under it.
- */
+/** Returns the region's details. `beside` goes next to the map, and each part of `below` under it. */
 function riskPanel(state, frame) {
   const { region, position } = state;
   const disease = data.diseases[state.disease];
@@ -24,44 +22,38 @@ function riskPanel(state, frame) {
   const traps = trapCounts(state.disease, region, position);
   const isCounted = risks.some(({ vectors }) => vectors !== null);
   const feed = isCounted || !data.feeds.includes("traps") ? "insects" : "traps";
-  const heading = _("Reports of %(vector)s", { vector: disease.counted });
+  const sentences = scored
+    ? whyThisLevel(risk, state, raw)
+    : [whyUnscored(risk, state), _("The risk may be high or low."), knownPathogen(risk, state)];
+  const otherPathogens = ALL_DISEASES.filter((other) => other !== state.disease)
+    .map((other) => knownPathogen({ score: null }, { ...state, disease: other }));
   const beside = [
-    note(scored ? pathogenNote(risk, disease) : `${whyUnscored(risk, position)} ${_("The risk may be high or low.")}`),
-    ...(scored ? reasons(risk, raw / reports) : []),
-    ...scoreChart(risks, { ...frame, feed, label: _("Score and interval") }),
-    ...(isCounted ? [
-      html("h3", {}, heading),
-      ...yearChart(risks, (index) => ofVector(index, 1), { ...frame, feed, label: heading }),
-      note(_("Lines are means over %(span)s of those counted as vectors. They follow reports, not mosquitoes or ticks.", {
-        span: span(data.window),
-      })),
-    ] : []),
+    html("p", { class: "reason" }, sentences.filter(Boolean).join(" ")),
+    risk.caution && html("p", { class: "caution" }, data.warnings[risk.caution]),
+    otherPathogens.some(Boolean) && html("p", { class: "pathogens" }, otherPathogens.filter(Boolean).join(" ")),
+    reports > 0 && batchNote(region),
+  ];
+  const place = { place: data.names[region], vector: disease.counted };
+  const [scoreTitle, countTitle] = [_("The score in %(place)s", place), _("Reports of %(vector)s in %(place)s", place)];
+  const scores = risks.some(({ score }) => score !== null) && [
+    html("h3", {}, scoreTitle),
+    ...scoreChart(risks, { ...frame, feed, label: scoreTitle }),
+    scored && arithmetic(risk, disease, raw),
+  ];
+  const counts = isCounted && [
+    html("h3", {}, countTitle),
+    ...yearChart(risks, (index) => ofVector(index, 1), { ...frame, feed, label: countTitle }),
+    note(_("Lines are means over %(span)s of those counted as vectors. They follow reports, not mosquitoes or ticks.", {
+      span: span(data.window),
+    })),
+    batchNote(region),
   ];
   const evidence = [
     ...(reports && risk.level !== "no_data" ? speciesMix(state, reports) : []),
-    ...(risk.vectors !== null && (reports || risk.lastYear) ? comparison(risk) : []),
+    ...(risk.vectors !== null ? [...comparison(risk), batchNote(region)] : []),
     ...(traps ? trapSummary(traps, disease, position) : []),
   ];
-  return { beside, below: [scored ? behindTheScore(risk, disease, raw) : [], evidence] };
-}
-
-/** Returns a sentence that says why a region has no score. */
-function whyUnscored(risk, position) {
-  if (risk.level === "no_data") {
-    return isGap("insects", position) ? _("The feed of insect reports has a gap here.") : _("There is nothing to show here.");
-  }
-  if (risk.withheld === "no_species") return _("Too many reports name no species, and only some species carry this disease.");
-  if (risk.withheld === "wide_interval") return _("The reports suggest a low score, but are too few to rule out a high one.");
-  return _("A score needs %(reports)s identified insects from %(people)s people, or %(reports)s trap nights.", {
-    reports: number(data.minReports), people: number(data.minReporters),
-  });
-}
-
-/** Returns a sentence that says whether the disease is known to circulate in the region. */
-function pathogenNote(risk, disease) {
-  return risk.circulates
-    ? capitalised(_("%(disease)s circulates here.", { disease: disease.name }))
-    : _("This is about the vector. Nothing on file says that %(disease)s circulates here.", { disease: disease.name });
+  return { beside, below: [scores, counts, evidence.length > 0 && evidence] };
 }
 
 /** Returns a heading and a table that split the window's insect reports by taxon. */
@@ -98,7 +90,7 @@ function trapSummary(traps, disease, position) {
   const caught = { caught: number(traps.vectors), vector: disease.vector };
   const positive = { positive: number(traps.positive_pools) };
   return [
-    html("h3", {}, _("Traps in %(period)s", { period: data.periods[position].name })),
+    html("h3", {}, _("Traps, %(period)s", { period: periodWords(position) })),
     note(
       ngettext("%(caught)s %(vector)s in %(count)s trap night.", "%(caught)s %(vector)s in %(count)s trap nights.", traps.nights, caught),
       " ",

@@ -1,4 +1,5 @@
-// Explains a score: each step from the counts to the level, and which factors decide the level.
+// Works a score out step by step. Each step uses the rounded figures that are shown above it, so
+// that a reader with a calculator gets the same.
 
 const FACTOR_NAMES = {
   season: _("Season"),
@@ -10,6 +11,7 @@ const FACTOR_NAMES = {
 
 /** Multiplies the factors. One that is not known counts as 1. */
 const product = (factors) => factors.reduce((all, factor) => all * (factor ?? 1), 1);
+const rounded = (value, digits) => Number(value.toFixed(digits));
 
 /** Returns the level of an exposure, which is the vector's figure multiplied by the factors. */
 function levelOf(exposure) {
@@ -18,91 +20,71 @@ function levelOf(exposure) {
   return score >= data.moderate ? "moderate" : "low";
 }
 
-/** Returns each factor without which the level would be different, and what it would then be. */
-function decidingFactors(risk) {
-  // The page's figures are rounded, so the level worked out from them can differ from the real one.
-  const retraced = levelOf(risk.vector * product(risk.factors));
-  return data.factors
-    .map((id, index) => ({
-      id,
-      factor: risk.factors[index],
-      without: levelOf(risk.vector * product(risk.factors.filter((unused, other) => other !== index))),
-    }))
-    .filter(({ without }) => without !== risk.level && without !== retraced);
-}
-
-const isLimitedByTemperature = (risk) =>
-  decidingFactors(risk).some(({ id, factor }) => id === "temperature" && factor < 1);
-
-/** Returns paragraphs that say why the level is not what the counts alone suggest. */
-function reasons(risk, share) {
-  const said = decidingFactors(risk).map(({ id, factor, without }) => {
-    const values = { factor: FACTOR_NAMES[id], level: LEVEL_WORDS[without] };
-    return id === "temperature" && factor < 1
-      ? _("Cold or heat limits transmission here, not the vectors' presence. Without that limit the level would be %(level)s.", values)
-      : _("%(factor)s decides: without this factor the level would be %(level)s.", values);
-  });
-  const alone = levelOf(risk.vector);
-  if (!said.length && alone !== risk.level && alone !== levelOf(risk.vector * product(risk.factors))) {
-    said.push(_("The factors decide together: without them the level would be %(level)s.", { level: LEVEL_WORDS[alone] }));
-  }
-  if (risk.level === "low" && alone === "low" && share >= 0.5 && !risk.fromTraps) {
-    said.push(
-      _("Most reports are of this kind, but the score goes by how many count as vectors for the effort, not by their share."));
-  }
-  return said.map((text) => html("p", { class: "reason" }, text));
-}
-
-/** Returns one row of the table of steps: its name, how it is worked out, and its value. */
+/** Returns one row of the table of steps: what it is, how it is worked out, and its value. */
 const step = (name, sum, value) => tableRow([name, " ", sum && html("small", {}, sum)], value);
 
-/** Returns the steps that lead from a region's reports to the vector's figure. */
+/** Returns the steps that lead from a region's reports to the vector's figure, and that figure. */
 function reportSteps(risk, disease, raw) {
-  const [steadied, effort, rate] = [number(risk.steadied, 2), number(risk.effort, 1), number(risk.rate, 3)];
-  const usualEffort = number(Math.max(0, risk.effort / risk.turnout - data.addedEffort), 1);
-  return [
+  const shift = rounded(risk.steadied - risk.vectors, 2);
+  const [count, effort] = [number(risk.steadied, 2), number(risk.effort, 2)];
+  const rate = rounded(risk.rate, 3);
+  const figure = rounded((rate / data.highRate) ** data.rateExponent / 2, 3);
+  const rows = [
     step(_("Reports of %(vector)s in %(span)s", { vector: disease.counted, span: span(data.window) }), null, number(raw)),
-    step(_("Counted as vectors"), _("after species, the model's errors, and a cap on one person's reports"), number(risk.vectors, 1)),
-    step(_("Steadied"), _("a small count leans toward the usual one"), steadied),
-    step(
-      _("Effort"),
-      risk.turnout > 0 && _("(%(usual)s usual insect reports + %(added)s) × turnout %(turnout)s", {
-        usual: usualEffort, added: plainNumber(data.addedEffort), turnout: number(risk.turnout, 2),
-      }),
-      effort),
-    step(_("Rate"), `${steadied} ÷ ${effort}`, rate),
+    step(_("Counted as vectors, allowing for species, the model's errors and keen reporters"), null, number(risk.vectors, 1)),
+    shift !== 0 && step(
+      _("Moved a little toward the region's usual count, since chance plays a part"),
+      `${number(risk.vectors, 1)} ${shift < 0 ? "−" : "+"} ${number(Math.abs(shift), 2)}`,
+      count),
+    risk.turnout === 1
+      ? step(
+        _("Effort: the region's average number of insect reports, and a few more"),
+        `${number(risk.effort - data.addedEffort, 2)} + ${plainNumber(data.addedEffort)}`,
+        effort)
+      : step(_("Effort: the insect reports to expect, by the programme's table of effort"), null, effort),
+    step(_("Vectors for the effort"), `${count} ÷ ${effort}`, number(rate, 3)),
     step(
       _("On the scale"),
-      [`½ × (${rate} ÷ ${plainNumber(data.highRate)})`, html("sup", {}, plainNumber(data.rateExponent))],
-      number(risk.vector, 2)),
+      [`½ × (${number(rate, 3)} ÷ ${plainNumber(data.highRate)})`, html("sup", {}, plainNumber(data.rateExponent))],
+      number(figure, 3)),
   ];
+  return [rows, figure];
 }
 
-/** Returns the steps that lead from a region's trap catches to the vector's figure. */
+/** Returns the vectors caught in a trap night, from which the figure of a score by traps came. */
+const catchPerNight = (risk) => rounded((data.typicalCatch * risk.vector) / Math.max(1 - risk.vector, 1e-4), 1);
+
+/** Returns the steps that lead from a region's trap catches to the vector's figure, and that figure. */
 function trapSteps(risk) {
-  const caught = number((data.typicalCatch * risk.vector) / Math.max(1 - risk.vector, 1e-4), 1);
-  return [
-    step(_("Catch per trap night in %(span)s", { span: span(data.trapWindow) }), _("traps stand in for too few reports"), caught),
-    step(_("On the scale"), `${caught} ÷ (${caught} + ${plainNumber(data.typicalCatch)})`, number(risk.vector, 2)),
+  const caught = catchPerNight(risk);
+  const figure = rounded(caught / (caught + data.typicalCatch), 3);
+  const rows = [
+    step(_("Catch per trap night in %(span)s", { span: span(data.trapWindow) }), null, number(caught, 1)),
+    step(_("On the scale"), `${number(caught, 1)} ÷ (${number(caught, 1)} + ${plainNumber(data.typicalCatch)})`, number(figure, 3)),
   ];
+  return [rows, figure];
 }
 
-/** Returns the section "Behind the score", with every step from the counts to the level. */
-function behindTheScore(risk, disease, raw) {
+/** Returns every step from the counts to the level, folded away. */
+function arithmetic(risk, disease, raw) {
   const factors = data.factors.map((id, index) => [FACTOR_NAMES[id], risk.factors[index]]);
   const known = factors.filter(([, value]) => value !== null);
   const lacking = factors.filter(([, value]) => value === null).map(([name]) => name.toLowerCase());
-  const exposure = number(risk.vector * product(risk.factors), 2);
-  const terms = [risk.vector, ...known.map(([, value]) => value)].map((value) => number(value, 2));
+  const [rows, figure] = risk.fromTraps ? trapSteps(risk) : reportSteps(risk, disease, raw);
+  const exposure = rounded(figure * product(risk.factors), 3);
+  const score = rounded(1 - 4 ** -exposure, 3);
+  const terms = [figure, ...known.map(([, value]) => value)].map((value) => number(value, 3));
   const borders = { moderate: number(data.moderate, 2), high: number(data.high, 2) };
-  return [
-    html("h3", {}, _("Behind the score")),
+  const level = SCORED_LEVELS[(score >= data.moderate) + (score >= data.high)];
+  return html("details", { id: "arithmetic" },
+    html("summary", {}, _("How the score is worked out")),
     html("table", { class: "steps" },
-      risk.fromTraps ? trapSteps(risk) : reportSteps(risk, disease, raw),
-      known.map(([name, value]) => step(name, null, `× ${number(value, 2)}`)),
-      step(_("With the factors"), terms.join(" × "), exposure),
-      step(_("Score"), ["1 − 4", html("sup", {}, `−${exposure}`)], number(risk.score, 2)),
-      step(_("Level"), _("moderate from %(moderate)s, high from %(high)s", borders), LEVEL_NAMES[risk.level])),
-    note(_("Figures are rounded."), " ", lacking.length > 0 && _("Not known here: %(factors)s.", { factors: lacking.join(", ") })),
-  ];
+      rows,
+      known.map(([name, value]) => step(name, null, `× ${number(value, 3)}`)),
+      step(_("With the factors"), terms.join(" × "), number(exposure, 3)),
+      step(_("Score"), ["1 − 4", html("sup", {}, `−${number(exposure, 3)}`)], number(score, 3)),
+      step(_("Level: moderate from %(moderate)s, high from %(high)s", borders), null, LEVEL_NAMES[risk.level])),
+    note(
+      level !== risk.level && `${_("The score is right at a border, and the level goes by figures that are not rounded.")} `,
+      lacking.length > 0 && _("Not known here: %(factors)s.", { factors: listed(lacking) })));
 }

@@ -15,13 +15,27 @@ const html = (tag, attributes, ...children) =>
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
+/** Replaces the contents of the element with this id. */
+function fill(id, children) {
+  byId(id).replaceChildren();
+  filled(byId(id), {}, children);
+}
+
+/** Shows the element with this text, or hides it if there is none. */
+function showIf(id, text) {
+  byId(id).textContent = text || "";
+  byId(id).hidden = !text;
+}
+
 const swatch = (kind) => html("span", { class: `swatch ${kind}` });
 const note = (...text) => html("p", { class: "note" }, ...text);
 const tableRow = (head, ...cells) =>
   html("tr", {}, html("th", { scope: "row" }, head), cells.map((cell) => html("td", {}, cell)));
 
-const legend = (items) =>
-  html("ul", { class: "legend" }, items.map(([kind, text]) => html("li", {}, swatch(kind), text)));
+/** Returns a legend, which starts with its unit or meaning. */
+const legend = (meaning, items) =>
+  html("ul", { class: "legend" },
+    html("li", { class: "meaning" }, meaning), items.map(([kind, text]) => html("li", {}, swatch(kind), text)));
 
 // Babel finds the messages in calls of `_` and `ngettext`, so each must be a plain string there.
 const withValues = (text, values) => text.replace(/%\((\w+)\)s|%%/g, (sign, name) => (name ? values[name] : "%"));
@@ -45,9 +59,11 @@ const dayFormat = (parts) => {
   const { format } = new Intl.DateTimeFormat(data.locale, { ...parts, timeZone: "UTC" });
   return (day) => format(new Date(day));
 };
-const shortDay = dayFormat({ day: "numeric", month: "short" });
+const fullDay = dayFormat({ day: "numeric", month: "short", year: "numeric" });
+const monthAndYear = dayFormat({ month: "long", year: "numeric" });
 const monthOf = dayFormat({ month: "short" });
 
+const listed = (items, type = "conjunction") => new Intl.ListFormat(data.locale, { type }).format(items);
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const interval = (risk) => _("%(first)s to %(last)s", { first: number(risk.low, 2), last: number(risk.high, 2) });
 /** Returns a number of periods in words, such as "4 weeks". */
@@ -61,13 +77,39 @@ const LEVEL_NAMES = {
   moderate: _("Moderate"),
   high: _("High"),
   too_few_reports: _("Too few reports"),
+  no_score: _("No score"),
   no_data: _("No data"),
 };
 const LEVEL_WORDS = { low: _("low"), moderate: _("moderate"), high: _("high") };
 
-/** Returns a period's name with its first and last day, and says if it is provisional. */
-function periodName(position) {
-  const period = data.periods[position];
-  const days = _("%(first)s to %(last)s", { first: shortDay(period.start), last: shortDay(period.end) });
-  return `${period.name}, ${days}${period.provisional ? ` (${_("Provisional").toLowerCase()})` : ""}`;
+const CAUTION_TAGS = { all_reports_rose: _("all reports are up"), all_reports_fell: _("all reports are down") };
+
+/** Returns the month, or the week's first day, of a position. It may lie beyond the slider. */
+function periodStart(position) {
+  const day = new Date(data.periods[0].start);
+  if (data.unit === "month") return monthAndYear(day.setUTCMonth(day.getUTCMonth() + position));
+  return fullDay(day.setUTCDate(day.getUTCDate() + 7 * position));
 }
+
+const periodWords = (position) =>
+  data.unit === "month" ? periodStart(position) : _("week of %(day)s", { day: periodStart(position) });
+
+/** Names a period, and says if it is provisional. */
+function periodName(position) {
+  const tag = data.periods[position].provisional ? ` (${_("Provisional").toLowerCase()})` : "";
+  return capitalised(periodWords(position)) + tag;
+}
+
+/** Returns the warning that goes beside a small region's counts, or nothing for a large region. */
+const batchNote = (region) =>
+  !data.trueCounts[region] && html("p", { class: "note batches" },
+    _("For privacy, this small region's reports wait until %(people)s people have sent some, and then count together. So these are not each period's true counts.", {
+      people: number(data.minReporters),
+    }));
+
+/** Returns the warning that goes beside counts of all regions, if any of those is small. */
+const totalsNote = () =>
+  data.trueCounts.includes(0) && html("p", { class: "note batches" },
+    _("For privacy, a small region's reports wait until %(people)s people have sent some. So some count late, or not at all.", {
+      people: number(data.minReporters),
+    }));

@@ -23,9 +23,10 @@ OPENS_AN_ALERT = pc.field("event").isin(["raised", "reinstated", "reopened"]) & 
 
 # Only the other kinds of alert, and an upgrade from an earlier release, need these relations. They
 # would need every region's rows, so they are left empty.
-_LEFT_EMPTY = ("high_risk_episodes", "evidence", "earlier_release_runs")
+_LEFT_EMPTY = ("high_risk_episodes", "tested_counts", "earlier_release_runs")
 _NO_ROWS = pa.schema(
-    dict.fromkeys(("region_number", "released_in", "weight", "reports"), pa.int64())
+    dict.fromkeys(("region_number", "period"), pa.int64())
+    | dict.fromkeys(("weight", "all_weight", "reports", "all_reports"), pa.float64())
     | {"label": pa.string()}
 ).empty_table()
 

@@ -56,7 +56,8 @@ TAXA = replaced_whole(
         TEXT,
     ),
 )
-TEMPERATURES = replaced_whole("temperatures", SPAN | {"celsius": NUMBER})
+# A normal is the mean of its month in any year, so the year of its days means nothing.
+TEMPERATURES = replaced_whole("temperatures", SPAN | {"celsius": NUMBER, "is_normal": pa.bool_()})
 EFFORT = replaced_whole("effort", SPAN | {"effort": NUMBER})
 CASES = replaced_whole("cases", SPAN | {"disease": TEXT, "cases": NUMBER, "imported": pa.bool_()})
 POPULATIONS = replaced_whole("populations", {"region": TEXT, "population": NUMBER})

@@ -16,6 +16,7 @@ from email.utils import formatdate, getaddresses
 from functools import partial
 from typing import Any
 
+from bitesurv.language.words import Words
 from bitesurv.retrying import is_temporary_status, retry_after_s
 from bitesurv.settings.alerts import AlertSettings, MailSettings
 
@@ -23,7 +24,6 @@ Notice = Mapping[str, Any]
 """This is the content that is sent for an alert. It holds only JSON values."""
 
 ADAPTIVE_CARD = "application/vnd.microsoft.card.adaptive"
-FOOTER = "Scores measure exposure to vectors. They are no forecast of cases."
 
 
 class UndeliveredError(Exception):
@@ -59,10 +59,10 @@ class Channel:
     recipients: Sequence[str] = ()
 
 
-def channels(settings: AlertSettings) -> Iterator[Channel]:
+def channels(settings: AlertSettings, words: Words) -> Iterator[Channel]:
     """Yields each channel that the settings set up: the webhook, mail, or both."""
     if "webhook" in settings.channels:
-        yield Channel("webhook", lambda notice, _: _post_to_webhook(settings, notice))
+        yield Channel("webhook", lambda notice, _: _post_to_webhook(settings, words, notice))
     if mail := settings.mail:
         # An entry that can't be read as an address is sent as it is, so that the server's refusal
         # names it.
@@ -71,7 +71,7 @@ def channels(settings: AlertSettings) -> Iterator[Channel]:
             for entry in mail.recipients
             for _, address in getaddresses([entry])
         }
-        yield Channel("mail", partial(_send_mail, mail, settings.timeout_s), list(addresses))
+        yield Channel("mail", partial(_send_mail, mail, settings.timeout_s, words), list(addresses))
 
 
 def missing_secrets(settings: AlertSettings) -> list[str]:
@@ -111,7 +111,7 @@ def _webhook_url(settings: AlertSettings) -> str:
     )
 
 
-def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
+def _post_to_webhook(settings: AlertSettings, words: Words, notice: Notice) -> None:
     """Posts a notice to the webhook once. Raises `UndeliveredError` if it is not accepted."""
     import requests
 
@@ -122,7 +122,7 @@ def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
     try:
         with requests.post(
             url,
-            json=_teams_message(notice) if settings.webhook_format == "teams" else notice,
+            json=_teams_message(notice, words) if settings.webhook_format == "teams" else notice,
             headers=headers,
             timeout=settings.timeout_s,
             # A redirected POST would arrive without its body.
@@ -141,7 +141,7 @@ def _post_to_webhook(settings: AlertSettings, notice: Notice) -> None:
         raise UndeliveredError(why, is_temporary=is_temporary_status(status), wait_s=wait_s)
 
 
-def _teams_message(notice: Notice) -> Notice:
+def _teams_message(notice: Notice, words: Words) -> Notice:
     """Returns a notice as a Microsoft Teams message that holds an Adaptive Card of plain text.
 
     Teams reads no Markdown in a `TextRun`, but does expand `{{DATE(...)}}`. So the text is split
@@ -155,7 +155,7 @@ def _teams_message(notice: Notice) -> Notice:
                 for run in re.split(r"(?<=\{)(?=\{)", line)
             ],
         }
-        for number, line in enumerate(_notice_lines(notice))
+        for number, line in enumerate(_notice_lines(notice, words))
     ]
     card = {
         "$schema": "http://adaptivecards.io/schemas/adaptive-card.json",
@@ -167,13 +167,20 @@ def _teams_message(notice: Notice) -> Notice:
     return {"type": "message", "attachments": [attachment]}
 
 
-def _notice_lines(notice: Notice) -> list[str]:
+def _notice_lines(notice: Notice, words: Words) -> list[str]:
     """Returns the lines that a person reads: the alert's text, its period, its id and a footer."""
-    period = f"Period starting: {notice['period_start'] or 'unknown'}"
-    return [notice["text"], period, f"Alert: {notice['alert_id']}", FOOTER]
+    _ = words.gettext
+    return [
+        notice["text"],
+        _("Period starting: %(day)s", day=notice["period_start"] or _("not known")),
+        _("Alert: %(id)s", id=notice["alert_id"]),
+        _("Scores measure exposure to vectors. They are no forecast of cases."),
+    ]
 
 
-def _send_mail(settings: MailSettings, timeout_s: float, notice: Notice, to: Sequence[str]) -> None:
+def _send_mail(
+    settings: MailSettings, timeout_s: float, words: Words, notice: Notice, to: Sequence[str]
+) -> None:
     """Mails a notice to the addresses in `to`. Raises `UndeliveredError` if any is not reached."""
     if not to:
         # The addresses that were still to be reached have been removed from the settings.
@@ -184,7 +191,7 @@ def _send_mail(settings: MailSettings, timeout_s: float, notice: Notice, to: Seq
     message["Subject"] = " ".join(f"[bitesurv] {notice['text']}".split())[:200]
     message["Date"] = formatdate(usegmt=True)
     message["Message-ID"] = f"<{notice['delivery_id']}@bitesurv.invalid>"
-    message.set_content("{}\n\n{}\n{}\n\n{}\n".format(*_notice_lines(notice)))
+    message.set_content("{}\n\n{}\n{}\n\n{}\n".format(*_notice_lines(notice, words)))
     tls_context = ssl.create_default_context()
     connect = (
         partial(smtplib.SMTP_SSL, context=tls_context)

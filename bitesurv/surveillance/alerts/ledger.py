@@ -38,6 +38,9 @@ Event = dict[str, Any]
 
 UPGRADED = "upgraded"
 """This is the id and event of the row that marks an earlier release's alerts as taken over."""
+RULES = 2
+"""This is that row's revision. Raise it when a release changes which alerts are raised, and have
+`earlier_release_runs.sql` recognise the runs before it."""
 
 ENDED = ("retracted", "superseded")
 
@@ -316,15 +319,17 @@ def update_alerts(workspace: Workspace) -> dict[str, Columns]:
     changes = ledger.new_events(find_episodes(workspace), latest_events(workspace))
     if ledger.new_rules:
         mark = dict.fromkeys(("alert_id", "event"), UPGRADED)
-        changes.append(mark | {"revision": 1, "notify": False, "happened_at": ledger.now})
+        changes.append(mark | {"revision": RULES, "notify": False, "happened_at": ledger.now})
     events = ALERT_EVENTS.rows(changes)
     all_events = pa.concat_tables([recorded.cast(ALERT_EVENTS.schema), events])
     return {"alert_events": all_events, "new_alert_events": events}
 
 
 def _rules_after_upgrade(workspace: Workspace) -> NewRules | None:
-    """Returns `NewRules` if this is the first publishing since release 0.4 or earlier."""
-    is_done = workspace.value("select count(*) from record_alert_events where event = ?", UPGRADED)
+    """Returns `NewRules` if this is the first publishing since a release with other rules."""
+    is_done = workspace.value(
+        "select count(*) from record_alert_events where event = ? and revision = ?", UPGRADED, RULES
+    )
     if is_done or not workspace.value("select count(*) from earlier_release_runs"):
         return None
     news = set(workspace.execute("select kind, region, period from news_since_upgrade").fetchall())

@@ -1,28 +1,18 @@
 """This module finds the episodes in today's tables that could raise an alert, or that keep an alert
-from being retracted. It also words their messages."""
+from being retracted."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date
 
-import numpy as np
-
+from bitesurv.surveillance.alerts.messages import AlertWording
 from bitesurv.surveillance.alerts.unusual_counts import find_unusual
 from bitesurv.surveillance.series import Series, keys_of
 from bitesurv.surveillance.workspace import Workspace
 
 HIGH_RISK, UNUSUAL_COUNT = "high_risk", "unusual_count"
 INTRODUCED, LOCAL_CASES = "introduced", "local_cases"
-
-_VECTOR_STATUS_TEXTS = {
-    "established": "The vector ({}) is established there.",
-    "recorded": "The vector ({}) has been recorded there, and is not known to be established.",
-    "unconfirmed": "The vector ({}) may be there: it is reported, but no person has confirmed a "
-    "species that carries the disease.",
-    "not_recorded": "The vector ({}) is not recorded there.",
-    "no_data": "There are no data on the vector ({}) there.",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,16 +47,11 @@ class Episode:
         return self.disease or self.taxon
 
 
-def capitalised(text: str) -> str:
-    """Returns the text with its first letter in upper case, and the rest unchanged."""
-    return text[:1].upper() + text[1:]
-
-
 def find_episodes(workspace: Workspace) -> list[Episode]:
     """Returns the episodes of all four kinds in the workspace's data, past ones included."""
     settings, periods = workspace.settings.alerts, workspace.calendar.periods
     quiet, current = periods(settings.quiet_weeks), periods(settings.current_weeks)
-    workspace.set_variables(quiet_periods=quiet, today=date.today())
+    workspace.set_variables(quiet_periods=quiet)
     newest = workspace.value("select max(period) from periods") or 0
     return [
         *_high_risk_episodes(workspace),
@@ -80,8 +65,9 @@ def _high_risk_episodes(workspace: Workspace) -> Iterator[Episode]:
     """Yields an episode for each stretch in which a region's risk level is high, or nearly so."""
     diseases = workspace.diseases
     trap_lag = workspace.calendar.periods(workspace.settings.surveillance.provisional_weeks)
-    vectors = {name: diseases.vector_words(name) for name in diseases.names}
-    for row in workspace.rows("from high_risk_episodes"):
+    rows = workspace.rows("from high_risk_episodes")
+    wording = AlertWording.about(workspace, {row["region"] for row in rows})
+    for row in rows:
         # An episode outlasts a few periods without a score, since traps' results come late, and a
         # period's first days may bring too few reports.
         lag = trap_lag if row["at_last"]["basis"] == "traps" else 0
@@ -89,15 +75,7 @@ def _high_risk_episodes(workspace: Workspace) -> Iterator[Episode]:
         lasts = unscored is not None and unscored <= max(lag, 1)
         shown = row["at_last"] if lasts else row["at_first"]
         disease = row["at_first"]["disease"]
-        basis = f"{shown['reports']} insect reports" if shown["basis"] == "reports" else "traps"
-        still = ", and still is" if row["rose"] and lasts and row["last"] > row["first"] else ""
-        message = (
-            f"Exposure to {vectors[disease]} {'rose to' if row['rose'] else 'is'} high in "
-            f"{row['region']}{still}: score {shown['score']:.2f} "
-            f"({shown['low']:.2f} to {shown['high']:.2f}), from {basis}."
-        )
-        for name in row["circulating"]:
-            message += f" {capitalised(diseases.words(name))} circulates there."
+        still = lasts and row["last"] > row["first"]
         yield Episode(
             HIGH_RISK,
             row["region"],
@@ -106,7 +84,7 @@ def _high_risk_episodes(workspace: Workspace) -> Iterator[Episode]:
             row["period_start"],
             row["first"],
             row["last"],
-            message if row["can_raise"] else None,
+            wording.high_risk(row, shown, still=still) if row["can_raise"] else None,
             opens=lasts and unscored <= lag and not row["is_covered"],
             stays_open=lasts,
             subjects=tuple(row["members"]),
@@ -138,44 +116,44 @@ def _unusual_count_signals(workspace: Workspace) -> Iterator[Episode]:
     carriers = {label for name in diseases.names for label in diseases.labels(name)}
     if not (labels := sorted(carriers - set(workspace.taxonomy.catch_alls))):
         return
-    sums = ", ".join(
-        f"sum(if(label = '{label}', {measure}, 0))::double as {label}_{measure}"
-        for measure in ("weight", "reports")
-        for label in labels
+    workspace.set_variables(tested_labels=labels)
+    rows = workspace.arrays("from tested_counts order by region_number, period, label")
+    # Each cell has a row for each label.
+    region, period = (rows[name][:: len(labels)] for name in ("region_number", "period"))
+    counts, totals, plain_counts, plain_totals = (
+        rows[name].reshape(-1, len(labels))
+        for name in ("weight", "all_weight", "reports", "all_reports")
     )
-    # Uncertain photos stay in the total, so that a share means the same however many there are.
-    cells = workspace.arrays(
-        "select region_number, released_in as period, sum(weight) as weight, "
-        f"sum(reports)::double as reports, {sums} from evidence where released_in is not null "
-        "group by region_number, released_in order by region_number, released_in"
-    )
-    region, period = cells["region_number"], cells["period"]
-    counts = np.column_stack([cells[f"{label}_weight"] for label in labels])
     found = find_unusual(
-        region, period, counts, cells["weight"], workspace.calendar, workspace.settings.alerts
+        region, period, counts, totals, workspace.calendar, workspace.settings.alerts
     )
 
     keys = keys_of(region, period)
-    plain = np.column_stack([cells[f"{label}_reports"] for label in labels] + [cells["reports"]])
-    reports = Series(keys, plain).total(keys[found.cell] - found.span + 1, keys[found.cell])
+    count, total = (
+        Series(keys, plain).total(keys[found.cell] - found.span + 1, keys[found.cell])
+        for plain in (plain_counts, plain_totals)
+    )
     names = workspace.arrays("select region from regions order by region_number")["region"]
     periods = {row["period"]: row for row in workspace.rows("from periods")}
-    unit = workspace.calendar.unit
-    for index, cell in enumerate(found.cell):
-        name, label = names[region[cell]], labels[found.taxon[index]]
-        count, total = reports[index, found.taxon[index]], reports[index, -1]
-        words = workspace.taxonomy.words(label)
-        message = (
-            f"Unusually many reports of {words} in {name}: {count:.0f} of {total:.0f} "
-            f"insect reports in {f'one {unit}' if found.span[index] == 1 else f'two {unit}s'}, "
-            f"where {'earlier years' if found.by_farrington[index] else f'recent {unit}s'} "
-            f"suggest {min(found.expected_share[index], 1) * total:.0f}."
-        )
-        if any(periods.get(period[cell] - lag, {}).get("model_changed") for lag in range(3)):
-            message += " The model changed at this time, which may be the cause."
-        start = periods[period[cell]]["period_start"]
-        number, news = int(period[cell]), message if found.strong[index] else None
-        yield Episode(UNUSUAL_COUNT, name, label, None, start, number, number, news)
+    wording = AlertWording.about(workspace, set(names[region[found.cell]]))
+    for index, (cell, taxon) in enumerate(zip(found.cell, found.taxon, strict=True)):
+        name, number = names[region[cell]], int(period[cell])
+        finding = {
+            "region": name,
+            "label": labels[taxon],
+            "count": count[index, taxon],
+            "total": total[index, taxon],
+            "expected": min(found.expected_share[index], 1) * total[index, taxon],
+            "span": found.span[index],
+            "by_farrington": found.by_farrington[index],
+            "model_changed": any(
+                periods.get(number - n, {}).get("model_changed") for n in range(3)
+            ),
+        }
+        is_news = found.strong[index] and rows["has_enough_people"][cell * len(labels)]
+        message = wording.unusual_count(finding) if is_news else None
+        start = periods[number]["period_start"]
+        yield Episode(UNUSUAL_COUNT, name, labels[taxon], None, start, number, number, message)
 
 
 def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episode]:
@@ -184,14 +162,10 @@ def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episo
         "select *, period_of(first_on) as first, period_of(last_on) as last, "
         "start_of(first) as period_start from arrivals"
     )
-    for row in workspace.rows(query):
-        region, previous = row["region"], row["previous_on"]
-        words = capitalised(workspace.taxonomy.words(row["taxon"]))
-        message = (
-            f"{words} introduced again in {region}: first confirmed record since {previous:%B %Y}."
-            if previous
-            else f"{words} introduced in {region}: first confirmed record."
-        )
+    rows = workspace.rows(query)
+    wording = AlertWording.about(workspace, {row["region"] for row in rows})
+    for row in rows:
+        region = row["region"]
         is_recent = row["confirmed_lately"] or (row["first"] or 0) >= max(current_from, 1)
         yield Episode(
             INTRODUCED,
@@ -201,7 +175,7 @@ def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episo
             row["period_start"],
             row["first"],
             row["last"],
-            message if row["is_new"] else None,
+            wording.arrival(region, row["taxon"], row["previous_on"]) if row["is_new"] else None,
             opens=is_recent and not row["is_over"],
             stays_open=not row["is_over"],
             renames=row["label"] if row["names_its_label"] else None,
@@ -216,15 +190,13 @@ def _local_case_episodes(workspace: Workspace, current: int) -> Iterator[Episode
     if not workspace.value("select count(*) from record_cases where not imported"):
         return
     diseases = workspace.diseases
-    for row in workspace.rows("from local_case_episodes"):
-        disease, cases = row["disease"], row["cases"]
+    rows = workspace.rows("from local_case_episodes")
+    wording = AlertWording.about(workspace, {row["region"] for row in rows})
+    for row in rows:
+        disease = row["disease"]
         if disease not in diseases.names:
             # The disease was removed from the table of diseases after its cases were read.
             continue
-        message = (
-            f"{cases:,.10g} locally acquired case{'' if cases == 1 else 's'} of "
-            f"{diseases.words(disease)} in {row['region']}. "
-        ) + _VECTOR_STATUS_TEXTS[row["vector"]].format(diseases.vector_words(disease))
         yield Episode(
             LOCAL_CASES,
             row["region"],
@@ -233,7 +205,7 @@ def _local_case_episodes(workspace: Workspace, current: int) -> Iterator[Episode
             row["period_start"],
             row["first"],
             row["last"],
-            message,
+            wording.local_cases(row),
             opens=row["age"] <= current,
             stays_open=row["age"] <= current,
         )

@@ -2,7 +2,8 @@
 
 EARS or Farrington's method gives the share to expect, and must raise its own alarm. The count must
 then be rare enough, by an exact tail probability, to stand out among all the regions and taxa
-tested. A cell is one region in one period.
+tested. It must also have risen itself, since a share rises too when other reports fall.
+A cell is one region in one period.
 """
 
 from dataclasses import dataclass, fields
@@ -24,6 +25,8 @@ MIN_BASELINE_PERIODS = 3
 MIN_PERIODS_FOR_FARRINGTON = 40
 # An alert that has been raised stands until its count is this many times less rare than the limit.
 SUSTAINING_FACTOR = 20
+# A count has risen if chance alone would bring so many this rarely, at the baseline's mean count.
+RISE_ALPHA = 0.01
 ROWS_AT_ONCE = 4_000
 
 
@@ -55,8 +58,30 @@ class _Baseline:
     share: Floats
     reports: Floats
     dispersion: Floats
+    count: Floats
+    """This is the taxon's mean count in a period of the baseline."""
     alarms: Bools
     """This says whether the baseline's own method raises an alarm, with a column for each span."""
+
+
+@dataclass(frozen=True)
+class _History:
+    """The insect reports from the sources that cover a taxon, and which baselines they allow."""
+
+    effort: Series
+    recent: Floats
+    is_long: Bools
+    is_testable: Bools
+
+    @classmethod
+    def of(cls, keys: Ints, reports: Floats, calendar: Calendar, settings: AlertSettings) -> Self:
+        effort = Series(keys, reports[:, None])
+        recent = effort.at(keys[:, None] - C2_LAGS)[..., 0]
+        is_long = _has_long_history(keys, effort, calendar, settings)
+        is_recent = (recent.sum(axis=1) >= MIN_BASELINE_REPORTS) & (
+            (recent > 0).sum(axis=1) >= MIN_BASELINE_PERIODS
+        )
+        return cls(effort, recent, is_long, is_long | is_recent)
 
 
 def find_unusual(
@@ -70,47 +95,43 @@ def find_unusual(
     """Tests each taxon in each region and period, and returns the counts that are unusually high.
 
     The arrays have a row for each cell, sorted by region and period. `counts` has a column for each
-    taxon, and `reports` is the total of insect reports.
+    taxon. `reports` has one too, with all insect reports from the sources that cover that taxon.
     """
     keys, design = keys_of(region, period), SeasonalDesign.of(calendar)
-    effort = Series(keys, reports[:, None])
-    periods_with_data = Series(keys, np.ones((len(keys), 1)))
-    recent_effort = effort.at(keys[:, None] - C2_LAGS)[..., 0]
-    has_long_history = _has_long_history(
-        keys, effort, periods_with_data, design, calendar, settings
-    )
-    has_recent_history = (recent_effort.sum(axis=1) >= MIN_BASELINE_REPORTS) & (
-        (recent_effort > 0).sum(axis=1) >= MIN_BASELINE_PERIODS
-    )
+    # Most sources cover several taxa alike, and those share the work.
+    distinct = {column.tobytes(): column for column in reports.T}
+    shared = {key: _History.of(keys, x, calendar, settings) for key, x in distinct.items()}
+    histories = [shared[column.tobytes()] for column in reports.T]
     period_index = np.unique(period, return_inverse=True)[1]
-    tests = (
-        np.bincount(period_index, has_long_history | has_recent_history)[period_index]
-        * counts.shape[1]
-        * len(SPANS)
-    )
+    testable = np.sum([history.is_testable for history in histories], axis=0)
+    tests = np.bincount(period_index, testable)[period_index] * len(SPANS)
     alpha = ratio(settings.false_alerts_per_period, tests, 0)
-    total = np.hstack([effort.total(keys - span + 1, keys) for span in SPANS]).round(7)
 
     def find_for_taxon(taxon: int) -> UnusualCounts:
         """Returns the findings for one column of `counts`, by Farrington where history allows."""
+        history = histories[taxon]
+        effort, has_long_history = history.effort, history.is_long
+        total = np.hstack([effort.total(keys - span + 1, keys) for span in SPANS]).round(7)
         column = counts[:, taxon]
         series = Series(keys, column[:, None])
         count = np.hstack([series.total(keys - span + 1, keys) for span in SPANS]).round(7)
         recent = series.at(keys[:, None] - C2_LAGS)[..., 0]
-        baseline = _ears_baseline(recent, recent_effort, count, total, period_index)
+        baseline = _ears_baseline(recent, history.recent, count, total, period_index)
         eligible = (count >= settings.min_unusual_reports) & (column > 0)[:, None]
         rows = np.flatnonzero(has_long_history & eligible.any(axis=1))
         for part in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
             past = keys[part, None] - design.lags
-            past_effort = effort.at(past)[..., 0]
-            fit = Farrington.fit(design, series.at(past)[..., 0], past_effort)
+            past_counts, past_effort = series.at(past)[..., 0], effort.at(past)[..., 0]
+            fit, in_season = Farrington.fit(design, past_counts, past_effort), design.levels[:, 0]
             baseline.share[part], baseline.dispersion[part] = fit.rate, fit.dispersion
-            baseline.reports[part] = past_effort @ design.levels[:, 0]
+            baseline.reports[part] = past_effort @ in_season
+            baseline.count[part] = past_counts @ in_season / ((past_effort > 0) @ in_season)
             baseline.alarms[part] = fit.exceeded_by(count[part].T, total[part].T).T
 
-        cell, span = np.nonzero(
-            baseline.alarms & eligible & (has_long_history | has_recent_history)[:, None]
-        )
+        cell, span = np.nonzero(baseline.alarms & eligible & history.is_testable[:, None])
+        usual = baseline.count[cell] * np.take(SPANS, span)
+        has_risen = special.gammainc(count[cell, span], usual) <= RISE_ALPHA
+        cell, span = cell[has_risen], span[has_risen]
         share = baseline.share[cell]
         chance = _chance_of_at_least(
             count[cell, span],
@@ -129,18 +150,14 @@ def find_unusual(
 
 
 def _has_long_history(
-    keys: Ints,
-    effort: Series,
-    periods_with_data: Series,
-    design: SeasonalDesign,
-    calendar: Calendar,
-    settings: AlertSettings,
+    keys: Ints, effort: Series, calendar: Calendar, settings: AlertSettings
 ) -> Bools:
     """Says for each cell whether its region has enough history for Farrington's method.
 
     That takes data from long enough ago, enough periods with data, and enough reports in the same
     season of earlier years.
     """
+    design, periods_with_data = SeasonalDesign.of(calendar), Series(keys, 1.0 * (effort.values > 0))
     oldest = keys - design.lags.max()
     early = periods_with_data.total(oldest, keys - calendar.years(settings.farrington_after_years))
     periods = periods_with_data.total(oldest, keys - design.lags.min())
@@ -160,7 +177,9 @@ def _ears_baseline(
     squares = np.bincount(period_index, freedom * ratio(fit.variance, binomial, 0))
     common = ratio(squares, np.bincount(period_index, freedom), 1)[period_index]
     alarms = (fit.upper(total.T) < count.T).T
-    return _Baseline(fit.rate.copy(), recent_effort.sum(axis=1), np.maximum(common, 1), alarms)
+    mean = ratio(recent.sum(axis=1), (recent_effort > 0).sum(axis=1), 0)
+    reports = recent_effort.sum(axis=1)
+    return _Baseline(fit.rate.copy(), reports, np.maximum(common, 1), mean, alarms)
 
 
 def _chance_of_at_least(

@@ -32,17 +32,18 @@ class Evidence:
     """The correction for people and for each version of the models, with the rows they labelled."""
 
     @classmethod
-    def load(cls, workspace: Workspace, *, released: bool) -> Self:
+    def load(cls, workspace: Workspace, *, for_score: bool) -> Self:
         """Loads the insect reports, and works out what each adds to the count of each label.
 
-        With `released`, it takes only the reports that may be shown, and puts them in the period of
-        their release.
+        The score takes only the reports that may be shown, in the period of their release.
         """
-        period = "released_in" if released else "period"
+        period, weight = ("released_in", "score_weight") if for_score else ("period", "weight")
         columns = workspace.arrays(
-            f"select region_number, {period} as period, kind, weight, reports, area_number, "
+            f"select region_number, {period} as period, kind, {weight} as weight, reports, "
+            f"area_number, named_until({period}, first_period) as named_until, "
             "wider_area is not null as has_area, country_of(bundled, area_number) as country "
-            f"from evidence join region_list using (region_number) where {period} is not null "
+            "from evidence join region_list using (region_number) "
+            f"join first_periods using (region_number) where {period} is not null "
             "order by region_number, period, kind, weight"
         )
         kinds, answers = workspace.rows("from evidence_kinds order by kind"), workspace.labels

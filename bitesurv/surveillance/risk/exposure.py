@@ -4,15 +4,17 @@ This is the column `vector` of `risk`, which the other factors then multiply.
 """
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from bitesurv.settings.surveillance import SurveillanceSettings
+from bitesurv.surveillance.risk.caution import CAUTIONS
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.rates import Rates, ReportingEffort
 from bitesurv.surveillance.risk.vector_counts import VectorCounts, poisson_interval
-from bitesurv.surveillance.series import Floats, Ints, Series, keys_of, ratio
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, columns, keys_of, ratio
 from bitesurv.surveillance.workspace import Workspace
 
 RATE_EXPONENT = 0.75  # This was chosen on Spain's reports of 2020 and 2021.
@@ -51,11 +53,31 @@ def as_columns(numbers: dict[str, Floats]) -> dict[str, pa.Array]:
     }
 
 
+@dataclass(frozen=True)
+class Disclosure:
+    """What privacy lets the score know of each cell."""
+
+    pooled_reports: Ints
+    """The insect reports that were released in the window."""
+    has_enough_people: Bools
+    has_true_counts: Bools
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> Self:
+        return cls(
+            **workspace.arrays(
+                "select pooled_reports, has_enough_people, has_true_counts from cells "
+                "join regions using (region_number) order by region_number, period"
+            )
+        )
+
+
 def exposure_from_reports(
     counts: VectorCounts,
     rates: Rates,
     cells: Cells,
     effort: ReportingEffort,
+    disclosure: Disclosure,
     settings: SurveillanceSettings,
 ) -> Exposure:
     """Returns the exposure that reports show: their rates, on a scale where 0.5 is high.
@@ -63,28 +85,48 @@ def exposure_from_reports(
     Where the reports say too little, the estimate is withheld and the reason is recorded.
     """
     causes = {
-        "not_covered": (effort.pooled_reports > 0) & (counts.reports == 0),
-        "few_reports": counts.identified < settings.min_reports,
+        "not_covered": (disclosure.pooled_reports > 0) & (counts.reports == 0),
+        "few_reports": (counts.identified < settings.min_reports) | ~disclosure.has_enough_people,
         "no_species": counts.unnamed > MOST_UNNAMED * counts.reports,
     }
     withheld = np.select(list(causes.values()), [WITHHELD_REASONS.index(cause) for cause in causes])
     rate = np.where(withheld[:, None], np.nan, rates.rate)
-    is_counted = ~causes["not_covered"] & ~causes["no_species"]
+    is_counted = (counts.reports > 0) & ~causes["no_species"]
     vectors, usual = (np.where(is_counted, x, np.nan) for x in (counts.vectors, rates.usual))
     steps = {
         "vector_reports": vectors,
         "vector_share": ratio(vectors, counts.reports),
         "usual_vector_reports": usual,
         "times_usual": np.where(usual >= 1, ratio(vectors, usual), np.nan),
-        "last_year_vector_reports": np.where(is_counted, rates.last_year, np.nan),
+        "last_year_vector_reports": _a_year_earlier(vectors, cells, effort, disclosure),
         "turnout": np.where(withheld, np.nan, rates.turnout),
         "effort": np.where(withheld, np.nan, rates.effort),
         "rate": rate[:, 0],
     }
+    caution = pa.array(CAUTIONS).dictionary_encode().take(rates.shared_change * is_counted % 3)
     vector = (rate / settings.score.high_rate) ** RATE_EXPONENT / 2
-    return Exposure(
-        cells, vector, withheld, counts.vectors, effort.active_by_area, as_columns(steps)
+    shown = as_columns(steps) | {"caution": caution}
+    return Exposure(cells, vector, withheld, counts.vectors, effort.active_by_area, shown)
+
+
+def _a_year_earlier(
+    vectors: Floats, cells: Cells, effort: ReportingEffort, disclosure: Disclosure
+) -> Floats:
+    """Returns each cell's `vectors` of a year before, or NaN where that count is not known.
+
+    A window without any report is a true zero only if the region holds nothing back, the feed had
+    no gap, and the vector was already being counted in the wider area.
+    """
+    year = effort.calendar.years(1)
+    is_cell, counted = (
+        Series(cells.keys, columns(np.ones(len(vectors)), vectors)).at(cells.keys - year).T
     )
+    in_area = keys_of(cells.area, cells.period)
+    so_far = Series.summing(in_area, columns(np.isfinite(vectors)))
+    was_counted = so_far.total(keys_of(cells.area, 0), in_area - year)[:, 0] > 0
+    was_active = effort.active_periods.at(cells.period - year)[:, 0] > 0
+    is_zero = disclosure.has_true_counts & was_counted & was_active
+    return np.where(is_cell, counted, np.where(is_zero, 0, np.nan))
 
 
 def exposure_from_traps(workspace: Workspace, disease: str) -> Exposure:

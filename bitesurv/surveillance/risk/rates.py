@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 
+from bitesurv.surveillance.risk.caution import PRIOR_REPORTS, shared_change, vectors_and_others
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.season import constant_effort, usual_swing
 from bitesurv.surveillance.risk.vector_counts import VectorCounts
-from bitesurv.surveillance.series import Floats, Ints, Series, columns, keys_of, periods_of, ratio
+from bitesurv.surveillance.series import Floats, Ints, Series, columns, keys_of, ratio
 from bitesurv.surveillance.workspace import Calendar, Workspace
 
 LAG_WEEKS = 26  # The baseline ends this long ago, so that a season is never its own baseline.
-PRIOR_REPORTS = 5  # These are added to small counts, to steady their ratios.
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,6 @@ class ReportingEffort:
     """For each period with an insect report anywhere, the part of it that has passed, up to 1."""
     active_by_area: Series
     """A 1 for each wider area in each of those periods."""
-    pooled_reports: Ints
-    """For each cell, the insect reports that were released in its window."""
     user_effort: Series
     """For each region and period in the user's table, its effort and a 1 that counts the period."""
     reports_and_effort: Series
@@ -43,13 +41,11 @@ class ReportingEffort:
         )
         rows = workspace.arrays("from given_effort order by region_number, period")
         effort, reports = (rows[name].astype(float) for name in ("effort", "reports"))
-        pooled = workspace.arrays("select pooled_reports from cells order by region_number, period")
         return cls(
             workspace.calendar,
             workspace.window,
             Series(active_periods["period"], active_periods["passed"][:, None]),
             constant_effort(cells, active_periods["period"]),
-            pooled["pooled_reports"],
             Series(
                 keys_of(rows["region_number"], rows["period"]),
                 np.column_stack([effort, np.ones(len(effort))]),
@@ -123,11 +119,11 @@ class Rates:
     """Three columns: the estimate, and the ends of its 95% interval."""
     effort: Floats
     turnout: Floats
-    """The window's effort over the baseline's."""
+    """The window's effort over the baseline's, by the user's table of effort. Without one, 1."""
     usual: Floats
     """The vectors to expect in this window. NaN in a region's first year."""
-    last_year: Floats
-    """The vector reports in the same window a year earlier, or NaN if that is not known."""
+    shared_change: Ints
+    """1 where vectors and other insects have risen alike, -1 where they have fallen, or else 0."""
 
 
 def estimate_rates(
@@ -135,9 +131,9 @@ def estimate_rates(
 ) -> Rates:
     """Returns each cell's vector reports divided by the effort that people made to report.
 
-    The effort is the region's usual number of reports plus `added_effort`, times the turnout: how
-    much more or less people are reporting now. A small count is first moved a little toward the
-    region's usual one.
+    The effort is the region's average number of reports plus `added_effort`. Reports can't tell a
+    campaign from a true rise, so only the user's table of effort makes it follow the present.
+    A small count is first moved a little toward the region's usual one.
     """
     now, year, series = cells.period, reporting.calendar.years(1), counts.by_period
     start = _history_start(series, cells, year)
@@ -147,39 +143,30 @@ def estimate_rates(
     )
     baseline = PeriodTotals.of(np.maximum(end - year + 1, start), end, cells, series, reporting)
 
-    vectors, others = counts.vectors, counts.reports - counts.vectors
-    swing, others_swing = (
-        usual_swing(cells, x, reporting.active_by_area, reporting.calendar)
-        for x in (vectors, others)
-    )
     length = ratio(window.periods, baseline.periods, 0)
-    usual = baseline.vectors * length * swing
-    usual_others = (baseline.reports - baseline.vectors) * length * others_swing
-
-    # A rise or fall that vectors and other insects share is put down to people reporting more or
-    # less.
-    vector_change, others_change = (
-        (seen + PRIOR_REPORTS) / (expected + PRIOR_REPORTS)
-        for seen, expected in ((vectors, usual), (others, usual_others))
-    )
-    shared_change = np.clip(
-        1, np.minimum(vector_change, others_change), np.maximum(vector_change, others_change)
-    )
-
     units = reporting.reports_per_effort(now), ratio(baseline.reports, baseline.periods, 0)
     usual_effort = baseline.effort(*units) * length
-    measured = (window.effort(*units) + 1) / (usual_effort + 1)
-    turnout = np.where(window.given_periods > 0, measured, shared_change)
-    effort, expected = (usual_effort + added_effort) * turnout, usual * turnout
+    turnout = (window.effort(*units) + 1) / (usual_effort + 1)
+    turnout[window.given_periods == 0] = 1
+    effort = (usual_effort + added_effort) * turnout
 
-    trust = 1 - PRIOR_REPORTS / (vectors + expected + PRIOR_REPORTS)
-    steadied = np.clip(trust * vectors + (1 - trust) * expected, counts.low, counts.high)
+    seen = vectors_and_others(counts.vectors, counts.reports)
+    swing = columns(
+        *(usual_swing(cells, x, reporting.active_by_area, reporting.calendar) for x in seen.T)
+    )
+    average = vectors_and_others(baseline.vectors, baseline.reports) * length[:, None]
+    usual = average[:, 0] * swing[:, 0]
+
+    # Without this step, the score follows Spain's traps far less well.
+    lean = PRIOR_REPORTS / (counts.vectors + usual * turnout + PRIOR_REPORTS)
+    steadied = (1 - lean) * counts.vectors + lean * usual * turnout
+    passed = reporting.active_periods.at(now)
     return Rates(
-        columns(steadied, counts.low, counts.high) / effort[:, None],
+        columns(steadied.clip(counts.low, counts.high), counts.low, counts.high) / effort[:, None],
         effort,
         turnout,
         np.where(now - start >= year, usual, np.nan),
-        _vectors_a_year_earlier(series, cells, reporting),
+        shared_change(counts, cells, reporting.window, average, swing, passed),
     )
 
 
@@ -192,18 +179,3 @@ def _history_start(counts: Series, cells: Cells, year: int) -> Ints:
     starts = np.maximum.accumulate(np.where(np.diff(keys, prepend=keys[0]) > year, keys, keys[0]))
     latest = np.searchsorted(keys, cells.keys, side="right") - 1
     return cells.period - np.where(cells.keys - keys[latest] > year, 0, cells.keys - starts[latest])
-
-
-def _vectors_a_year_earlier(counts: Series, cells: Cells, reporting: ReportingEffort) -> Floats:
-    """Returns the vector reports in each cell's window a year earlier.
-
-    The result is NaN unless reports were coming in then, from a source that covered the vectors.
-    """
-    then = cells.period - reporting.calendar.years(1)
-    span = PeriodTotals.of(then - reporting.window + 1, then, cells, counts, reporting)
-    covered_since = periods_of(counts.keys).min(initial=cells.period.max(initial=0))
-    return np.where(
-        (reporting.active_periods.at(then)[:, 0] > 0) & (then >= covered_since),
-        span.vectors,
-        np.nan,
-    )

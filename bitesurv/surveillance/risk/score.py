@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from bitesurv.settings.surveillance import ScoreSettings
+from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.exposure import WITHHELD_REASONS, Exposure, as_columns
 from bitesurv.surveillance.risk.pathogen import PathogenActivity, pathogen_activity
 from bitesurv.surveillance.risk.season import coming_swing, swing_from_latitude
-from bitesurv.surveillance.series import Floats, Series, keys_of, ratio
+from bitesurv.surveillance.series import Floats, Series, columns, keys_of, ratio
 from bitesurv.surveillance.workspace import Workspace
 
 POPULATION_LIMIT = 1.4  # Population multiplies or divides the exposure by at most this.
@@ -50,6 +51,26 @@ class SharedInputs:
 
 
 @dataclass(frozen=True)
+class Climate:
+    """The temperatures in each cell's window, or NaN where there are none for the disease."""
+
+    suitability: Floats
+    """How well they suit the disease, from 0 to 1."""
+    celsius: Floats
+    normals: Floats
+    """The share of the days whose temperature is a monthly normal, and was not measured."""
+
+    @classmethod
+    def load(cls, workspace: Workspace, disease: str, cells: Cells) -> Self:
+        rows = workspace.arrays("from suitability where disease = ? order by all", disease)
+        names = ("suitable_days", "degree_days", "normal_days", "days")
+        measures = columns(*(rows[name] for name in names))
+        series = Series(keys_of(rows["region_number"], rows["period"]), measures)
+        *sums, days = series.total(cells.keys - workspace.window + 1, cells.keys).round(7).T
+        return cls(*(ratio(each, days) for each in sums))
+
+
+@dataclass(frozen=True)
 class Components:
     """What one disease's score is made of, before the weights are applied.
 
@@ -58,7 +79,7 @@ class Components:
 
     exposure: Exposure
     season: Floats
-    suitability: Floats
+    climate: Climate
     pathogen: PathogenActivity
     circulates: Floats
     """1 where the pathogen circulates, and 0 where the user's table says that it is absent."""
@@ -82,7 +103,9 @@ class Components:
         return cls(
             exposure,
             coming_swing(cells, exposure.caught, exposure.effort, guess, workspace.calendar),
-            _suitability(workspace, disease, exposure) if "temperatures" in tables else unknown,
+            Climate.load(workspace, disease, cells)
+            if "temperatures" in tables
+            else Climate(unknown, unknown, unknown),
             pathogen,
             np.where(pathogen.found_locally, 1.0, listed),
             shared.population[cells.region],
@@ -99,7 +122,7 @@ class Components:
         people = _power(self.population / weights.typical_population, weights.population_weight)
         return {
             "season_factor": self.season**weights.season_weight,
-            "temperature_factor": _power(2 * self.suitability, weights.temperature_weight),
+            "temperature_factor": _power(2 * self.climate.suitability, weights.temperature_weight),
             "pathogen_factor": np.where(np.isnan(usual) & np.isnan(recent), np.nan, pathogen),
             "circulation_factor": _power(weights.circulation_factor, 2 * self.circulates - 1),
             "population_factor": np.clip(people, 1 / POPULATION_LIMIT, POPULATION_LIMIT),
@@ -130,19 +153,6 @@ def _circulates(workspace: Workspace, disease: str) -> Floats:
     )["circulates"]
 
 
-def _suitability(workspace: Workspace, disease: str, exposure: Exposure) -> Floats:
-    """Returns how well the temperatures in each cell's window suit the disease, from 0 to 1."""
-    rows = workspace.arrays(
-        "select region_number, period, suitable_days, days::double as days from suitability "
-        "where disease = ? order by all",
-        disease,
-    )
-    measures = np.column_stack([rows["suitable_days"], rows["days"]])
-    series = Series(keys_of(rows["region_number"], rows["period"]), measures)
-    now = exposure.cells.keys
-    return ratio(*series.total(now - workspace.window + 1, now).round(7).T)
-
-
 def score_rows(
     disease: str, basis: str, components: Components, weights: ScoreSettings
 ) -> pa.Table:
@@ -160,6 +170,8 @@ def score_rows(
         "score_low": low,
         "score_high": high,
         "vector": exposure.vector[:, 0],
+        "temperature_c": components.climate.celsius,
+        "normals": components.climate.normals,
         **components.factors(weights),
     }
     zeros = pa.array(np.zeros(len(score), np.int8))

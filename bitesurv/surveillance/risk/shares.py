@@ -19,7 +19,7 @@ def estimate_frequencies(workspace: Workspace) -> dict[str, Columns]:
     Both are corrected for the model's errors, and have 95% intervals.
     """
     cells, labels, window = Cells.load(workspace), workspace.labels, workspace.window
-    labelled = Evidence.load(workspace, released=False).by_labeller()
+    labelled = Evidence.load(workspace, for_score=False).by_labeller()
     counts = count_in_windows(labelled, len(labels), cells.keys, window)
     posterior = shrink_shares(
         counts, cells, window, workspace.settings.surveillance.max_prior_reports

@@ -11,7 +11,12 @@ import pyarrow as pa
 from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.evidence import Evidence
-from bitesurv.surveillance.risk.exposure import Exposure, exposure_from_reports, exposure_from_traps
+from bitesurv.surveillance.risk.exposure import (
+    Disclosure,
+    Exposure,
+    exposure_from_reports,
+    exposure_from_traps,
+)
 from bitesurv.surveillance.risk.rates import ReportingEffort, estimate_rates
 from bitesurv.surveillance.risk.score import Components, SharedInputs, score_rows
 from bitesurv.surveillance.risk.vector_counts import VectorCounts, count_vectors
@@ -25,10 +30,10 @@ def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]
 
     # 1. Find each region and period that gets a score, and how much people were reporting then.
     cells = Cells.load(workspace)
-    effort = ReportingEffort.load(workspace, cells)
+    effort, disclosure = ReportingEffort.load(workspace, cells), Disclosure.load(workspace)
 
     # 2. Weigh each report, allowing for the model's measured errors and for the reviews.
-    evidence = Evidence.load(workspace, released=True)
+    evidence = Evidence.load(workspace, for_score=True)
 
     # 3. Count each disease's vectors. Diseases that count every report alike share the work.
     groups = count_vectors(workspace, evidence, cells.keys)
@@ -38,7 +43,7 @@ def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]
         # 4. Divide the count by the effort.
         rates = estimate_rates(counts, cells, effort, settings.score.added_effort)
         # 5. Put that rate on the score's scale, or withhold it where the reports say too little.
-        return exposure_from_reports(counts, rates, cells, effort, settings)
+        return exposure_from_reports(counts, rates, cells, effort, disclosure, settings)
 
     reported = map_on_threads(reported_exposure, [count for _, count in groups])
     for (diseases, _), from_reports in zip(groups, reported, strict=True):

@@ -125,6 +125,7 @@ def _share_of_named(
     for place, fewest in ((evidence["area_number"], of_area), (evidence["region_number"], 1e-7)):
         keys = keys_of(place, evidence["period"])
         series = Series.summing(keys[named], np.hstack([weights[named] * reports, reports]))
-        sums = series.total(keys_of(place[wanted], 0), keys[wanted]).round(7)
+        until = keys_of(place, evidence["named_until"])[wanted]
+        sums = series.total(keys_of(place[wanted], 0), until).round(7)
         share = np.where(sums[:, -1:] >= fewest, ratio(sums[:, :-1], sums[:, -1:]), share)
     return share

@@ -147,7 +147,7 @@ def first_disagreement(
     return None
 
 
-def temperatures(readings: Sequence[TemperatureRow]) -> pa.Table:
+def temperatures(readings: Sequence[TemperatureRow], *, are_normals: bool) -> pa.Table:
     """Returns the record's table of temperatures, in which every row is about a single region.
 
     A region keeps its own rows, and takes its wider area's for the days that those don't cover.
@@ -171,8 +171,12 @@ def temperatures(readings: Sequence[TemperatureRow]) -> pa.Table:
             days = np.maximum(starts[row], gap_first[gap]), np.minimum(ends[row], gap_last[gap])
             parts.append((region, *days, degrees[row]))
     batches = (
-        pa.record_batch([pa.repeat(region, len(columns[0])), *columns], schema=TEMPERATURES.schema)
+        pa.record_batch(
+            [pa.repeat(region, size), *columns, pa.repeat(are_normals, size)],
+            schema=TEMPERATURES.schema,
+        )
         for region, *columns in parts
+        for size in [len(columns[0])]
     )
     return pa.Table.from_batches(batches, TEMPERATURES.schema).combine_chunks()
 

@@ -1,11 +1,13 @@
 """Reads what the user's tables about regions have in common: places, days, taxa and diseases."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bitesurv.settings.night import IntakeSettings
 from bitesurv.settings.tables import TableSource
@@ -26,6 +28,7 @@ YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(
 )
 NOT_KNOWN = dict.fromkeys(("unknown", "no data"))
 DATE = Clue("date", "date|fecha|datum|^data|time$", is_date)
+YEAR = Clue("year", "year|^ano$|annee|jahr", re.compile(r"(19|20)\d\d").fullmatch, example=2024)
 
 _POINT = {"latitude": "^lat|latitud|lat$|^breite", "longitude": "^lo?ng|^lon|longitud|lon$|^lange"}
 _REGION = "region|count(?:y|ry)|cty|district|provinc|municip|state|city|adm|nuts|fips|place"
@@ -136,7 +139,8 @@ class TableReader:
     def tell(self, own: OwnTable, rows: pa.Table, used: Sequence[int], total: str) -> pa.Table:
         """Says how a table was read, and returns its rows. Refuses it if it gave none."""
         names = set(rows.column_names) & {"first_day", "last_day", "collected_on"}
-        days = [day for name in names for day in rows[name].unique().to_pylist()]
+        dated = rows.filter(~pc.field("is_normal")) if "is_normal" in rows.column_names else rows
+        days = [day for name in names for day in dated[name].unique().to_pylist()]
         regions = rows["region"].unique().to_pylist()
         covers = [f"{min(days)} to {max(days)}"] if days else []
         covers.append(regions[0] if len(regions) == 1 else f"{len(regions):,} regions")
@@ -153,7 +157,7 @@ def time_clues(own: OwnTable, *measures: str) -> list[Clue]:
         # A column such as `week` may hold whole dates, as in 2023-W30. Bare numbers need a year.
         texts = (text for name in found for text in own.table.words(name) if text)
         is_bare = any(text.isdecimal() and len(text) <= 3 for text in texts)
-        return [Clue("year", "year|^ano$|annee|jahr", _is_year, example=2024)] if is_bare else []
+        return [YEAR] if is_bare else []
     if found == {"year", "day"} and not any(is_date(text or "") for text in own.table.words("day")):
         return [Clue("month", _MONTH, lambda text: text.isdecimal() and int(text) <= 12)]
     if found & {"date", "until", "day", "day_of_year", *_WEEKS}:
@@ -170,10 +174,6 @@ def time_clues(own: OwnTable, *measures: str) -> list[Clue]:
         clues.append(Clue("month", _MONTH, counts_to(12), required=False))
         clues.append(Clue("week", "week(?!ly)|semana|woche|^se$", counts_to(53), required=False))
     return [*clues, Clue("day", "^dia$|^jour$|^tag$|^dd$", counts_to(31), required=False)]
-
-
-def _is_year(text: str) -> bool:
-    return len(text) == 4 and text.isdecimal() and text.startswith(("19", "20"))
 
 
 def days_covered(own: OwnTable) -> dict[str, list[date | None]]:

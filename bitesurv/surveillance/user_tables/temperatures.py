@@ -1,7 +1,10 @@
 """Reads the user's table of temperatures, and refuses degrees that can't be Celsius."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +14,15 @@ from bitesurv.surveillance.user_tables import precedence
 from bitesurv.surveillance.user_tables.clues import Clue
 from bitesurv.surveillance.user_tables.own_table import OwnTable
 from bitesurv.surveillance.user_tables.precedence import TemperatureRow
-from bitesurv.surveillance.user_tables.table_reader import TableReader, days_covered, time_clues
+from bitesurv.surveillance.user_tables.table_reader import (
+    DATE,
+    YEAR,
+    TableReader,
+    days_covered,
+    time_clues,
+)
 from bitesurv.tabular import Column
-from bitesurv.tabular.spans import SPAN
+from bitesurv.tabular.spans import SPAN, months_without_year
 
 _MEAN = ("temperature", "temp", "tavg", "tmean", "mean_temperature")
 
@@ -55,33 +64,62 @@ _MONTHS_MARGIN, _DAYS_MARGIN = 3, 7
 
 
 def read_temperatures(reader: TableReader, source: TableSource) -> pa.Table:
-    """Reads mean temperatures into °C, by region and span of days."""
+    """Reads mean temperatures into °C, by region and span of days. Some may be monthly normals."""
     own = reader.open(
         "temperatures", source, [*SPAN, *_DEGREES, Column("unit", ("units",))], *_NAMES
     )
     has_mean = own.has("temperature_f") or own.has("temperature_min", "temperature_max")
     mean = [] if has_mean else [Clue("temperature", "temp|^t(?:avg|med|mean|m|g)$")]
-    reader.check(own, *time_clues(own, *_NAMES), *mean)
-    table = own.table
-    firsts, lasts = days_covered(own).values()
-    columns = reader.gazetteer.locate(table), firsts, lasts, _mean_celsius(own)
+    table, months = own.table, months_without_year(own.table)
+    has_only_normals = bool(months) and all(months)
+    if has_only_normals:
+        reader.check(own, *(replace(clue, required=False) for clue in (YEAR, DATE)), *mean)
+    else:
+        reader.check(own, *time_clues(own, *_NAMES), *mean)
+    places, degrees = reader.gazetteer.locate(table), _mean_celsius(own)
+    days = [month and month.first for month in months], [month and month.last for month in months]
+    normals = _readings(table.rows, places, *days, degrees)
+    if any(months):
+        _require_twelve_months(own, normals)
+        own.raise_problems()
+        dated = [index for index, month in enumerate(months) if not month]
+        table.take(dated)
+        places, degrees = [places[at] for at in dated], [degrees[at] for at in dated]
+    spans = ([], []) if has_only_normals else days_covered(own).values()
+    measured = _readings(table.rows, places, *spans, degrees)
     own.raise_problems()
-    readings = [
-        TemperatureRow(row, place, first, last, celsius)
-        for row, place, first, last, celsius in zip(table.rows, *columns, strict=True)
-        if place and first and last and celsius is not None
-    ]
+    readings = measured + normals
     if readings and not any(_unit_of(own, name) for name in _NAMES) and not own.has("unit"):
         _refuse_if_too_warm(own, readings, reader.gazetteer.latitudes)
-    if pair := precedence.first_disagreement(readings):
+    if pair := precedence.first_disagreement(measured) or precedence.first_disagreement(normals):
         reader.notify(
             f"{table.name}: rows {pair[0].row} and {pair[1].row} give {pair[0].place.name!r} "
             "two temperatures for the same days. Such rows all count, as weather stations do."
         )
-    degrees = [reading.celsius for reading in readings] or [0]
-    total = f"mean {np.mean(degrees):.1f} °C, from {min(degrees):.1f} to {max(degrees):.1f}"
-    used = [reading.row for reading in readings]
-    return reader.tell(own, precedence.temperatures(readings), used, total)
+    if normals:
+        table.notes.append(f"{len(normals):,} rows have no year, and count as monthly normals.")
+    means = [reading.celsius for reading in readings] or [0]
+    total = f"mean {np.mean(means):.1f} °C, from {min(means):.1f} to {max(means):.1f}"
+    rows = pa.concat_tables(
+        precedence.temperatures(each, are_normals=each is normals) for each in (measured, normals)
+    )
+    return reader.tell(own, rows, [reading.row for reading in readings], total)
+
+
+def _readings(*columns: Sequence[Any]) -> list[TemperatureRow]:
+    """Joins the columns of `TemperatureRow` into rows, and leaves out any that lack a value."""
+    return [TemperatureRow(*row) for row in zip(*columns, strict=True) if None not in row]
+
+
+def _require_twelve_months(own: OwnTable, normals: Sequence[TemperatureRow]) -> None:
+    """Flags a place that has normals for only some months, since their year may just be missing."""
+    months: dict[str, dict[int, int]] = defaultdict(dict)
+    for normal in normals:
+        months[normal.place.name][normal.first_day.month] = normal.row
+    for place, rows in months.items():
+        if len(rows) < 12:
+            fault = f"has {len(rows)} months without a year. Give the year, or twelve normals"
+            own.table.flag(min(rows.values()), "month", place, fault)
 
 
 def _mean_celsius(own: OwnTable) -> list[float | None]:

@@ -56,7 +56,7 @@ def test_a_long_series_expects_its_season():
     period = np.arange(5 * 52 + 30)
     counts = np.where((period / WEEKS.per_year % 1 * 52 - 20) % 52 < 12, 30.0, 2.0)
     counts[-35] = 30  # out of season
-    arguments = (0 * period, 100_000 + period, counts[:, None], np.full(len(period), 40.0))
+    arguments = (0 * period, 100_000 + period, counts[:, None], np.full((len(period), 1), 40.0))
     found = find_unusual(*arguments, WEEKS, AlertSettings())
     late = found.strong & (found.cell > 4 * 52)
     assert set(found.cell[late]) <= {len(period) - 35, len(period) - 34}

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from bitesurv.night.alert import waiting_events
-from bitesurv.report.page import render_report
+from bitesurv.report.tables import FACTORS
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS, DELIVERIES
 from bitesurv.store.record.schemas import RUNS
 from bitesurv.surveillance.alerts.ledger import acknowledge
@@ -42,6 +42,8 @@ def alerts_at(programme, start=week, circulating=(), **levels):
         dict(zip(("level", "score", "score_high"), LEVELS[letter], strict=True))
         | {"region": "North", "period_start": start(n), "disease": disease, "score_low": 0.1}
         | {"basis": "reports", "pooled_reports": 40, "circulates": disease in circulating}
+        | {"caution": None, "vector": 1.0, "vector_reports": 9.0, "effort": 9.0}
+        | {f"{name}_factor": 1.0 for name in FACTORS}
         for disease, letters in levels.items()
         for n, letter in enumerate(letters)
     ]
@@ -90,14 +92,6 @@ def test_it_rose_only_after_a_lower_score(programme, levels, verb):
     assert alert["message"].startswith(f"Exposure to Aedes {verb} high in North: score 0.80")
 
 
-def test_the_briefing_does_not_count_a_first_score_as_a_rise(programme):
-    with Workspace() as workspace:
-        load_record(workspace, programme.night(reports(aedes=150)).store)
-        page = " ".join(render_report(workspace).split())
-    assert "0 up, 0 down, 1 newly scored" in page
-    assert "Exposure to Aedes is high" in page
-
-
 def test_a_monthly_alert_stands_when_late_reports_move_its_start(programme):
     programme.night([], surveillance={"period": "month"})
     nights = ("llH", "lHH", "lllH", "lllHlH")
@@ -135,7 +129,6 @@ def test_local_cases_say_whether_the_vector_is_there(tmp_path):
     for name, (message,), ending in zip("abcde", found, endings, strict=True):
         assert message.startswith(f"2 locally acquired cases of dengue in {name}. ")
         assert ending in message
-    assert "Locally acquired dengue" in programme.report_path.read_text(encoding="utf-8")
 
 
 def test_further_cases_update_the_alert_and_a_later_outbreak_has_its_own(programme):
@@ -154,7 +147,7 @@ def as_of_an_earlier_release(programme, *alerts):
     runs = programme.store.read(RUNS).to_pylist()
     for run in runs:
         settings = json.loads(run["settings"])
-        del settings["surveillance"]["distribution"]
+        del settings["surveillance"]["true_counts"]
         run["settings"] = json.dumps(settings)
     shared = {"revision": 1, "event": "raised", "kind": "high_risk", "taxon": "aedes"}
     shared |= {"disease": "dengue", "message": "old", "notify": True}
@@ -170,6 +163,21 @@ def as_of_an_earlier_release(programme, *alerts):
     ]
     programme.store.commit({RUNS: RUNS.rows(runs), ALERT_EVENTS: ALERT_EVENTS.rows(events)})
     heard(programme.store)
+
+
+def test_a_store_that_an_earlier_upgrade_marked_is_taken_over_again(programme):
+    programme.night(reports(aedes=150))
+    as_of_an_earlier_release(programme)
+    mark = {"alert_id": "upgraded", "event": "upgraded", "revision": 1, "notify": False}
+    programme.store.commit({ALERT_EVENTS: ALERT_EVENTS.rows([mark])})
+    assert programme.publish().open_alerts == 1
+    assert heard(programme.store) == []
+
+
+def test_a_month_that_has_only_begun_does_not_close_the_alert_of_the_month_shown(programme):
+    rows = [row for at in range(3) for row in reports(date(2019, 6, 20), at, aedes=90)]
+    programme.night(rows + reports(date(2019, 7, 1), culex=9), surveillance={"period": "month"})
+    assert programme.publish().open_alerts == 3
 
 
 def test_an_upgrade_sends_only_what_that_nights_input_brings(programme):

@@ -17,7 +17,7 @@ def test_a_feed_that_never_names_culex_has_no_west_nile_level(programme):
     programme.night(rows + reports(week(2), region=1, culex=3)).publish()
     assert programme.ask(
         "select level, withheld from risk where disease = 'west_nile' and region = 'North'"
-    ) == [("too_few_reports", "not_covered")] * 2 + [("low", None)]
+    ) == [("no_score", "not_covered")] * 2 + [("low", None)]
 
 
 def test_a_download_of_one_species_covers_only_its_diseases(programme):

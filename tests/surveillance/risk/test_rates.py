@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.surveillance import spain
 from tests.surveillance.risk.test_risk import by_region
-from tests.surveillance.stores import MONDAY, Programme, photo, report, reports, week
+from tests.surveillance.stores import BATCHED, MONDAY, Programme, photo, report, reports, week
 
 CHANGES = {  # weekly Aedes and Culex in the last four of sixteen weeks, after 10 and 5
     "Steady": (10, 5),
@@ -34,12 +34,33 @@ def changed():
     ]
 
 
-def test_only_a_change_in_the_vector_alone_moves_the_score(tmp_path):
-    scores = by_region(Programme(tmp_path, [*CHANGES]).night(changed()).tables(), "score")
-    steady = scores.pop("Steady")
-    assert scores.pop("More Aedes") > steady + 0.3
-    assert scores == pytest.approx(dict.fromkeys(scores, steady), abs=0.1)
-    assert scores["More Culex"] == steady
+def test_the_score_follows_the_vector_and_a_shared_change_gets_a_caution(tmp_path):
+    ask = Programme(tmp_path, [*CHANGES]).night(changed()).tables()
+    scores = by_region(ask, "score")
+    assert scores["More Culex"] == scores["Steady"]
+    assert scores["Fewer people"] + 0.15 < scores["Steady"] < scores["Campaign"] - 0.25
+    assert scores["More Aedes"] > scores["Campaign"]
+    assert by_region(ask, "caution") == dict.fromkeys(CHANGES) | {
+        "Campaign": "all_reports_rose",
+        "Fewer people": "all_reports_fell",
+    }
+
+
+def test_a_shared_fall_gets_its_caution_from_the_first_week(programme):
+    rows = weekly(range(12), aedes=60, culex=20) + weekly(range(12, 17), aedes=12, culex=4)
+    found = programme.night(rows).tables()("select score, caution from risk where disease = 'zika'")
+    assert [caution for _, caution in found] == [None] * 12 + ["all_reports_fell"] * 5
+    assert found[-1][0] < found[11][0] / 2
+
+
+def test_a_season_that_comes_every_year_gets_no_caution(programme):
+    sizes = {n: 30 if week(n).month in (7, 8, 9) else 8 for n in range(-22, 190)}
+    rows = [row for n, size in sizes.items() for row in reports(week(n), aedes=size, culex=size)]
+    years = programme.night(rows).tables()(
+        "select year(period_start), count(caution) from risk where disease = 'dengue' group by all"
+    )
+    assert dict(years)[2019] > 15
+    assert dict(years)[2022] <= 3
 
 
 def test_a_table_of_effort_tells_a_true_rise_of_everything_from_a_campaign(tmp_path):
@@ -67,9 +88,9 @@ def test_a_region_of_nearly_all_aedes_is_never_low(programme):
     assert levels == [("moderate", 110)]
 
 
-def test_a_campaign_in_a_silent_region_is_no_outbreak(programme):
+def test_a_campaign_in_a_silent_region_gets_a_caution(programme):
     rows = weekly(range(40), 1, culex=5) + reports(culex=3) + weekly([39], aedes=10, culex=90)
-    assert by_region(programme.night(rows).tables(), "level")["North"] != "high"
+    assert by_region(programme.night(rows).tables(), "caution")["North"] == "all_reports_rose"
 
 
 def test_the_usual_and_last_year_are_published(programme):
@@ -88,6 +109,22 @@ def test_last_years_gap_in_the_feed_is_no_count(programme):
     assert programme.night(rows).tables()(query) == [(10,), (None,)]
 
 
+@pytest.mark.parametrize(("settings", "lone", "none"), [({}, 1, 0), (BATCHED, None, None)])
+def test_a_count_that_is_held_back_is_null_and_never_zero(programme, settings, lone, none):
+    rows = weekly([0, 52], aedes=5) + reports(region=1, aedes=1)
+    rows += weekly([52], 1, aedes=5) + weekly([52], 2, aedes=5)
+    ask = programme.night(rows, surveillance=settings).tables()
+    assert by_region(ask, "last_year_vector_reports") == {"North": 5, "Middle": lone, "South": none}
+    query = "select vector_reports from risk where region = 'Middle' and disease = 'dengue'"
+    assert ask(query) == [(lone,), (5,)]
+
+
+def test_last_year_is_no_count_where_the_source_did_not_cover_the_vector(programme):
+    rows = weekly([0], aedes=5, other_insect=5) + weekly([52], aedes=5, culex=5)
+    ask = programme.night(rows).tables()
+    assert by_region(ask, "last_year_vector_reports", "west_nile") == {"North": None}
+
+
 def test_a_region_with_no_vector_takes_no_level_from_its_neighbours(programme):
     rows = weekly(range(8), 0, aedes=60) + weekly(range(8), 1, aedes=60)
     ask = programme.night(rows + reports(week(7), 2, culex=5)).tables()
@@ -100,7 +137,7 @@ def test_low_is_withheld_while_high_is_possible(programme):
     cases += "".join(f"{name},{MONDAY},dengue,150,local\n" for name in ("North", "Middle"))
     ask = programme.night(rows, tables={"cases": cases}).tables()
     found = by_region(ask, "level, withheld")
-    assert found["North"] == ("too_few_reports", "wide_interval")
+    assert found["North"] == ("no_score", "wide_interval")
     assert found["Middle"] == ("low", None)
 
 
@@ -108,8 +145,8 @@ def test_the_first_days_of_a_month_are_not_low_for_being_few(programme):
     days = (date(2019, 6, 1) + timedelta(days) for days in range(95))
     rows = [row for day in days for row in reports(day, aedes=4)]
     programme.night(rows, at=datetime(2019, 9, 3, 23), surveillance={"period": "month"})
-    turnout = "select round(vector_reports / (effort - 10), 1) from risk where disease = 'dengue'"
-    assert programme.tables()(turnout) == [(1,)] * 4
+    ratio = "select round(vector_reports / (effort - 10), 1) from risk where disease = 'dengue'"
+    assert programme.tables()(ratio) == [(1,)] * 4
 
 
 def test_bites_change_no_score(programme):
@@ -165,4 +202,4 @@ def test_spains_altered_weeks(spanish_weeks):
     plain, others, vector, doubled = spain.altered_medians(spanish_weeks).values()
     assert abs(others - plain) <= 0.05
     assert vector - plain >= 0.3
-    assert abs(doubled - plain) <= 0.1
+    assert plain < doubled < vector

@@ -15,6 +15,8 @@ def released(reports, min_reporters=3, window=4):
     with Relations() as relations:
         relations.set_variables(min_reporters=min_reporters, window_periods=window)
         relations.put("reporting_people", pa.Table.from_pylist(rows, COLUMNS))
+        small = {"region_number": [0, 1], "has_true_counts": [False, False]}
+        relations.put("regions", pa.table(small))
         query = "select region_number, period, released_in from release_batches order by all"
         return relations.execute(query).fetchall()
 

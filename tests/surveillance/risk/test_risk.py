@@ -2,10 +2,11 @@ from datetime import date
 
 import pytest
 
+from bitesurv.errors import InputError
 from bitesurv.settings import Settings
 from bitesurv.surveillance.assessment import Assessor, ClassifiedReport
 from bitesurv.taxonomy import Taxonomy
-from tests.surveillance.stores import MONDAY, Programme, photo, report, reports, week
+from tests.surveillance.stores import BATCHED, MONDAY, Programme, photo, report, reports, week
 
 TAXA = Taxonomy.bundled().labels["insect"]
 FAULTLESS = {taxon: {taxon: 5000} for taxon in TAXA}
@@ -153,7 +154,9 @@ def test_each_version_of_the_models_has_its_own_correction(programme):
 
 def test_thin_weeks_are_pooled_and_a_gap_is_missing(programme):
     rows = [row for number in (0, 1, 2, 3, 5) for row in reports(week(number), aedes=2)]
-    ask = programme.night(rows).tables()
+    pooled = "select pooled_reports from risk where disease = 'dengue'"
+    assert programme.night(rows).tables()(pooled) == [(2,), (4,), (6,), (8,), (6,)]
+    ask = programme.night([], surveillance=BATCHED).tables()
     assert ask(
         "select period_start, reports, pooled_reports, level from risk where disease = 'dengue'"
     ) == [
@@ -189,6 +192,46 @@ def test_temperature_follows_the_published_limits(programme):
         "South": (None, "high"),
     }
     assert set(by_region(ask, "temperature_factor", "tick_borne").values()) == {None}
+
+
+def test_cold_holds_back_every_disease_of_a_vector(programme):
+    text = "region,date,temperature\nNorth,2019-06,9\n"
+    ask = programme.night(reports(aedes=80), tables={"temperatures": text}).tables()
+    assert ask("select disease, level, temperature_c from risk where score is not null") == [
+        (disease, "low", 9) for disease in ("chikungunya", "dengue", "zika")
+    ]
+
+
+def test_normals_stand_in_for_the_periods_without_a_measured_temperature(programme):
+    normals = "".join(f"North,,{month},{month + 14}\n" for month in range(1, 13))
+    text = f"region,year,month,temperature\nNorth,2019,6,30\n{normals}"
+    days = (date(2019, 6, 26), date(2019, 8, 28), date(2021, 1, 27))
+    rows = [row for day in days for row in reports(day, aedes=9)]
+    ask = programme.night(rows, tables={"temperatures": text}).tables()
+    found = ask("select round(temperature_c), from_normals from risk where disease = 'dengue'")
+    assert found == [(30, False), (22, True), (15, True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("region,month,temperature\nNorth,June,20\nNorth,July,21", "2 months without a year"),
+        ("region,year,month,temp\nNorth,2019,1,20\nNorth,,2,21", "1 months without a year"),
+        ("region,Jahr,month,temp\nNorth,2019,1,20", "'Jahr' looks like one"),
+    ],
+)
+def test_months_whose_year_may_only_be_missing_are_no_normals(programme, text, message):
+    with pytest.raises(InputError, match=message):
+        programme.night([], tables={"temperatures": text})
+
+
+def test_a_level_needs_three_people_also_where_counts_are_true(programme):
+    rows = [report(reporter=name, region=at) for at in (0, 1) for name in ("ana", "ben") * 3]
+    ask = programme.night([*rows, report(on=week(-3), region=1)]).tables()
+    assert by_region(ask, "vector_reports, withheld") == {
+        "North": (6, "few_reports"),
+        "Middle": (7, None),
+    }
 
 
 def test_only_past_local_cases_raise_the_score(programme):

@@ -38,7 +38,7 @@ def test_the_models_bare_culex_and_ticks_are_scored_and_alerted(programme):
     assert by_region(ask, "level", "west_nile") == {"North": "high", "Middle": "low"}
     assert by_region(ask, "temperature_factor", "west_nile")["North"] > 1.4
     assert by_region(ask, "level", "tick_borne") == {"North": "low", "Middle": "high"}
-    assert by_region(ask, "level", "lyme") == {"North": "low", "Middle": "too_few_reports"}
+    assert by_region(ask, "level", "lyme") == {"North": "low", "Middle": "no_score"}
     assert ask("select disease, region from alerts where kind = 'high_risk' order by all") == [
         ("tick_borne", "Middle"),
         ("west_nile", "North"),

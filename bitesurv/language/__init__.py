@@ -1,0 +1,1 @@
+"""Translates what health officers read: the report and the alerts."""
