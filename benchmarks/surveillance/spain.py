@@ -36,9 +36,8 @@ def with_last(columns):
     return np.corrcoef(columns, rowvar=False)[-1, :-1]
 
 
-def within(rows):
+def within(rows, names=(*RIVALS, "seasonal_average")):
     """Ranks within each province and year, pooled. Resamples keep four weeks together."""
-    names = [*RIVALS, "seasonal_average"]
     rows = rows.dropna(subset=[*names, "next_two_weeks"])
     seasons = [
         season[[*names, "next_two_weeks"]].to_numpy()
@@ -71,6 +70,20 @@ def between(rows, provinces, year):
     )
 
 
+def first_years(data, weeks, traps):
+    """Each trapped year as a programme's first, with and without monthly normal temperatures."""
+    normals = pd.read_csv(data / "surveillance/outlook/spain_monthly_normals_2012_2021.csv")
+    seasons = []
+    for year in (2020, 2021, 2022):
+        own = weeks[weeks["week"].dt.year == year]
+        rows = spain.scored(own, normals=normals).assign(no_normals=spain.scored(own)["score"])
+        seasons.append(spain.in_season(rows.merge(traps), year))
+        print(f"\n{year} as a first year, with normals: ", end="")
+        within(seasons[-1], ("score", "no_normals"))
+    print("\nThe three first years together: ", end="")
+    within(pd.concat(seasons), ("score", "no_normals"))
+
+
 def main():
     data = Path(os.environ["BITESURV_TEST_DATA"])
     weeks, traps = (
@@ -89,11 +102,13 @@ def main():
         within(spain.in_season(trapped, *years))
         print(f"Between provinces, {years[-1]}: ", end="")
         between(rows, spain.read(data, "provinces"), years[-1])
+    first_years(data, weeks, traps)
 
     for years in (range(2014, 2020), range(2020, 2023), range(2020, 2022), range(2022, 2023)):
         season = spain.in_season(rows, *years)
         levels = spain.catches_by_level(season, data).assign(share=spain.level_shares(season))
         print(f"\n{years[0]} to {years[-1]}, {season['score'].count()} scores\n{levels.round(2)}")
+        print(f"With a caution: {season['caution'].count() / season['score'].count():.0%}")
 
     medians = {
         "reports alone": spain.altered_medians(weeks),

@@ -2,6 +2,8 @@
 
 from tests.surveillance.stores import NAMES, Programme, report
 
+MANY = [f"{letter} and the very long name of a district, in a country" for letter in "ABCDEFGHIJKL"]
+
 
 def bites(on, region, count, **columns):
     return [report(None, on, region, reported="bite", **columns) for _ in range(count)]

@@ -213,6 +213,6 @@ def test_the_report_names_no_small_area_for_one_record(tmp_path):
     programme.night([report(region=1, **AEGYPTI)], **settings).publish()
     [(alert_id,)] = programme.ask("select alert_id from alerts where kind = 'introduced'")
     page = programme.report_path.read_text(encoding="utf-8")
-    assert "Aedes aegypti introduced" in page
+    assert '"kind": "introduced"' in page
     assert h3.latlng_to_cell(4.5, 10.5, 9) not in page
     assert alert_id not in page

@@ -1,5 +1,6 @@
 """The score follows the vectors reported for the effort, and not their share."""
 
+import math
 import re
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -54,13 +55,13 @@ def test_a_shared_fall_gets_its_caution_from_the_first_week(programme):
 
 
 def test_a_season_that_comes_every_year_gets_no_caution(programme):
-    sizes = {n: 30 if week(n).month in (7, 8, 9) else 8 for n in range(-22, 190)}
+    sizes = {n: round(15 * 4 ** math.cos((n - 10) * math.tau / 52.18)) for n in range(-22, 190)}
     rows = [row for n, size in sizes.items() for row in reports(week(n), aedes=size, culex=size)]
     years = programme.night(rows).tables()(
         "select year(period_start), count(caution) from risk where disease = 'dengue' group by all"
     )
     assert dict(years)[2019] > 15
-    assert dict(years)[2022] <= 3
+    assert dict(years)[2022] == 0
 
 
 def test_a_table_of_effort_tells_a_true_rise_of_everything_from_a_campaign(tmp_path):
@@ -89,7 +90,7 @@ def test_a_region_of_nearly_all_aedes_is_never_low(programme):
 
 
 def test_a_campaign_in_a_silent_region_gets_a_caution(programme):
-    rows = weekly(range(40), 1, culex=5) + reports(culex=3) + weekly([39], aedes=10, culex=90)
+    rows = weekly(range(40), 1, aedes=5) + reports(culex=3) + weekly([39], aedes=10, culex=90)
     assert by_region(programme.night(rows).tables(), "caution")["North"] == "all_reports_rose"
 
 
