@@ -158,5 +158,5 @@ def test_a_flagged_place_stays_off_the_map_whenever_its_photo_comes(tmp_path):
         server.answer = lambda request: request.reply(body=photo.getvalue())
         table.write_text("\t".join(late))
         night(store, table, server=server)
-    rows = query(store, "select report_id, latitude from photos where status != 'rejected'")
+    rows = query(store, "select report_id, latitude from photos where sha256 is not null")
     assert sorted(rows) == [("5", None), ("6", None)]

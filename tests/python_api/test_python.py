@@ -40,7 +40,7 @@ AFTER = """
 assert state() == before, [(a, b) for a, b in zip(before, state()) if a != b]
 import psutil
 assert psutil.Process().children() == []
-assert (night.submissions, night.reasons["no_photo"], night.reports["new"]) == (31, 30, 31)
+assert (night.submissions, night.reasons, night.reports["new"]) == (31, {}, 31)
 assert answers.reason[1] == "missing"
 both = ["status", "label", "rule", "model", "models_version"]
 stored = store.sql("from photos where file = 'mosquito.jpg'")

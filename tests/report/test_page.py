@@ -223,6 +223,7 @@ def test_an_alert_opens_its_own_week(visit, years):
     page.click("#alerts li:has(.high_risk) [data-disease=dengue]")
     assert page.text("#map-title") == f"Exposure to Aedes, week of {day}"
     assert day != "19 Aug 2019"
+    page.choose(period=page.each("#period", "x => x.max")[0])
     page.click("#alerts li:has(.introduced) .link")
     assert page.text("#map-title") == "Distribution of Aedes aegypti"
     assert page.text("#period-name").startswith("Week of 5 Aug 2019")

@@ -11,7 +11,7 @@ from bitesurv.store.opening import open_store
 from bitesurv.taxonomy import Taxonomy
 from tests.demo.nights import drawing
 from tests.server.serving import serving
-from tests.surveillance.stores import MONDAY, reports, week
+from tests.surveillance.stores import BATCHED, MONDAY, reports, week
 
 HERE = {"latitude": 5.5, "longitude": 10.5, "observed_at": str(MONDAY)}
 
@@ -64,9 +64,9 @@ def test_few_reporters_are_suppressed(client, programme):
 
 def test_invented_reporters_learn_nothing_of_a_suppressed_report(client, programme):
     given = [HERE | {"label": "culex"}] * 8
-    programme.night(reports(region=2, culex=9)).publish()
+    programme.night(reports(region=2, culex=9), surveillance=BATCHED).publish()
     before = assess(client, *given)
-    programme.night(reports(aedes=1)).publish()
+    programme.night(reports(aedes=1), surveillance=BATCHED).publish()
     assert assess(client, *given) == before
 
 

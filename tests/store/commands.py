@@ -54,3 +54,34 @@ def tables(store):
     with published_tables(require_store(store)) as database:
         names = set(PUBLISHED) - {"runs"}
         return {name: database.execute(f"from {name} order by all").fetchall() for name in names}
+
+
+# Today's method works these out anew. What they rest on must stay.
+ESTIMATES = (
+    r"^risk\.(score|level|vector|basis|season|pooled|withheld|effort|turnout|rate)"
+    r"|^species_frequency\.(share|abund)|^alerts\.(status|message)"
+)
+# A labelled report without a photo was once rejected, and now has its label in these columns.
+VERDICT = ("status", "reason", "detail", "subject", "label", "species")
+
+
+def as_released(store, like=None):
+    """The published tables, cut to the columns and diseases that those `like` have."""
+    listed = "select table_name, list(column_name) from duckdb_columns() where not internal"
+    listed += f" and not regexp_matches(table_name || '.' || column_name, '{ESTIMATES}')"
+    columns = dict(ask(like or store, f"{listed} and table_name != 'runs' group by all"))
+    [(diseases,)] = ask(like or store, "select list(distinct disease) from diseases")
+    del columns["diseases"]  # they now name taxa in place of labels
+    columns["photos"] = [
+        f"if(file = '' and expert_label is not null, null, {name})" if name in VERDICT else name
+        for name in columns["photos"]
+    ]
+    return {
+        table: ask(
+            store,
+            f"select {', '.join(sorted(names))} from {table} "
+            f"{f'where disease is null or disease in {diseases}' if 'disease' in names else ''} "
+            "order by all",
+        )
+        for table, names in columns.items()
+    }

@@ -7,12 +7,11 @@ from pathlib import Path
 import pytest
 
 from bitesurv.store.opening import require_store
-from bitesurv.store.published import published_tables
 from bitesurv.store.record.manifest import FORMAT_VERSION
 from bitesurv.store.settings import WEBHOOK_VARIABLE
 from tests.intake.feeds.platforms import INaturalist
 from tests.nights import contents
-from tests.store.commands import HEADER, NORTH, SOUTH, ask, command, tables
+from tests.store.commands import HEADER, NORTH, SOUTH, as_released, ask, command
 from tests.store.privacy.test_forget import everything_in
 from tests.store.proxied_feed import WEBHOOK, platform_and_webhook
 
@@ -23,20 +22,9 @@ def old(tmp_path):
     return tmp_path / "store"
 
 
-def as_released(store, released):
-    """The tables, without the columns and the disease that later releases have added."""
-    later = {"is_probable", "record_licence"}
-    with published_tables(require_store(store)) as database:
-        found = {}
-        for name in released:
-            columns = ", ".join(f'"{c}"' for c in database.table(name).columns if c not in later)
-            rows = database.execute(f"select {columns} from {name} order by all").fetchall()
-            found[name] = [row for row in rows if "tbe" not in row]
-        return found
-
-
 def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, monkeypatch):
-    expected, untouched = tables(old), contents(old)
+    original = shutil.copytree(old, old.with_name("original"))
+    expected, untouched = as_released(old), contents(old)
     assert all(expected[name] for name in ("alerts", "trap_counts", "risk"))
     assert ask(old, "select count(*) from photos where reviewed") == [(1,)]
     settings = tomllib.loads(command("settings", "--store", old))
@@ -45,7 +33,7 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
 
     command("report", "--store", old)
     assert require_store(old).snapshot().manifest.format_version == FORMAT_VERSION
-    assert as_released(old, expected) == expected
+    assert as_released(old, original) == expected
     assert 'lang="es"' in (old / "report/index.html").read_text("utf-8")
     assert not any(b"hunter2" in everything_in(path) for path in contents(old))
 
@@ -55,8 +43,8 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
     assert api.asked
     assert "(0 new, 0 corrected, " in printed
     assert heard == []
-    del expected["model_accuracy"]  # The night was run with today's models.
-    assert as_released(old, expected) == expected
+    # The night was run with today's models.
+    assert as_released(old, original) | {"model_accuracy": expected["model_accuracy"]} == expected
     command("check", "--store", old)
 
 

@@ -14,14 +14,9 @@ from bitesurv.store.opening import read_store, require_store
 from bitesurv.store.record.manifest import FORMAT_VERSION
 from tests.intake.server import serving
 from tests.nights import contents, finish, flip_a_bit, start
-from tests.store.commands import HEADER, SOUTH, ask, command, night
+from tests.store.commands import HEADER, SOUTH, as_released, ask, command, night
 
 NIGHTS = (["history.csv"], ["june.csv", "phone"], ["june.csv", "inaturalist.csv", "archive.zip"])
-
-# Today's method works these out anew. What they rest on must stay.
-ESTIMATES = (
-    r"^risk\.(score|level|vector|basis|season)|^species_frequency\.(share|abund)|^alerts\.status"
-)
 
 # Kills the process just before its Nth change to the store.
 KILLED = """
@@ -46,24 +41,6 @@ open_store(sys.argv[1])
 def old(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
     return tmp_path / "store"
-
-
-def as_released(store, like=None):
-    """The published tables, cut to the columns and diseases that those `like` have."""
-    listed = "select table_name, list(column_name) from duckdb_columns() where not internal"
-    listed += f" and not regexp_matches(table_name || '.' || column_name, '{ESTIMATES}')"
-    columns = dict(ask(like or store, f"{listed} and table_name != 'runs' group by all"))
-    [(diseases,)] = ask(like or store, "select list(distinct disease) from diseases")
-    del columns["diseases"]  # they now name taxa in place of labels
-    return {
-        table: ask(
-            store,
-            f"select {', '.join(sorted(names))} from {table} "
-            f"{f'where disease is null or disease in {diseases}' if 'disease' in names else ''} "
-            "order by all",
-        )
-        for table, names in columns.items()
-    }
 
 
 def format_of(store):

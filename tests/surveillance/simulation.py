@@ -5,9 +5,9 @@ import numpy as np
 from bitesurv.settings import Settings
 from bitesurv.surveillance.alerts.baselines import C2_LAGS, Ears
 from bitesurv.surveillance.alerts.unusual_counts import find_unusual
+from bitesurv.surveillance.frequency.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.correction import Correction
-from bitesurv.surveillance.risk.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.vector_counts import DiseaseEvidence, VectorCounts, matrix_variance
 from bitesurv.surveillance.risk.window_counts import LabelledReports, count_in_windows
 from bitesurv.surveillance.series import keys_of

@@ -157,7 +157,8 @@ def _has_long_history(
     That takes data from long enough ago, enough periods with data, and enough reports in the same
     season of earlier years.
     """
-    design, periods_with_data = SeasonalDesign.of(calendar), Series(keys, 1.0 * (effort.values > 0))
+    design = SeasonalDesign.of(calendar)
+    periods_with_data = Series(keys, (effort.values > 0).astype(float))
     oldest = keys - design.lags.max()
     early = periods_with_data.total(oldest, keys - calendar.years(settings.farrington_after_years))
     periods = periods_with_data.total(oldest, keys - design.lags.min())

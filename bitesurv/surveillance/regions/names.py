@@ -34,8 +34,9 @@ def _is_cell(name: str) -> bool:
 
 def provinces_of(regions: pa.Table) -> list[str | None]:
     """Returns the bundled region in which each row's latitude and longitude lie, if any."""
-    points = (np.asarray(regions[name]) for name in ("latitude", "longitude"))
-    return list(place_points(*points, world_regions(), RegionSettings()).names.to_pylist())
+    latitude, longitude = (np.asarray(regions[name]) for name in ("latitude", "longitude"))
+    placed = place_points(latitude, longitude, world_regions(), RegionSettings())
+    return list(placed.names.to_pylist())
 
 
 def with_country_translated(name: str, words: Words) -> str:

@@ -1,1 +1,1 @@
-"""Turns counted reports into shares of taxa and risk scores. Start reading at `steps.py`."""
+"""Turns counted reports into risk scores. Start reading at `steps.py`."""

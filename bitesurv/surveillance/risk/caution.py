@@ -55,7 +55,7 @@ def _alike(now: Floats, before: Floats, swing: Floats) -> Ints:
 
     def is_shared(vectors: Floats, others: Floats) -> Ints:
         is_large = np.minimum(vectors, others) >= np.log(LEAST_CHANGE)
-        return (is_large & (others >= LEAST_PART * vectors)).astype(np.int64)
+        return np.where(is_large & (others >= LEAST_PART * vectors), 1, 0)
 
     # A count that stays level has neither risen nor fallen, whatever the season usually does.
     rise, fall = change(np.maximum(swing, 1)), -change(np.minimum(swing, 1))

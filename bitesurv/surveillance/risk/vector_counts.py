@@ -11,7 +11,6 @@ import numpy as np
 from scipy import special
 
 from bitesurv.surveillance.risk.evidence import Evidence
-from bitesurv.surveillance.risk.shrinkage import TAIL
 from bitesurv.surveillance.risk.vectors import EvidenceWeights
 from bitesurv.surveillance.risk.window_counts import LabelledReports
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, columns, ratio
@@ -30,6 +29,9 @@ class DiseaseEvidence:
     """How many of the row's reports have a label, without the cap on one person's reports."""
     unnamed: Floats
     """1 where the identification is too broad to say whether it is a vector, and otherwise 0."""
+
+
+TAIL = 0.025  # A 95% interval leaves out this much on each side.
 
 
 @dataclass(frozen=True)

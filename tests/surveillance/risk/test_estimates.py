@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import optimize, stats
 
+from bitesurv.surveillance.frequency.shrinkage import Posterior
 from bitesurv.surveillance.risk.correction import Correction
 from bitesurv.surveillance.risk.pathogen import infection_rates
-from bitesurv.surveillance.risk.shrinkage import Posterior
 from tests.surveillance import oracles, simulation
 
 

@@ -30,7 +30,8 @@ def column(read, name):
 def test_temperatures_of_weather_services(tables, text):
     day = date(2023, 7, 1)
     read = tables.read("temperatures", text)
-    assert read.rows == [{"region": ILLINOIS, "first_day": day, "last_day": day, "celsius": 25}]
+    span = {"first_day": day, "last_day": day, "is_normal": False}
+    assert read.rows == [{"region": ILLINOIS, "celsius": 25} | span]
     assert "mean 25.0 °C" in read.said
 
 

@@ -127,7 +127,8 @@ def test_each_day_has_its_own_temperatures_or_else_the_areas(spans):
         )
         for row, (name, at, more) in enumerate(spans)
     ]
-    rows = [tuple(row.values()) for row in precedence.temperatures(readings).to_pylist()]
+    table = precedence.temperatures(readings, are_normals=False).drop_columns("is_normal")
+    rows = [tuple(row.values()) for row in table.to_pylist()]
     given_rows = [(reading.place.name, *reading[2:]) for reading in readings]
     for day in (DAY + timedelta(number) for number in range(-1, 31)):
 

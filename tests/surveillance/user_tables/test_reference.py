@@ -40,7 +40,7 @@ def test_cases_as_people_save_them(read, text):
 
 def test_fahrenheit_is_converted_only_when_it_is_named(read):
     assert read("temperatures", "region,date,temp (°F)\nMadrid,2019-08,77\n") == [
-        ("Madrid, Spain", *AUGUST, 25)
+        ("Madrid, Spain", *AUGUST, 25, False)
     ]
     with pytest.raises(InputError, match="row 2: temp: 77 is no temperature in C"):
         read("temperatures", "region,date,temp\nMadrid,2019-08,77\n")

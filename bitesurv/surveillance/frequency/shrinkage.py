@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from bitesurv.surveillance.risk.cells import Cells
+from bitesurv.surveillance.risk.vector_counts import TAIL
 from bitesurv.surveillance.risk.window_counts import WindowCounts, as_shares
 from bitesurv.surveillance.series import Floats, Ints, Series, keys_of, ratio
 
@@ -19,7 +20,6 @@ AREA_BESIDE_OWN_PAST = 10
 # This part of the prior mean is spread evenly, so that a taxon which nobody has reported stays
 # possible.
 EVEN_PART = 0.03
-TAIL = 0.025  # A 95% interval leaves out this much on each side.
 
 
 @dataclass(frozen=True)

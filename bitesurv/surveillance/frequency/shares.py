@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from bitesurv.sql_graph.relations import Columns
+from bitesurv.surveillance.frequency.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.evidence import Evidence
-from bitesurv.surveillance.risk.shrinkage import shrink_shares
 from bitesurv.surveillance.risk.vector_counts import poisson_interval
 from bitesurv.surveillance.risk.window_counts import count_in_windows
 from bitesurv.surveillance.series import ratio
