@@ -82,7 +82,8 @@ def _insect_plan(corpus: Corpus) -> Plan:
         head_weight=_insect_weight,
         precision=0.96,  # This is over all six classes, of which the model-labelled ones are noisy.
         margin=0,
-        deferred_shares=(0.1, 0),  # SigLIP 2 is a download, so only `full_ensemble` asks it.
+        species_precision=0.85,  # This is with the rare species weighed up about tenfold.
+        deferred_shares=(0.3, 0),  # SigLIP 2 is a download, so only `full_ensemble` asks it.
     )
     return Plan(recipe, corpus.sampled_animals, copied=(DINO,))
 
@@ -91,10 +92,17 @@ def _insect_weight(example: Example) -> float:
     """Returns a photo's extra weight in the heads of `insects`.
 
     It raises the rare vectors, and the only named photos of brown mosquitoes that are not Culex.
+    Citizens' `other_mosquito` are model-labelled, and weigh less.
     """
     if example.source == "alberta" and example.label != "culex":
         return 50  # Each of this source's few specimens has about ten photos, which weigh as one.
-    return {"anopheles": 16, "tick": 4}.get(example.label, 1)
+    if example.setting == "citizen" and example.label == "other_mosquito":
+        return 0.4
+    if example.setting == "citizen" and example.species == "Aedes aegypti":
+        return 4  # Most other photos of it are from labs, and would teach their look.
+    # All citizens' Anopheles are from one source. Its other photos weigh as much as they do, or
+    # else its look would stand for Anopheles.
+    return 4 if example.label in ("anopheles", "tick") or example.source == "aicrowd_2023" else 1
 
 
 def _mosqnet_plan(corpus: Corpus) -> Plan:

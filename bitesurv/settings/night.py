@@ -193,7 +193,7 @@ class ModelSettings(Section):
     """Set to `skin_conditions` to fill that table. It fetches 220 MB once, and never feeds risk."""
 
     full_ensemble: bool = False
-    """Sends every photo through the last, costliest stage. For bites it fetches 88 MB once."""
+    """Sends every photo through the last, costliest stage. It fetches SigLIP 2, 1.5 GB, once."""
 
     int8: bool = True
     """Runs DINOv2 and SigLIP 2 on 8-bit integers on a CPU.

@@ -9,7 +9,7 @@ from bitesurv.models.model_set import ModelSet
 from bitesurv.models.networks.backbones import BACKBONES
 from bitesurv.settings.night import ModelSettings
 
-DINO = BACKBONES["dinov2_small"].checkpoint
+SIGLIP = BACKBONES["siglip2_base"].checkpoint
 
 
 def fetch(name, cache):
@@ -22,19 +22,19 @@ def test_only_the_full_ensemble_of_the_default_models_needs_a_download():
     for model in ModelSet.load(ModelSettings()).by_task.values():
         assert model.downloads(model.stages_asked(full_ensemble=False)) == []
     bites = Ensemble.load("bites")
-    assert bites.downloads(bites.stages_asked(full_ensemble=True)) == [DINO]
+    assert bites.downloads(bites.stages_asked(full_ensemble=True)) == [SIGLIP]
 
 
 def test_a_machine_with_no_network_is_told_how_to_get_the_weights(tmp_path):
     result = fetch("bites", tmp_path)
     assert result.returncode == 1
-    assert f"Can't fetch {DINO.repository}" in result.stderr
+    assert f"Can't fetch {SIGLIP.repository}" in result.stderr
     assert "copy the folder" in result.stderr
 
 
 def test_other_weights_than_the_pinned_ones_are_refused(tmp_path):
-    repository = "models--" + DINO.repository.replace("/", "--")
-    snapshot = tmp_path / repository / "snapshots" / DINO.revision
+    repository = "models--" + SIGLIP.repository.replace("/", "--")
+    snapshot = tmp_path / repository / "snapshots" / SIGLIP.revision
     snapshot.mkdir(parents=True)
     (snapshot / "model.safetensors").write_bytes(b"something else")
     result = fetch("bites", tmp_path)

@@ -70,7 +70,9 @@ def test_the_fast_path_gives_kerass_probabilities(name):
 
 
 def test_eight_bits_stay_near_the_exact_probabilities(test_data):
-    model = Ensemble.load("insects")
+    whole = Ensemble.load("insects")
+    bundled = {"stages": whole.description.stages[:2]}
+    model = replace(whole, description=whole.description.model_copy(update=bundled))
     rows = read_labels(test_data / "photos/insects")
     photos = [example.pixels for example in load_examples(rows[::400])[0]]
     exact, rounded = (

@@ -71,15 +71,15 @@ def test_real_mosquitoes_are_named_and_only_the_unsure_reach_the_ensemble(unseen
 
 
 def test_the_full_ensemble_answers_for_every_photo(unseen):
-    skip_unless_fetched("dinov2_small")
+    skip_unless_fetched("siglip2_base")
     photos = [unseen[subject][0].pixels for subject in ("insect", "skin")]
     thorough = predictor(full_ensemble=True).predict(photos)
     assert [each.model.partition("@")[0] for each in thorough] == ["insects/full", "bites/full"]
 
 
-def test_models_with_the_same_network_share_one_pass_over_a_crop(tmp_path):
-    crop, copy = Crop(np.asarray(picture(0))), shutil.copytree(BUNDLED / "bites", tmp_path / "m")
-    for model in map(Ensemble.load, ("bites", copy)):
+def test_the_gate_and_the_classifiers_share_one_pass_over_a_crop():
+    crop = Crop(np.asarray(picture(0)))
+    for model in map(Ensemble.load, ("gate", "insects", "bites")):
         model.feature_maps(model.description.stages[0].networks[0], [crop], Device())
     assert len(crop.feature_maps) == 1
 
@@ -189,7 +189,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"format_version": 6}, "newer"), ({"own_networks": ["dinov2_small_texture"]}, "damaged")],
+    [({"format_version": 6}, "newer"), ({"own_networks": ["siglip2_base"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
     folder = shutil.copytree(BUNDLED / "bites", tmp_path / "model")
