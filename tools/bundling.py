@@ -21,6 +21,9 @@ from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.networks.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.networks.network import Device
 from bitesurv.models.networks.published import Weights, in_float16, published_weights
+from bitesurv.models.predictor import load_predictor
+from bitesurv.photos.decode import working_pixels
+from bitesurv.settings.night import ModelSettings
 from bitesurv.training.examples import Example, like_users_photos
 from bitesurv.training.features import FeatureCaches
 from bitesurv.training.metrics import ModelResults, predict_examples
@@ -121,6 +124,8 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
         _write_network(DETECTOR, corpus, Detector().folder, caches)
         return
     made = list(fold_models(name, PLANS[name](corpus), corpus, caches, reuse=False))
+    if made[-1].model.description.task == "insect":
+        made = [replace(each, unseen=_close_ups(each.unseen, caches.device)) for each in made]
     results = pooled_results(made, caches.as_in_the_night)
     typical = set(like_users_photos([each.example for each in results.answers]))
     measured = results.where(typical.__contains__).measured(
@@ -132,6 +137,14 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
     description = model.description.model_copy(update={"measured": measured})
     replace(model, folder=BUNDLED / name, description=description).save()
     print(f"Made {name}")
+
+
+def _close_ups(examples: list[Example], device: Device) -> list[Example]:
+    """Cuts each photo to its insect as a night does, since a night's counts are corrected by the
+    errors that are measured on these."""
+    gate = load_predictor(ModelSettings(), device).gate
+    boxes = (gate([working_pixels(example.working_copy)])[0].box for example in examples)
+    return [e.cut_to(box) if box else e for e, box in zip(examples, boxes, strict=True)]
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ IMAGINED_RIGHT, IMAGINED_ABSTAINED = 0.9, 0.05
 # A mistake that has not been seen yet can still happen, so variances add this many photos to each
 # answer.
 UNSEEN_MISTAKES = 0.25
+# A class counts as found at least this often. Otherwise one answer of a class that the model hardly
+# ever names would stand for dozens of insects, and take many away from its look-alikes.
+LEAST_FOUND = 0.1
 
 # Once the audit drives the correction, the model's own test photos count as at most this many
 # audited photos of each taxon.
@@ -58,6 +61,8 @@ class Correction:
         imagined[:, -1] = IMAGINED_ABSTAINED
         photos = confusion.sum(axis=1) + 1
         rates = (confusion + imagined) / photos[:, None]
+        lacking = (LEAST_FOUND - rates.diagonal()).clip(0)[:, None] / (1 - LEAST_FOUND)
+        rates = (rates + lacking * np.eye(*rates.shape)) / (1 + lacking)
         return cls(rates, photos, _worth_of_answers(rates))
 
     @classmethod

@@ -98,3 +98,10 @@ def test_infection_rates_with_no_or_only_positive_pools():
     best, low, high = rates((50, 4, 4))
     assert np.isnan(best)
     assert 0 < low < high == 1
+
+
+def test_one_answer_of_a_class_that_is_never_found_does_not_empty_its_look_alike():
+    culex, never_found = [265, 0, 99], [10, 0, 40]
+    correction = Correction.measured(np.array([culex, never_found]))
+    assert correction.rates.sum(axis=1) == pytest.approx(1)
+    assert correction.worth[1] == pytest.approx([-2.5, 10], abs=0.1)
