@@ -17,7 +17,7 @@ from safetensors.numpy import load_file, save_file
 from bitesurv.executor.backend import usable_cores
 from bitesurv.models.description import MODEL_JSON
 from bitesurv.models.detector import Detector
-from bitesurv.models.ensemble import Ensemble
+from bitesurv.models.ensemble import SHARING_THE_STUDENT, STUDENTS_FOLDER, Ensemble
 from bitesurv.models.networks.backbones import BACKBONES, BUNDLED, DETECTOR, NetworkFiles
 from bitesurv.models.networks.network import Device
 from bitesurv.models.networks.published import Weights, in_float16, published_weights
@@ -31,7 +31,7 @@ from bitesurv.training.networks.keras_models import build_network
 from bitesurv.training.networks.onnx_graph import onnx_graph, save_weights, weights_of
 from bitesurv.training.splits import one_a_group
 from bitesurv.training.train import fit_heads, fit_model
-from tools.corpus import CACHE, CALIBRATION, Corpus, fold, in_folds, outside
+from tools.corpus import CACHE, CALIBRATION, KEPT_OUT, Corpus, fold, in_folds, outside
 from tools.detection import train_detector
 from tools.plans import PLANS, Plan
 from tools.teaching import teach
@@ -125,7 +125,7 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
         return
     made = list(fold_models(name, PLANS[name](corpus), corpus, caches, reuse=False))
     if made[-1].model.description.task == "insect":
-        made = [replace(each, unseen=_close_ups(each.unseen, caches.device)) for each in made]
+        made = [replace(each, unseen=_close_ups(each.unseen, caches)) for each in made]
     results = pooled_results(made, caches.as_in_the_night)
     typical = set(like_users_photos([each.example for each in results.answers]))
     measured = results.where(typical.__contains__).measured(
@@ -133,16 +133,18 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
     )
     model = made[-1].model
     shutil.rmtree(BUNDLED / name, ignore_errors=True)
-    shutil.copytree(model.folder, BUNDLED / name)
+    if BUNDLED / name not in SHARING_THE_STUDENT:
+        shutil.copytree(model.folder, BUNDLED / name)
     description = model.description.model_copy(update={"measured": measured})
     replace(model, folder=BUNDLED / name, description=description).save()
     print(f"Made {name}")
 
 
-def _close_ups(examples: list[Example], device: Device) -> list[Example]:
+def _close_ups(examples: list[Example], caches: FeatureCaches) -> list[Example]:
     """Cuts each photo to its insect as a night does, since a night's counts are corrected by the
     errors that are measured on these."""
-    gate = load_predictor(ModelSettings(), device).gate
+    settings = ModelSettings(gate=str(caches.folder / "folds" / str(KEPT_OUT) / "gate"))
+    gate = load_predictor(settings, caches.device).gate  # The package's may be half replaced.
     boxes = (gate([working_pixels(example.working_copy)])[0].box for example in examples)
     return [e.cut_to(box) if box else e for e, box in zip(examples, boxes, strict=True)]
 
@@ -157,5 +159,8 @@ if __name__ == "__main__":
     feature_caches = FeatureCaches(arguments.cache, Device(usable_cores()))
     photos = Corpus.read(arguments.photos, feature_caches)
     bundle_graphs()
-    for chosen in arguments.names or names:
-        bundle(chosen, photos, feature_caches)
+    chosen = set(arguments.names or names)
+    if chosen & (together := {each.name for each in (STUDENTS_FOLDER, *SHARING_THE_STUDENT)}):
+        chosen |= together
+    for name in sorted(chosen, key=names.index):
+        bundle(name, photos, feature_caches)

@@ -28,6 +28,10 @@ from bitesurv.photos.hashes import Hashes
 HEADS_FILE = "heads.safetensors"
 LOG_EPSILON = 1e-9
 
+# Three bundled models have the same network, and the package holds it once.
+STUDENTS_FOLDER = BUNDLED / "insects"
+SHARING_THE_STUDENT = (BUNDLED / "gate", BUNDLED / "bites")
+
 T = TypeVar("T")
 
 _NEIGHBOURS = 5
@@ -105,7 +109,8 @@ class Ensemble:
     def networks(self) -> list[NetworkFiles]:
         """The files of the networks in any of the stages, each once."""
         names = (name for stage in self.description.stages for name in stage.networks)
-        own = {name: self.folder / f"{name}.safetensors" for name in self.description.own_networks}
+        folder = STUDENTS_FOLDER if self.folder in SHARING_THE_STUDENT else self.folder
+        own = {name: folder / f"{name}.safetensors" for name in self.description.own_networks}
         return [NetworkFiles(name, own.get(name)) for name in dict.fromkeys(names)]
 
     def stages_asked(self, *, full_ensemble: bool) -> tuple[Stage, ...]:

@@ -418,6 +418,7 @@ def _fit_novelty(rows: TrainingSet, networks: Sequence[str]) -> tuple[Arrays, Fl
         spread = [each[:: 1 + len(each) // _REFERENCES_A_CLASS] for each in by_class]
         known = features[np.sort(np.concatenate(spread))]
         mean, scale, axes = standard_axes(known, weights, _FAMILIAR_AXES)
+        axes = axes.astype(np.float16)  # This halves a model's heads, and distances hardly change.
         return NoveltyIndex(mean, scale, axes, ((known - mean) * scale @ axes).astype(np.float16))
 
     distances = rows.out_of_fold(features, lambda chosen: fit(chosen).novelty)

@@ -97,7 +97,7 @@ def test_mosqnet_has_about_the_papers_parameters():
 
 def test_the_bundled_models_are_measured_and_small_enough():
     sizes = [path.stat().st_size for path in BUNDLED.rglob("*") if path.is_file()]
-    assert sum(sizes) < 51e6
+    assert sum(sizes) < 48e6
     assert len(bundled_names()) == 6
     assert all(Ensemble.load(name).description.measured.photos > 90 for name in bundled_names())
 
