@@ -129,7 +129,7 @@ def _skin_weight(example: Example) -> float:
     if example.label != "other_skin":
         return 1
     is_dark = np.median(squared(example.pixels, 24)[6:18, 6:18, 1]) < _DARK_GREEN
-    return 0.08 if is_dark else 0.25
+    return 0.16 if is_dark else 0.5
 
 
 def _bite_plan(corpus: Corpus) -> Plan:
