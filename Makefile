@@ -26,7 +26,7 @@ lint: $(VENV)/.test
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# Remakes and measures the bundled models, or those in NAMES. It takes about six core-hours.
+# Remakes and measures the bundled models, or those in NAMES. It takes three to six core-hours.
 # Left alone, malloc returns each large tensor to the system, and page faults can double that time.
 models: export MALLOC_TRIM_THRESHOLD_ = 8000000000
 models: export MALLOC_MMAP_MAX_ = 0

@@ -1,5 +1,6 @@
 """Which models need published weights, and `bitesurv fetch`."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -7,7 +8,12 @@ import sys
 from bitesurv.models.ensemble import Ensemble
 from bitesurv.models.model_set import ModelSet
 from bitesurv.models.networks.backbones import BACKBONES
+from bitesurv.models.networks.network import Device
 from bitesurv.settings.night import ModelSettings
+from bitesurv.training.examples import Example
+from bitesurv.training.features import FeatureCaches
+from bitesurv.training.metrics import predict_examples
+from tests.demo.nights import drawing
 
 SIGLIP = BACKBONES["siglip2_base"].checkpoint
 
@@ -40,3 +46,10 @@ def test_other_weights_than_the_pinned_ones_are_refused(tmp_path):
     result = fetch("bites", tmp_path)
     assert result.returncode == 1
     assert f"{snapshot}/model.safetensors is not the expected checkpoint" in result.stderr
+
+
+def test_evaluating_a_default_model_runs_no_network_that_a_night_does_not(tmp_path):
+    example = Example(hashlib.sha256(drawing(0)).hexdigest(), drawing(0), "flea", "a group")
+    caches = FeatureCaches(tmp_path, Device())
+    assert len(predict_examples(Ensemble.load("bites"), [example], caches)) == 1
+    assert [files.architecture for files in caches] == ["mobilenet_v3_large_160"]

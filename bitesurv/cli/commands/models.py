@@ -170,7 +170,7 @@ def export(
     require_tensorflow()
     from bitesurv.training import export as exporting
 
-    stage = loaded.description.stages[0 if first_stage else -1]
+    stage = loaded.stages_asked(full_ensemble=False)[0 if first_stage else -1]
     files = exporting.export(loaded, stage, [example.pixels for example in examples], out)
     for file in files:
         stdout.print(
