@@ -121,6 +121,9 @@ class Ensemble:
         answers_all = [stage.may_give_up and not stage.final_from for stage in stages[:-1]]
         return stages[: [*answers_all, True].index(True) + 1]
 
+    def networks_of(self, stages: Sequence[Stage]) -> set[NetworkFiles]:
+        return {self.network(name) for stage in stages for name in stage.networks}
+
     def downloads(self, stages: Sequence[Stage]) -> list[Checkpoint]:
         """Returns the published weights that these stages need, and that the package lacks."""
         needed = []

@@ -2,16 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from bitesurv.errors import InputError
 from bitesurv.models.classifier import Classifier
-from bitesurv.models.description import GATE_CLASSES, OnnxDescription, read_description
+from bitesurv.models.description import GATE_CLASSES, OnnxDescription, Stage, read_description
 from bitesurv.models.detector import Detector
 from bitesurv.models.ensemble import Ensemble
+from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.models.networks.published import fetch
 from bitesurv.settings.night import ModelSettings
 from bitesurv.taxonomy import Subject
@@ -79,11 +80,23 @@ class ModelSet:
 
     def fetch(self) -> None:
         """Downloads any published weights that are needed, so that no worker waits for them."""
+        for model, stages in self._stages_asked():
+            for checkpoint in model.downloads(stages):
+                fetch(checkpoint)
+
+    @property
+    def networks(self) -> set[NetworkFiles]:
+        """The ensembles' networks that a photo can reach under these settings."""
+        return {
+            each for model, stages in self._stages_asked() for each in model.networks_of(stages)
+        }
+
+    def _stages_asked(self) -> Iterator[tuple[Ensemble, tuple[Stage, ...]]]:
+        """Yields each ensemble, with the stages that a photo can reach."""
         for task, model in self.by_task.items():
             if isinstance(model, Ensemble):
                 full = self.settings.full_ensemble and task in self.classifiers
-                for checkpoint in model.downloads(model.stages_asked(full_ensemble=full)):
-                    fetch(checkpoint)
+                yield model, model.stages_asked(full_ensemble=full)
 
     def summary(self) -> list[dict[str, object]]:
         """Returns the task, version, name and measured results of each model in `by_task`."""

@@ -44,8 +44,7 @@ def predict_examples(
     """Classifies labelled photos as the night does. An ensemble's features come from the cache."""
     shown = [view_of(example) for example in examples]
     if isinstance(model, Ensemble):
-        stages = model.stages_asked(full_ensemble=full_ensemble)
-        asked = {model.network(name) for stage in stages for name in stage.networks}
+        asked = model.networks_of(model.stages_asked(full_ensemble=full_ensemble))
         features = {files: caches[files].features(shown) for files in asked}
         nothing = np.empty((0, 0, 3), np.uint8)
         crops = [

@@ -27,6 +27,8 @@ def fetch(name, cache):
 def test_only_the_full_ensemble_of_the_default_models_needs_a_download():
     for model in ModelSet.load(ModelSettings()).by_task.values():
         assert model.downloads(model.stages_asked(full_ensemble=False)) == []
+    reached = sorted(files.architecture for files in ModelSet.load(ModelSettings()).networks)
+    assert reached == ["dinov2_small", "mobilenet_v3_large_160"]
     bites = Ensemble.load("bites")
     assert bites.downloads(bites.stages_asked(full_ensemble=True)) == [SIGLIP]
 

@@ -192,7 +192,7 @@ def test_a_model_in_the_wrong_place_is_refused(settings, message):
     [({"format_version": 6}, "newer"), ({"own_networks": ["siglip2_base"]}, "damaged")],
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, change, message):
-    folder = shutil.copytree(BUNDLED / "mosqnet_sa", tmp_path / "model")
+    folder = shutil.copytree(BUNDLED / "insects", tmp_path / "model")
     fields = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(fields | change))
     with pytest.raises(InputError, match=message):

@@ -53,7 +53,7 @@ def examples(tmp_path_factory):
     """The folder in which the docs' examples ran, as a script with no guard, and what it said."""
     folder = tmp_path_factory.mktemp("examples")
     (inbox := folder / "inbox").mkdir()
-    (inbox / "mosquito.jpg").write_bytes(drawing(1))
+    (inbox / "mosquito.jpg").write_bytes(drawing(4))  # The bundled gate rejects most drawings.
     rows = "".join(f"h{n},,{NORTH},2024-06-0{3 + n % 4},p{n},aedes\n" for n in range(30))
     (inbox / "june.csv").write_text(f"{HEADER}{rows}1,mosquito.jpg,,,,ann,\n")
     write_squares(inbox / "regions.geojson")
