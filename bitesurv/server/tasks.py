@@ -9,7 +9,7 @@ import numpy as np
 from bitesurv.errors import UnusableError
 from bitesurv.explain.grad_cam import ExplanationTarget, grad_cam, overlay_png
 from bitesurv.models.gate import Frame
-from bitesurv.models.networks.network import Device, load_network
+from bitesurv.models.networks.network import Crop, Device, load_network
 from bitesurv.models.prediction import Prediction
 from bitesurv.models.predictor import Predictor, load_predictor
 from bitesurv.photos.close_ups import CloseUp
@@ -44,9 +44,11 @@ class Examiner:
     def warm_up(self) -> None:
         """Loads every network that a photo can reach, so that no citizen waits for one."""
         blank = np.zeros((64, 64, 3), np.uint8)
-        self.predictor.predict([blank])
-        for files in self.predictor.models.networks:
-            load_network(files, self.predictor.device).features([blank])
+        models, device = self.predictor.models, self.predictor.device
+        for model in models.by_task.values():
+            model.predict([Crop(blank)], device)
+        for files in models.networks:  # A blank picture may not reach a cascade's later stages.
+            load_network(files, device).features([blank])
 
     def examine(self, content: bytes) -> Examination:
         """Decodes and classifies a photo. An unusable photo is an outcome, and raises no error."""
