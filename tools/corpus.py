@@ -19,7 +19,8 @@ from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.models.prediction import InsectBox
 from bitesurv.training.examples import Example, LabelRow, load_examples, read_labels
 from bitesurv.training.features import FeatureCaches
-from bitesurv.training.heads import balanced, logistic, principal_axes
+from bitesurv.training.heads.layers import logistic, principal_axes
+from bitesurv.training.heads.rows import balanced
 from bitesurv.training.recipes import plain_view
 from bitesurv.training.splits import without_copies
 

@@ -19,7 +19,7 @@ from bitesurv.models.networks.published import published_weights
 from bitesurv.training.distillation import Lesson, Student
 from bitesurv.training.examples import Example
 from bitesurv.training.features import FeatureCaches
-from bitesurv.training.heads import UNKNOWN, Species, species_label, species_outputs
+from bitesurv.training.heads.rows import UNKNOWN, Species, species_label, species_outputs
 from bitesurv.training.loop import TrainingRun, adamw, seed_everything, steps_an_epoch, train_loop
 from bitesurv.training.networks.keras_models import build_network, freeze_below
 from bitesurv.training.recipes import plain_view

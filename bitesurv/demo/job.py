@@ -25,7 +25,7 @@ from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import find_store, open_store, read_store
 from bitesurv.store.record.schemas import RUNS
 from bitesurv.training.examples import Example
-from bitesurv.training.heads import Dense
+from bitesurv.training.heads.layers import Dense
 from bitesurv.training.metrics import ModelResults
 
 TASKS: tuple[Task, ...] = ("gate", "insect", "skin")

@@ -15,16 +15,8 @@ from bitesurv.models.networks.backbones import BACKBONES, NetworkFiles
 from bitesurv.models.networks.network import squared
 from bitesurv.training.augmentations import augmented
 from bitesurv.training.examples import Example
-from bitesurv.training.heads import (
-    UNKNOWN,
-    Dense,
-    Features,
-    balanced,
-    emphasis,
-    logistic,
-    principal_axes,
-    targets_of,
-)
+from bitesurv.training.heads.layers import Dense, emphasis, logistic, principal_axes
+from bitesurv.training.heads.rows import UNKNOWN, Features, balanced, targets_of
 from bitesurv.training.loop import TrainingRun, adamw, seed_everything, steps_an_epoch, train_loop
 from bitesurv.training.networks.convnets import Tensor
 from bitesurv.training.networks.keras_models import trainable_network

@@ -16,13 +16,8 @@ from bitesurv.models.networks.published import published_weights
 from bitesurv.training.augmentations import augmented
 from bitesurv.training.examples import Example
 from bitesurv.training.features import FeatureCaches, TokenCache
-from bitesurv.training.heads import (
-    UNKNOWN,
-    Dense,
-    logistic,
-    principal_axes,
-    targets_of,
-)
+from bitesurv.training.heads.layers import Dense, logistic, principal_axes
+from bitesurv.training.heads.rows import UNKNOWN, targets_of
 from bitesurv.training.loop import (
     TrainingRun,
     one_cycle,

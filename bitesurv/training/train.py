@@ -37,7 +37,8 @@ from bitesurv.training.examples import (
     reviewed_examples,
 )
 from bitesurv.training.features import FeatureCaches, TokenCache
-from bitesurv.training.heads import UNKNOWN, Features, FittedStage, TrainingSet, fit_stage
+from bitesurv.training.heads.rows import UNKNOWN, Features, TrainingSet
+from bitesurv.training.heads.stage import FittedStage, fit_stage
 from bitesurv.training.metrics import predict_examples
 from bitesurv.training.recipes import Recipe, joint
 from bitesurv.training.splits import fold_numbers, one_a_group, photo_hashes, without_copies

@@ -12,7 +12,8 @@ from bitesurv.models.networks.weights import network_weights
 from bitesurv.training.calibration import temperature, threshold
 from bitesurv.training.evaluation import comparisons
 from bitesurv.training.examples import Example
-from bitesurv.training.heads import fit_stack, species_outputs
+from bitesurv.training.heads.layers import fit_stack
+from bitesurv.training.heads.rows import species_outputs
 from bitesurv.training.metrics import ExampleResult, ModelResults
 from bitesurv.training.networks.onnx_graph import save_weights
 from bitesurv.training.splits import fold_numbers

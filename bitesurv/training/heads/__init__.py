@@ -1,0 +1,1 @@
+"""Fits heads: the small classifiers that turn a network's features into the classes' logits."""
