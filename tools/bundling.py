@@ -31,7 +31,7 @@ from bitesurv.training.networks.keras_models import build_network
 from bitesurv.training.networks.onnx_graph import onnx_graph, save_weights, weights_of
 from bitesurv.training.splits import one_a_group
 from bitesurv.training.train import fit_heads, fit_model
-from tools.corpus import CACHE, CALIBRATION, KEPT_OUT, Corpus, fold, in_folds, outside
+from tools.corpus import CACHE, CALIBRATION, Corpus, fold, in_folds, outside
 from tools.detection import train_detector
 from tools.plans import PLANS, Plan
 from tools.teaching import teach
@@ -125,7 +125,7 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
         return
     made = list(fold_models(name, PLANS[name](corpus), corpus, caches, reuse=False))
     if made[-1].model.description.task == "insect":
-        made = [replace(each, unseen=_close_ups(each.unseen, caches)) for each in made]
+        made = [replace(each, unseen=_close_ups(each.unseen, corpus, caches)) for each in made]
     results = pooled_results(made, caches.as_in_the_night)
     typical = set(like_users_photos([each.example for each in results.answers]))
     measured = results.where(typical.__contains__).measured(
@@ -140,11 +140,14 @@ def bundle(name: str, corpus: Corpus, caches: FeatureCaches) -> None:
     print(f"Made {name}")
 
 
-def _close_ups(examples: list[Example], caches: FeatureCaches) -> list[Example]:
-    """Cuts each photo to its insect as a night does, since a night's counts are corrected by the
-    errors that are measured on these."""
-    settings = ModelSettings(gate=str(caches.folder / "folds" / str(KEPT_OUT) / "gate"))
-    gate = load_predictor(settings, caches.device).gate  # The package's may be half replaced.
+def _close_ups(examples: list[Example], corpus: Corpus, caches: FeatureCaches) -> list[Example]:
+    """Cuts each photo to its insect, as a night does.
+
+    The errors that are measured on these photos correct a night's counts, so the two must match.
+    """
+    # The package's gate may have new heads on the old student until `insects` is replaced too.
+    [fitted] = fold_models("gate", PLANS["gate"](corpus), corpus, caches)
+    gate = load_predictor(ModelSettings(gate=str(fitted.model.folder)), caches.device).gate
     boxes = (gate([working_pixels(example.working_copy)])[0].box for example in examples)
     return [e.cut_to(box) if box else e for e, box in zip(examples, boxes, strict=True)]
 

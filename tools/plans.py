@@ -82,7 +82,7 @@ def _insect_plan(corpus: Corpus) -> Plan:
         head_weight=_insect_weight,
         precision=0.96,  # This is over all six classes, of which the model-labelled ones are noisy.
         margin=0,
-        species_precision=0.85,  # This is with the rare species weighed up about tenfold.
+        species_precision=0.85,  # A mistake on a rare species counts about ten times in this.
         deferred_shares=(0.3, 0),  # SigLIP 2 is a download, so only `full_ensemble` asks it.
     )
     return Plan(recipe, corpus.sampled_animals, copied=(DINO,))
