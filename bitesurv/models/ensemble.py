@@ -121,13 +121,15 @@ class Ensemble:
         answers_all = [stage.may_give_up and not stage.final_from for stage in stages[:-1]]
         return stages[: [*answers_all, True].index(True) + 1]
 
-    def networks_of(self, stages: Sequence[Stage]) -> set[NetworkFiles]:
-        return {self.network(name) for stage in stages for name in stage.networks}
+    def networks_of(self, stages: Sequence[Stage]) -> list[NetworkFiles]:
+        """Returns the files of the networks in these stages, each once."""
+        names = (name for stage in stages for name in stage.networks)
+        return [self.network(name) for name in dict.fromkeys(names)]
 
     def downloads(self, stages: Sequence[Stage]) -> list[Checkpoint]:
         """Returns the published weights that these stages need, and that the package lacks."""
         needed = []
-        for name in dict.fromkeys(name for stage in stages for name in stage.networks):
+        for name in (files.architecture for files in self.networks_of(stages)):
             if (download := BACKBONES[name].download) and not self._holds_all_weights(name):
                 needed.append(download)
         return needed

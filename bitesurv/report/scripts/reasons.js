@@ -7,9 +7,10 @@ const factorOf = (risk, id) => risk.factors[data.factors.indexOf(id)];
 
 /** Returns the level that a region would have without these factors, or null if it is the same. */
 function levelWithout(risk, ...ids) {
-  const level = levelOf(risk.vector * product(risk.factors.filter((unused, index) => !ids.includes(data.factors[index]))));
+  const levelWith = (factors) => levelOf(scoreOf(risk.vector * product(factors)));
+  const level = levelWith(risk.factors.filter((unused, index) => !ids.includes(data.factors[index])));
   // The page's figures are rounded, so the level worked out from them can differ from the real one.
-  return [risk.level, levelOf(risk.vector * product(risk.factors))].includes(level) ? null : level;
+  return [risk.level, levelWith(risk.factors)].includes(level) ? null : level;
 }
 
 const isLimitedByTemperature = (risk) => factorOf(risk, "temperature") < 1 && levelWithout(risk, "temperature") !== null;
@@ -88,22 +89,23 @@ function pathogenFacts({ disease, region, position }) {
   ].filter(Boolean);
 }
 
+/** Returns 1 where the user's table says that a disease circulates, 0 where it is absent, or null. */
+const listedStatus = ({ region, disease }) => cell(tables.listed, "circulates", findRow(tables.listed, region, disease));
+
 /** Returns the sentence on a disease's cases, pools or listed status, or null if nothing is on file. */
 function knownPathogen(risk, state) {
   const values = { disease: data.diseases[state.disease].name };
   const facts = pathogenFacts(state);
-  const isListed = cell(tables.listed, "circulates", findRow(tables.listed, state.region, state.disease));
   const said = [
     facts.length > 0 && _("the region has had %(facts)s", { facts: listed(facts) }),
-    (isListed || (risk.circulates && !facts.length)) && _("%(disease)s circulates here", values),
+    (listedStatus(state) || (risk.circulates && !facts.length)) && _("%(disease)s circulates here", values),
   ].filter(Boolean);
   return said.length ? withEffect(listed(said), risk, "pathogen", "circulation") : null;
 }
 
 function pathogenSentence(risk, state) {
   const values = { disease: data.diseases[state.disease].name };
-  const isAbsent = cell(tables.listed, "circulates", findRow(tables.listed, state.region, state.disease)) === 0;
-  const unknown = isAbsent ? _("%(disease)s is listed as absent here", values) : _("nothing on file says that %(disease)s circulates here", values);
+  const unknown = listedStatus(state) === 0 ? _("%(disease)s is listed as absent here", values) : _("nothing on file says that %(disease)s circulates here", values);
   return knownPathogen(risk, state) ?? withEffect(unknown, risk, "circulation");
 }
 

@@ -13,9 +13,10 @@ const FACTOR_NAMES = {
 const product = (factors) => factors.reduce((all, factor) => all * (factor ?? 1), 1);
 const rounded = (value, digits) => Number(value.toFixed(digits));
 
-/** Returns the level of an exposure, which is the vector's figure multiplied by the factors. */
-function levelOf(exposure) {
-  const score = 1 - 4 ** -exposure;
+/** Returns the score of an exposure, which is the vector's figure multiplied by the factors. */
+const scoreOf = (exposure) => 1 - 4 ** -exposure;
+
+function levelOf(score) {
   if (score >= data.high) return "high";
   return score >= data.moderate ? "moderate" : "low";
 }
@@ -72,10 +73,9 @@ function arithmetic(risk, disease, raw) {
   const lacking = factors.filter(([, value]) => value === null).map(([name]) => name.toLowerCase());
   const [rows, figure] = risk.fromTraps ? trapSteps(risk) : reportSteps(risk, disease, raw);
   const exposure = rounded(figure * product(risk.factors), 3);
-  const score = rounded(1 - 4 ** -exposure, 3);
+  const score = rounded(scoreOf(exposure), 3);
   const terms = [figure, ...known.map(([, value]) => value)].map((value) => number(value, 3));
   const borders = { moderate: number(data.moderate, 2), high: number(data.high, 2) };
-  const level = SCORED_LEVELS[(score >= data.moderate) + (score >= data.high)];
   return html("details", { id: "arithmetic" },
     html("summary", {}, _("How the score is worked out")),
     html("table", { class: "steps" },
@@ -85,6 +85,6 @@ function arithmetic(risk, disease, raw) {
       step(_("Score"), ["1 − 4", html("sup", {}, `−${number(exposure, 3)}`)], number(score, 3)),
       step(_("Level: moderate from %(moderate)s, high from %(high)s", borders), null, LEVEL_NAMES[risk.level])),
     note(
-      level !== risk.level && `${_("The score is right at a border, and the level goes by figures that are not rounded.")} `,
+      levelOf(score) !== risk.level && `${_("The score is right at a border, and the level goes by figures that are not rounded.")} `,
       lacking.length > 0 && _("Not known here: %(factors)s.", { factors: listed(lacking) })));
 }

@@ -16,6 +16,8 @@ from bitesurv.surveillance.risk.window_counts import LabelledReports
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, columns, ratio
 from bitesurv.surveillance.workspace import Workspace
 
+TAIL = 0.025  # A 95% interval leaves out this much on each side.
+
 
 @dataclass(frozen=True)
 class DiseaseEvidence:
@@ -29,9 +31,6 @@ class DiseaseEvidence:
     """How many of the row's reports have a label, without the cap on one person's reports."""
     unnamed: Floats
     """1 where the identification is too broad to say whether it is a vector, and otherwise 0."""
-
-
-TAIL = 0.025  # A 95% interval leaves out this much on each side.
 
 
 @dataclass(frozen=True)
