@@ -66,7 +66,7 @@ def test_real_mosquitoes_are_named_and_only_the_unsure_reach_the_ensemble(unseen
         np.mean([o.label == e.label for o, e in zip(predictions, unseen["insect"], strict=True)])
         > 0.8
     )
-    assert np.mean([o.model.startswith("insects/first") for o in predictions]) >= 0.6
+    assert np.mean([o.model.startswith("insects/first") for o in predictions]) >= 0.7
     assert {o.species for o in predictions} == {None, "Aedes albopictus"}
 
 

@@ -91,7 +91,7 @@ def test_the_keyboard_on_a_phone_and_printing(browser, season):
     reader.press_left("#period")
     assert "Week of 1 Jul 2019" in reader.text("#period-name")
     assert reader.run("() => document.documentElement.scrollWidth") == 360
-    assert reader.page.pdf(format="A4").count(b"/Type /Page\n") <= 4
+    assert reader.page.pdf(format="A4").count(b"/Type /Page\n") == 3
     assert reader.faults == []
 
 
