@@ -74,6 +74,7 @@ COMMANDS = MAKING_THE_STORE | {
     "sql": "sql 'select region, label, count(*) from encounters group by all' --store store",
     "sql-csv": "sql 'from encounters' --format csv --store store",
     "extract-parquet": "extract --format parquet --out out --store store",
+    "extract-csv": "extract --format csv --out out --store store",
     "extract-gpkg": "extract --format gpkg --out out/map.gpkg --store store",
     "extract-dwca": "extract --format dwca --out out/records.zip --store store",
     "alerts-list": "alerts list --all --store store",
@@ -122,7 +123,7 @@ LABELS = {
 }
 INSECTS = DATA / "photos/more_insects"
 CLASSES = ("aedes", "culex", "other_insect")
-LIVE_WEEKS = 8
+LIVE_WEEKS = 52
 
 
 def untimed_commands(group, prefix=""):

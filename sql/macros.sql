@@ -42,3 +42,10 @@ create macro wilson(share, n, z) as
 -- such as other_insect says too little, so the taxon is used in its place.
 create macro found_as(label, taxon, species) as
     coalesce(species, if(list_contains(getvariable('catch_alls'), label), taxon, label));
+
+-- Returns the kilometres between two places, by the haversine formula.
+create macro km_between(north, east, other_north, other_east) as
+    2 * 6371 * asin(least(1, sqrt(
+        sin(radians(north - other_north) / 2) ** 2
+            + cos(radians(north)) * cos(radians(other_north)) * sin(radians(east - other_east) / 2) ** 2
+    )));

@@ -18,8 +18,8 @@ from bitesurv.surveillance.regions.world import world_regions
 
 # Brazil has few regions, and has mosquitoes in whichever month the demo is run.
 COUNTRY = "Brazil"
-OUTBREAK = "Bahia"
-WEEKS = 26
+OUTBREAK, OUTBREAK_WEEKS = "Bahia", 2
+WEEKS = 82  # This gives the season a last year to be compared with.
 REGION_REPORTS_A_WEEK = 13
 MISHAPS = {"copy": 0.03, "turned_copy": 0.02, "blurred": 0.03, "truncated": 0.01, "missing": 0.005}
 
@@ -87,15 +87,22 @@ def _random_reports(
             rates = rates_at(region["name"], region["latitude"], region["longitude"], weeks_ago)
             for (subject, label), rate in rates.items():
                 for _ in range(random.poisson(rate * REGION_REPORTS_A_WEEK)):
-                    north, east = random.uniform(-0.1, 0.1, 2).tolist()
+                    # The outbreak is in one village, whose people are new to the programme.
+                    is_local = label == "aedes" and _has_outbreak(region["name"], weeks_ago)
+                    reach, people = (0.015, "villager") if is_local else (0.1, "volunteer")
+                    north, east = random.uniform(-reach, reach, 2).tolist()
                     yield _Report(
                         subject,
                         label,
                         round(region["latitude"] + north, 3),
                         round(region["longitude"] + east, 3),
                         last_day - timedelta(weeks=weeks_ago, days=int(random.integers(7))),
-                        f"volunteer-{number}-{random.integers(60)}",
+                        f"{people}-{number}-{random.integers(60)}",
                     )
+
+
+def _has_outbreak(region: str, weeks_ago: int) -> bool:
+    return region == OUTBREAK and weeks_ago < OUTBREAK_WEEKS
 
 
 def _photo_rates(
@@ -108,8 +115,12 @@ def _photo_rates(
         """Returns 1 if the region is at this point, and fades toward 0 over `reach` degrees."""
         return math.exp(-((math.hypot(north - latitude, east - longitude) / reach) ** 2))
 
-    season = 0.25 + 0.75 * math.exp(-((weeks_ago / 14) ** 2))
-    outbreak = 2.0 if name == OUTBREAK and weeks_ago < 2 else 0
+    # The season peaks now, and peaked lower a year ago.
+    peaks = (
+        height * math.exp(-(((weeks_ago - at) / 14) ** 2)) for at, height in ((0, 0.75), (52, 0.4))
+    )
+    season = 0.25 + sum(peaks)
+    outbreak = 2.0 if _has_outbreak(name, weeks_ago) else 0
     return {
         ("insect", "aedes"): season * (0.03 + 0.75 * nearness_to(-21, -46, 9)) + outbreak,
         ("insect", "anopheles"): season * 0.7 * nearness_to(-4, -62, 11),

@@ -135,8 +135,13 @@ def open_disclosed(store: Store, detail: Detail) -> Iterator[DisclosedTables]:
         _create_licence_names(database)
         if detail.grid:
             database.register("grid_hotspots", _hotspots_on_the_grid(database, workspace))
+        kept = [
+            *RULES["totals"],
+            *RULES["columns"],
+            *([] if detail.grid else RULES["placing_tables"]),
+        ]
         for name in PUBLISHED:
-            if detail.identifying or name in (*RULES["totals"], *RULES["columns"]):
+            if detail.identifying or name in kept:
                 tables.comments[name] = _create_view(database, name, detail)
         yield tables
 
@@ -193,6 +198,8 @@ def _columns_on_the_grid(table: str) -> dict[str, tuple[str, str | None]]:
             "uncertainty_m": (widened, _CHANGED_COMMENTS["uncertainty_m"]),
             "region": region,
         }
+    if table == "alerts":
+        return {"message": ("replace(message, coalesce(' ' || cluster_note, ''), '')", None)}
     if table == "hotspots":
         return {"cell": ("cell", _CHANGED_COMMENTS["cell"]), "region": region}
     # Regions are numbered again, since a gap would say which cells a hidden one lies between.
@@ -238,7 +245,9 @@ def _hotspots_on_the_grid(database: duckdb.DuckDBPyConnection, workspace: Worksp
             centre(latitude, 90) as centre_latitude,
             centre(longitude, 180) as centre_longitude,
             centre_latitude || ',' || centre_longitude as cell,
-            corner_m() as radius_m
+            corner_m() as radius_m,
+            null::text as place,
+            null::double as place_km
         from (select distinct latitude, longitude {recent})
     """
     workspace.put("point_cells", database.sql(squares).to_arrow_table())

@@ -6,7 +6,7 @@ from pathlib import Path
 import duckdb
 
 from bitesurv.errors import InputError
-from bitesurv.extract import darwin_core, geopackage, parquet
+from bitesurv.extract import darwin_core, geopackage, parquet, spreadsheets
 from bitesurv.extract.disclosure import DisclosedTables, open_disclosed
 from bitesurv.extract.options import Dataset, Detail, ExtractFormat
 from bitesurv.extract.output import move_into_place, staging_folder
@@ -29,6 +29,7 @@ def write_extract(
     refuse_own_folders(location, [destination], None)
     check_output = {
         ExtractFormat.PARQUET: parquet.check_output,
+        ExtractFormat.CSV: spreadsheets.check_output,
         ExtractFormat.GPKG: geopackage.check_output,
         ExtractFormat.DWCA: darwin_core.check_output,
     }[form]
@@ -44,8 +45,8 @@ def write_extract(
                 raise OSError(str(error)) from error
             raise
         # Writing takes a while, so something else may have been put at `out` meanwhile.
-        check_output(out)
-        move_into_place(staged, out, private=not detail.grid)
+        earlier = check_output(out) or []
+        move_into_place(staged, out, earlier, private=not detail.grid)
     return [*lines, str(detail), f"Extract: {out}"]
 
 
@@ -60,8 +61,8 @@ def _write_staged(
     database.execute(f"set threads = least(current_setting('threads'), {_MAX_THREADS})")
     if form is ExtractFormat.DWCA:
         return darwin_core.write(tables, staged, dataset)
-    write = parquet.write if form is ExtractFormat.PARQUET else geopackage.write
-    lines = write(tables, staged)
+    writers = {ExtractFormat.PARQUET: parquet.write, ExtractFormat.CSV: spreadsheets.write}
+    lines = writers.get(form, geopackage.write)(tables, staged)
     if small := tables.count("small_regions semi join encounters using (region)"):
         lines.append(f"Regions too small to show their counts: {small:,}")
     return lines

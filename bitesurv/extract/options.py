@@ -9,6 +9,7 @@ from bitesurv.platforms import PLATFORMS
 
 class ExtractFormat(StrEnum):
     PARQUET = "parquet"
+    CSV = "csv"
     GPKG = "gpkg"
     DWCA = "dwca"
 

@@ -14,14 +14,25 @@ MARK = "bitesurv_extract"
 replace."""
 
 
-def require_replaceable(paths: Iterable[Path], is_extract: Callable[[Path], bool]) -> None:
-    """Raises `InputError` if any of the paths holds something other than an earlier extract."""
-    for path in paths:
-        if os.path.lexists(path) and not (path.is_file() and is_extract(path)):
+def require_replaceable(paths: Iterable[Path], is_extract: Callable[[Path], bool]) -> list[Path]:
+    """Returns those of the paths that exist, and raises `InputError` if any holds something other
+    than an earlier extract."""
+    existing = list(filter(os.path.lexists, paths))
+    for path in existing:
+        if not (path.is_file() and is_extract(path)):
             raise InputError(
                 f"{path} is there already, and is not as `bitesurv extract` wrote it. "
                 "Move it away, or choose another --out."
             )
+    return existing
+
+
+def require_folder(out: Path) -> None:
+    """Raises `InputError` if there is a file where a format needs a folder."""
+    if out.exists() and not out.is_dir():
+        raise InputError(
+            f"{out} is a file. This format needs a folder, with a file for each table."
+        )
 
 
 @contextmanager
@@ -37,9 +48,11 @@ def staging_folder(out: Path) -> Iterator[Path]:
         yield Path(folder)
 
 
-def move_into_place(staged: Path, out: Path, *, private: bool) -> None:
-    """Moves the finished file or folder to `out`. If that is an existing folder, the other files in
-    it stay. With `private`, only their owner may read the extract's files."""
+def move_into_place(staged: Path, out: Path, earlier: Iterable[Path], *, private: bool) -> None:
+    """Moves the finished file or folder to `out`. If that is an existing folder, the `earlier`
+    extract's files go, since they may show more than this one does, and others stay.
+
+    With `private`, only their owner may read the extract's files."""
     files = sorted(staged.iterdir()) if staged.is_dir() else [staged]
     for file in files:
         with file.open("r+b") as written:
@@ -47,6 +60,8 @@ def move_into_place(staged: Path, out: Path, *, private: bool) -> None:
         if private:
             file.chmod(0o600)
     if out.is_dir():
+        for path in set(earlier) - {out / file.name for file in files}:
+            path.unlink()
         for file in files:
             file.replace(out / file.name)
     else:

@@ -7,19 +7,17 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bitesurv.errors import InputError
 from bitesurv.extract.disclosure import DisclosedTables
 from bitesurv.extract.geometry import GEOMETRY, has_points, with_geometry
-from bitesurv.extract.output import MARK, require_replaceable
+from bitesurv.extract.output import MARK, require_folder, require_replaceable
 from bitesurv.sql_graph.relations import PUBLISHED, Relation
 
 
-def check_output(out: Path) -> None:
-    """Raises `InputError` if `out` is a file, or if a table would replace a file that is not from
-    an earlier extract."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file. Parquet needs a folder, with a file for each table.")
-    require_replaceable((out / f"{table}.parquet" for table in PUBLISHED), _is_extract)
+def check_output(out: Path) -> list[Path]:
+    """Returns the files of an earlier extract in `out`. Raises `InputError` if `out` is a file, or
+    if a table would replace a file that is not from an earlier extract."""
+    require_folder(out)
+    return require_replaceable((out / f"{table}.parquet" for table in PUBLISHED), _is_extract)
 
 
 def write(tables: DisclosedTables, folder: Path) -> list[str]:

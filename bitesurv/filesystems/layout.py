@@ -6,14 +6,14 @@ import re
 RECORD, MANIFESTS = "record", "record/manifests"
 MANIFEST_COPY = "record/latest.json"
 PUBLISHED_CHECKSUMS = "record/published.json"
-DATABASE, REPORT = "bitesurv.duckdb", "report/index.html"
+DATABASE, REPORT, CREWS = "bitesurv.duckdb", "report/index.html", "crews/index.html"
 WORKING, DOWNLOADS, SCRATCH, DEMO = "working", "downloads", "scratch", "demo"
 KEY, LOCK, LEASES = "pseudonyms.key", "night.lock", "record/leases"
 
 REBUILD = "`bitesurv report` builds it again from the record."
 """Messages end with this advice when a published file is lost or damaged."""
 
-OWN_FOLDERS = (RECORD, WORKING, DOWNLOADS, SCRATCH, DEMO, "report")
+OWN_FOLDERS = (RECORD, WORKING, DOWNLOADS, SCRATCH, DEMO, "report", "crews")
 
 MOST_CLOSE_UPS = 2
 """A photo has at most this many close-ups, one for each detection that can become its answer."""

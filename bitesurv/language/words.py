@@ -2,7 +2,7 @@
 catalogues in `locales/`."""
 
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 from pathlib import Path
@@ -32,6 +32,10 @@ _OTHER_SPELLINGS = {
     "United States of America": "US", "United States Virgin Islands": "VI",
     "Wallis and Futuna": "WF",
 }  # fmt: skip
+
+# Babel is slow, and thousands of alerts have the same few numbers and names.
+_format_decimal = lru_cache(maxsize=4096)(format_decimal)
+_format_list = lru_cache(maxsize=4096)(format_list)
 
 
 def capitalised(text: str) -> str:
@@ -103,12 +107,12 @@ class Words:
 
     def listed(self, items: list[str]) -> str:
         """Joins the items as the language does, such as "a, b and c"."""
-        return format_list(items, locale=self._locale)
+        return _format_list(tuple(items), locale=self._locale)
 
     def number(self, value: float, decimals: int = 0) -> str:
         """Writes a number with the language's separators for thousands and decimals."""
         pattern = f"#,##0.{'0' * decimals}".rstrip(".")
-        return format_decimal(round(value, decimals), pattern, self._locale)
+        return _format_decimal(round(value, decimals), pattern, self._locale)
 
     def percent(self, share: float) -> str:
         return format_percent(share, locale=self._locale)

@@ -126,10 +126,12 @@ def _check_photos(store: Store, settings: StoreSettings, findings: Findings) -> 
 
 
 def _published_faults(files: Files) -> Iterator[str]:
-    """Yields a message if the DuckDB file, the report or their checksums are lost or damaged."""
+    """Yields a message if the DuckDB file, a page or their checksums are lost or damaged."""
     try:
         recorded = json.loads(files.read(layout.PUBLISHED_CHECKSUMS))
         expected = {path: recorded[path] for path in (layout.DATABASE, layout.REPORT)}
+        # Tables that an earlier release built have no crews' page beside them.
+        expected |= {path: recorded[path] for path in recorded.keys() & {layout.CREWS}}
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         yield f"{files.url(layout.PUBLISHED_CHECKSUMS)} is missing or damaged. {layout.REBUILD}"
         return

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import timedelta
 
 from bitesurv.clock import utc_now
-from bitesurv.errors import ConflictError, IncompleteError
+from bitesurv.errors import ConflictError, DamagedError, IncompleteError, InputError
 from bitesurv.language.words import Words, words_in
 from bitesurv.settings import Settings
 from bitesurv.settings.alerts import AlertSettings
 from bitesurv.sql_graph.relations import Relations
+from bitesurv.store.published import published_tables
 from bitesurv.store.record.alert_schemas import ALERTING, DELIVERIES
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.manifest import Manifest
@@ -21,6 +23,7 @@ from bitesurv.surveillance.alerts.channels import (
     channels,
 )
 from bitesurv.surveillance.alerts.ledger import Event
+from bitesurv.surveillance.alerts.signals import UNUSUAL_COUNT
 
 # A process that claimed an alert longer ago than this is taken to have died while sending it.
 CLAIM_TIMEOUT = timedelta(hours=1)
@@ -37,6 +40,7 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
         while event := _claim_next(store, channel, skipping=list(refused)):
             state = "failed"
             try:
+                event["message"] = _with_cluster_note(store, event)
                 _send_with_retries(channel, event, settings.alerts, words)
                 state, sent = "delivered", sent + 1
             except UndeliveredError as error:
@@ -100,6 +104,25 @@ def _claim_next(store: Store, channel: Channel, skipping: list[str]) -> Event | 
         except ConflictError:
             continue
         return event
+
+
+def _with_cluster_note(store: Store, event: Event) -> str:
+    """Returns the event's message, with the town of any cluster behind it.
+
+    The town is only in the published tables, so that `forget` leaves none in the record. If they
+    can't be read, the alert still goes out.
+    """
+    if event["kind"] == UNUSUAL_COUNT and event["told_as"] != "retracted":
+        with (
+            suppress(DamagedError, IncompleteError, InputError),
+            published_tables(store) as database,
+        ):
+            query = (
+                "select cluster_note from alerts where alert_id = ? and cluster_note is not null"
+            )
+            for (note,) in database.execute(query, [event["alert_id"]]).fetchall():
+                return f"{event['message']} {note}"
+    return str(event["message"])
 
 
 def _record_delivery(

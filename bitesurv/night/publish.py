@@ -1,4 +1,4 @@
-"""The publish stage builds the DuckDB file and the report aside, and then swaps them in."""
+"""The publish stage builds the DuckDB file and the two pages aside, and then swaps them in."""
 
 import hashlib
 import json
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from bitesurv.clock import utc_now
 from bitesurv.errors import ConflictError, IncompleteError
-from bitesurv.filesystems.layout import DATABASE, PUBLISHED_CHECKSUMS, REPORT
+from bitesurv.filesystems.layout import CREWS, DATABASE, PUBLISHED_CHECKSUMS, REPORT
 from bitesurv.report.briefing import stale_warning
-from bitesurv.report.page import render_report
+from bitesurv.report.page import render_pages
 from bitesurv.sql_graph.database import quoted
 from bitesurv.sql_graph.relations import PUBLISHED, Relation
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS, DELIVERIES
@@ -24,9 +24,10 @@ ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class PublishResult:
-    """The addresses of the report and the database that were published, and their main counts."""
+    """The addresses of the pages and the database that were published, and their main counts."""
 
     report: str
+    crews: str
     database: str
     built_at: datetime
     on_map: int
@@ -38,6 +39,8 @@ class PublishResult:
     """This counts the alerts that this publishing has retracted."""
     first_detections: int
     """This counts the model's first detections of a taxon in a region that wait for review."""
+    clusters: list[str]
+    """This has the label and the nearest town of the strongest few significant clusters."""
     stale: str | None
     """This is a warning if new reports have stopped coming, and otherwise None."""
 
@@ -48,13 +51,14 @@ class PublishResult:
         waiting = f"; first detections to review: {self.first_detections:,}"
         return [
             f"Encounters on the map: {self.on_map:,}{left_off}",
+            *(f"Significant cluster: {cluster}" for cluster in self.clusters),
             f"Open alerts: {self.open_alerts:,}{waiting if self.first_detections else ''}",
             *([f"Warning: {self.stale}"] if self.stale else []),
         ]
 
 
 def publish(store: Store, finishing: str | None = None) -> PublishResult:
-    """Builds the DuckDB file and the report from the record, and puts them in the store.
+    """Builds the DuckDB file and the two pages from the record, and puts them in the store.
 
     It also records the alerts that it raises or retracts. It starts again if another process
     changes the record meanwhile, so that older tables never stay in place of newer ones.
@@ -65,9 +69,11 @@ def publish(store: Store, finishing: str | None = None) -> PublishResult:
     for attempt in range(1, ATTEMPTS + 1):
         with analysis_of(store) as analysis:
             workspace, seen, database = analysis.workspace, analysis.commit, analysis.database_file
-            built = {DATABASE: database, REPORT: database.with_name("index.html")}
+            built = {DATABASE: database}
             events = workspace.table("from new_alert_events")
-            built[REPORT].write_text(render_report(workspace), encoding="utf-8")
+            for path, page in zip((REPORT, CREWS), render_pages(workspace), strict=True):
+                built[path] = database.with_name(path.replace("/", "-"))
+                built[path].write_text(page, encoding="utf-8")
             workspace.build(*PUBLISHED)
             retracting = events["event"].to_pylist().count("retracted")
             published = _summarise(workspace, store, retracted + retracting)
@@ -130,6 +136,7 @@ def _summarise(workspace: Workspace, store: Store, retracted: int) -> PublishRes
     ).fetchall()
     return PublishResult(
         report=store.files.url(REPORT),
+        crews=store.files.url(CREWS),
         database=store.files.url(DATABASE),
         built_at=utc_now(),
         on_map=dict(counts).get(None, 0),
@@ -137,5 +144,11 @@ def _summarise(workspace: Workspace, store: Store, retracted: int) -> PublishRes
         open_alerts=workspace.value("select count(*) from alerts where status = 'open'"),
         retracted_alerts=retracted,
         first_detections=workspace.value("select count(*) from review_requests where priority = 1"),
+        clusters=[
+            "{label} near {place}".format(**row)
+            for row in workspace.rows(
+                "select label, place from clusters where is_significant limit 5"
+            )
+        ],
         stale=stale_warning(workspace, date.today()),
     )

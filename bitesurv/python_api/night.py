@@ -34,6 +34,8 @@ class Outcome:
     """The address of the DuckDB file."""
     report: str
     """The address of the report."""
+    crews: str
+    """The address of the crews' page, which is private."""
 
 
 def run(
@@ -112,4 +114,5 @@ def _run_in_child(
         notes=(*outcome.inputs_summary, *notes),
         database=published.database,
         report=published.report,
+        crews=published.crews,
     )

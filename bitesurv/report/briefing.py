@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from bitesurv.language.words import Words, capitalised, words_in
+from bitesurv.report.tables import lead_periods
 from bitesurv.report.timeline import Row, list_feeds
 from bitesurv.surveillance.alerts.signals import HIGH_RISK, INTRODUCED, LOCAL_CASES, UNUSUAL_COUNT
 from bitesurv.surveillance.workspace import Workspace
@@ -45,10 +46,10 @@ def total_counts(
 ) -> list[Row]:
     """Returns the rows of the bulletin's table of counts.
 
-    A row's `counts` begin a year before the slider does. Each is a number, or why there is none.
+    A row's `counts` begin `lead_periods` before the slider. Each is a number, or why there is none.
     """
     workspace.set_variables(
-        first_compared=periods[0]["period"] - workspace.calendar.years(1),
+        first_compared=periods[0]["period"] - lead_periods(workspace),
         last_compared=periods[-1]["period"],
     )
     found: dict[tuple[str, str], list[int | str]] = {}
@@ -67,7 +68,10 @@ def total_counts(
     by_name: dict[str, Row] = {}
     for key, name in names.items():
         if key in found:
-            by_name.setdefault(name, {"name": capitalised(name), "counts": found[key]})
+            item = key[1] if key[0] == "insects" else None
+            by_name.setdefault(
+                name, {"name": capitalised(name), "item": item, "counts": found[key]}
+            )
     return list(by_name.values())
 
 

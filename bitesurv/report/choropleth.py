@@ -47,6 +47,8 @@ class Choropleth:
     """Each shape's name for readers."""
     true_counts: list[int]
     """1 for each shape whose counts are true, and 0 where they are privacy's batches."""
+    southern: list[int]
+    """1 for each shape south of the equator, whose seasons span New Year."""
     area: str
     """The part of the world that the reports come from, in words."""
     view: list[list[float]]
@@ -95,6 +97,7 @@ def draw_choropleth(workspace: Workspace, words: Words) -> Choropleth:
         regions=list(drawn["region"]),
         names=list(readable_names(rows, words).values()),
         true_counts=drawn["has_true_counts"].astype(int).tolist(),
+        southern=(drawn["latitude"] < 0).astype(int).tolist(),
         area=_area_in_words(rows, words, hexagons=hexagons),
         view=[[south, west], [north, east]],
         credits_natural_earth=bool(land),

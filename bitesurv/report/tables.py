@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bitesurv.surveillance.outlook.forecast import Forecast
 from bitesurv.surveillance.risk.caution import CAUTIONS
 from bitesurv.surveillance.risk.exposure import WITHHELD_REASONS
 from bitesurv.surveillance.workspace import Workspace
@@ -23,13 +24,22 @@ RANKED = 8
 
 # These columns have fractions or nulls. Each value is kept as a whole number of steps plus one, so
 # that zero can mean null.
-_STEPS_PER_UNIT = {
+_RISK_STEPS = {
     **dict.fromkeys(("score", "score_low", "score_high", "steadied", "turnout"), 100),
     **dict.fromkeys(("vector_reports", "usual", "last_year", "celsius"), 10),
     **{f"{name}_factor": 1000 for name in FACTORS},
     "effort": 100,
     "trapped": 10_000,
 }
+_STEPS_PER_UNIT = _RISK_STEPS | {"expected": 10}
+
+
+def lead_periods(workspace: Workspace) -> int:
+    """Returns how many periods of counts the page has before its slider begins.
+
+    The first period's season may have begun a year before it, and is compared with the year before.
+    """
+    return 2 * workspace.calendar.years(1)
 
 
 def packed_tables(
@@ -69,10 +79,9 @@ def _page_tables(
     workspace: Workspace, diseases: Sequence[str], species: Sequence[str]
 ) -> Iterator[tuple[str, Table]]:
     """Yields the name and columns of each table that the page's scripts read, sorted by region and
-    position. Counts start one window before the first period, since the first scores pool them."""
-    region_and_position = (
-        f"shape as region, period - getvariable('first_shown') + {workspace.window} as position"
-    )
+    position. The counts' positions start `lead_periods` before the slider's."""
+    first = f"getvariable('first_shown') - {lead_periods(workspace)}"
+    region_and_position = f"shape as region, period - ({first}) as position"
     of_labels = (f"sum(if(label = '{x}', reports, 0))::int as \"of_{x}\"" for x in workspace.labels)
     yield "counts", workspace.arrays(
         f"select {region_and_position}, {', '.join(of_labels)}, sum(reports)::int as reports, "
@@ -107,9 +116,15 @@ def _page_tables(
         "where position is not null and circulates is not null group by 1, 2 order by 1, 2",
         list(diseases),
     )  # fmt: skip
+    outlook = workspace.arrays(
+        "select shape as region, period_of(period_start) - getvariable('first_shown') as position, "
+        "coalesce(list_position(?, withheld), 0) as withheld, expected, coalesce(low, 0) as low, "
+        "coalesce(high, 0) as high, disease from outlook join drawn using (region) order by 1, 2",
+        Forecast.REASONS[1:],
+    )
     for number, disease in enumerate(diseases):
         yield f"risk{number}", _risk_table(workspace, disease)
-        for table, rows in (("traps", traps), ("finds", finds)):
+        for table, rows in (("traps", traps), ("finds", finds), ("outlook", outlook)):
             chosen = rows["disease"] == disease
             yield f"{table}{number}", {x: rows[x][chosen] for x in rows if x != "disease"}
 
@@ -120,7 +135,7 @@ def _risk_table(workspace: Workspace, disease: str) -> Table:
         "select shape as region, position, list_position(?, level) - 1 as level, "
         "coalesce(list_position(?, withheld), 0) as withheld, circulates, exact_score, "
         "coalesce(list_position(?, caution), 0) as caution, from_normals, "
-        f"{', '.join(_STEPS_PER_UNIT)} from shown_risk "
+        f"{', '.join(_RISK_STEPS)} from shown_risk "
         "join drawn using (region_number) where disease = ?",
         LEVELS,
         WITHHELD_REASONS[1:],

@@ -99,3 +99,11 @@ def list_feeds(workspace: Workspace, words: Words, today: date) -> list[FeedTime
         is_stale = row["feed"] in watched and (today - row["day"]).days > limit
         feeds.append(FeedTimeline(row["feed"], name, newest, is_stale, warning))
     return feeds
+
+
+def stale_feeds(workspace: Workspace, words: Words) -> list[FeedTimeline]:
+    """Returns the feeds that a page warns of. Drawn data are never stale."""
+    feeds = (
+        [] if workspace.settings.report.drawn_data else list_feeds(workspace, words, date.today())
+    )
+    return [feed for feed in feeds if feed.is_stale]

@@ -11,3 +11,6 @@ class HotspotSettings(Section):
 
     weeks: int = Field(default=4, ge=1, le=520)
     """Reports are recent for this long, counted back from the newest one on the map."""
+
+    max_listed: int = Field(default=200, ge=1, le=5_000)
+    """The crews' page lists this many places at most. `hotspots` has them all."""

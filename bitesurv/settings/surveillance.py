@@ -6,6 +6,7 @@ from pydantic import Field, create_model, model_validator
 
 from bitesurv.platforms import PLATFORMS
 from bitesurv.settings.alerts import DistributionSettings
+from bitesurv.settings.clusters import ClusterSettings
 from bitesurv.settings.hotspots import HotspotSettings
 from bitesurv.settings.section import Section, SettingsPath
 from bitesurv.settings.tables import TableSettings
@@ -169,4 +170,7 @@ class SurveillanceSettings(Section):
     """When a species counts as established. See [Distribution](distribution.md)."""
 
     hotspots: HotspotSettings = HotspotSettings()
-    """The cells and weeks of `hotspots`. See [Bites and breeding sites](bites.md#hotspots)."""
+    """The cells and weeks of `hotspots`. See [Where to send crews](crews.md)."""
+
+    clusters: ClusterSettings = ClusterSettings()
+    """The scan behind `clusters`. See [Clusters](clusters.md)."""

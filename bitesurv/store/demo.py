@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from bitesurv.filesystems.layout import DATABASE, DEMO, KEY, RECORD, REPORT, SCRATCH, WORKING
+from bitesurv.filesystems.layout import CREWS, DATABASE, DEMO, KEY, RECORD, REPORT, SCRATCH, WORKING
 from bitesurv.store.opening import read_store
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import RUNS, SUBMISSIONS
@@ -65,7 +65,7 @@ def clear_demo(store: Store) -> bool:
     for name in filter(files.exists, (RECORD, WORKING, SCRATCH)):  # a new store is private
         Path(files.url(name)).chmod(0o700)
     # The settings mark the store as a demo, so they go last: an interrupted clearing is retried.
-    files.delete([DATABASE, REPORT, KEY, *(f"{DEMO}/{name}" for name in _MODELS), SETTINGS])
+    files.delete([DATABASE, REPORT, CREWS, KEY, *(f"{DEMO}/{name}" for name in _MODELS), SETTINGS])
     demo_folders = {
         folder / "photos",
         *((folder / name).parent for name in _MODELS),

@@ -36,6 +36,11 @@ def periods_of(keys: Ints) -> Ints:
     return keys % _STRIDE
 
 
+def series_of(keys: Ints) -> Ints:
+    """Returns the series' number that `keys_of` packed into each key."""
+    return keys // _STRIDE
+
+
 def columns(*values: ArrayLike) -> Floats:
     """Returns a matrix with these arrays as its columns.
 

@@ -101,6 +101,7 @@ class Workspace(Relations):
             high=surveillance.score.high,
             distribution=surveillance.distribution.model_dump(),
             hotspots=surveillance.hotspots.model_dump(),
+            clusters=surveillance.clusters.model_dump(),
             watched_taxa=[
                 identify(name, self.taxonomy).taxon or "" for name in alerts.watched_taxa
             ],

@@ -31,19 +31,37 @@ with mapped as (
     left join reviewed_answers using (submission_id)
     left join taxon_list on taxon_list.taxon = finest_taxon
     where left_off is null and if(subject = 'skin', photos > 0, reported is null)
+),
+
+-- Each person's reports have a capped total weight, so that one keen reporter does not look like an
+-- outbreak. For the score, each taxon that a person named has its own cap, so that their Culex take
+-- nothing from their Aedes. The model's answers share one, since their errors are corrected together.
+grouped as not materialized (
+    select
+        *,
+        hash(region_number, period, person, is_insect, is_waiting) as of_person,
+        hash(of_person, if(coalesce(models_version, reviewed_version) is null, taxon, null)) as of_taxon
+    from mapped
+),
+
+over_the_cap as (
+    select of_person, getvariable('max_reports_per_reporter') / count(*) as weight
+    from grouped
+    group by of_person
+    having weight < 1
+),
+
+over_a_taxons_cap as (
+    select of_taxon, getvariable('max_reports_per_reporter') / count(*) as score_weight
+    from grouped
+    group by of_taxon
+    having score_weight < 1
 )
 
 select
-    *,
-    -- Each person's reports have a capped total weight, so that one keen reporter does not look
-    -- like an outbreak.
-    least(1, getvariable('max_reports_per_reporter') / count(*) over (
-        partition by region_number, period, person, is_insect, is_waiting
-    )) as weight,
-    -- For the score, each taxon that a person named has its own cap, so that their Culex take nothing
-    -- from their Aedes. The model's answers share one, since their errors are corrected together.
-    least(1, getvariable('max_reports_per_reporter') / count(*) over (
-        partition by region_number, period, person, is_insect, is_waiting,
-            if(coalesce(models_version, reviewed_version) is null, taxon, null)
-    )) as score_weight
-from mapped
+    grouped.* exclude (of_person, of_taxon),
+    coalesce(weight, 1) as weight,
+    coalesce(score_weight, 1) as score_weight
+from grouped
+left join over_the_cap using (of_person)
+left join over_a_taxons_cap using (of_taxon)

@@ -20,6 +20,24 @@ delivered as (
     from record_deliveries
     where state = 'delivered'
     group by alert_id
+),
+
+-- A town is named only on the word of enough people in the alert's own region.
+towns as (
+    select 'unusual_count' as kind, region, label as taxon, arg_max(note, (statistic, note)) as town_note
+    from (
+        select region, label, note, statistic
+        from clustered_finds
+        group by all
+        having count(distinct person) >= getvariable('min_reporters')
+    )
+    group by region, label
+),
+
+described as (
+    select latest.*, if(notify and event != 'retracted', town_note, null) as cluster_note
+    from latest
+    left join towns using (kind, region, taxon)
 )
 
 select
@@ -29,7 +47,7 @@ select
     period_start,  -- The period in which the episode began, or of an arrival's first confirmed record.
     taxon,  -- The vector.
     disease,  -- For local_cases, and for high_risk the one that speaks for all that share the vector.
-    message,  -- It names a disease only where its pathogen is known to circulate.
+    concat_ws(' ', message, cluster_note) as message,  -- It names a disease only where its pathogen is known to circulate.
     case
         when event = 'retracted' then 'retracted'
         when acknowledged_at is not null then 'acknowledged'
@@ -42,8 +60,9 @@ select
     acknowledged_by,  -- As given to `bitesurv alerts acknowledge`.
     note,  -- Left with the acknowledgement.
     delivered_at,  -- When a channel first took it for all its recipients. This lags by one build.
-    if(notify, null, changed_at) as closed_at  -- When it was found to be over. Null while it lasts.
-from latest
+    if(notify, null, changed_at) as closed_at,  -- When it was found to be over. Null while it lasts.
+    cluster_note  -- The end of `message` that names the town of a significant cluster, while an unusual count lasts.
+from described
 join raised using (alert_id)
 left join record_acknowledgements using (alert_id)
 left join delivered using (alert_id)

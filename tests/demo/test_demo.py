@@ -54,6 +54,17 @@ def test_the_map_is_full_and_says_that_it_is_drawn(demo):
     assert "drawn" in (demo / "report/index.html").read_text(encoding="utf-8")
 
 
+def test_the_outbreak_is_a_cluster_with_an_outlook_and_a_last_year(demo):
+    [(region, town)] = query(
+        demo, "select region, place from clusters where is_significant limit 1"
+    )
+    assert region == "Bahia, Brazil"
+    assert f"Near {town}," in (demo / "crews/index.html").read_text(encoding="utf-8")
+    here = f"where region = '{region}' and disease = 'dengue'"
+    assert query(demo, f"select count(expected) from outlook {here}") == [(4,)]
+    assert query(demo, f"select count(last_year_vector_reports) > 26 from risk {here}") == [(True,)]
+
+
 def test_a_seed_fixes_the_season(tmp_path):
     tables = [
         write_season(tmp_path, date(2024, 6, 30), 0, seed)[0].read_text() for seed in (1, 1, 2)

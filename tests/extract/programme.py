@@ -2,6 +2,9 @@
 
 from datetime import datetime
 
+import pyarrow.parquet as pq
+import pyogrio
+
 from bitesurv.store.privacy.pseudonyms import Pseudonyms
 from bitesurv.store.record.alert_schemas import ACKNOWLEDGEMENTS
 from bitesurv.store.record.schemas import RUNS
@@ -77,3 +80,12 @@ def extract(store, form, out, *options, status=0):
     return command(
         "extract", "--store", store, "--format", form, "--out", out, *options, status=status
     )
+
+
+def all_text(out):
+    if csv_files := list(out.glob("*.csv")):
+        return "".join(path.read_text("utf-8") for path in csv_files)
+    if out.is_dir():
+        return str([pq.read_table(path).to_pylist() for path in out.iterdir()])
+    layers = pyogrio.list_layers(out)[:, 0]
+    return str([pyogrio.read_arrow(out, layer)[1].to_pylist() for layer in layers])

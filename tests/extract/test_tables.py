@@ -17,18 +17,11 @@ from pyproj import Geod
 
 from bitesurv.extract.disclosure import RULES, query_named
 from bitesurv.sql_graph.relations import PUBLISHED, Relation
-from tests.extract.programme import HOME, ODD_CREDIT, ODD_NAME, extract
+from tests.extract.programme import HOME, ODD_CREDIT, ODD_NAME, all_text, extract
 from tests.store.commands import ask
 from tests.surveillance.stores import Programme, report, reports, week
 
 EXACT = ("512345", "587654", "012345", "12.345")
-
-
-def all_text(out):
-    if out.is_dir():
-        return str([pq.read_table(path).to_pylist() for path in out.iterdir()])
-    layers = pyogrio.list_layers(out)[:, 0]
-    return str([pyogrio.read_arrow(out, layer)[1].to_pylist() for layer in layers])
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +39,7 @@ def package(store, tmp_path_factory):
 
 
 def test_every_published_table_has_a_rule_that_names_real_columns():
-    assert sorted([*RULES["totals"], *RULES["columns"]]) == PUBLISHED
+    assert sorted([*RULES["totals"], *RULES["columns"], *RULES["placing_tables"]]) == PUBLISHED
     for table, columns in RULES["columns"].items():
         assert set(columns) <= set(Relation.named(table).column_comments)
 

@@ -21,6 +21,7 @@ def messages():
     python = (
         "report/*.py",
         "surveillance/alerts/*.py",
+        "surveillance/clusters/search.py",
         "surveillance/regions/names.py",
         "night/alert.py",
     )

@@ -1,5 +1,7 @@
 """Spain's weekly reports by province, scored by the product, beside its traps and surveys."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,6 +9,8 @@ import pyarrow as pa
 from bitesurv.store.record.reference_schemas import EFFORT, TEMPERATURES
 from bitesurv.store.record.schemas import SUBMISSIONS
 from bitesurv.surveillance.analysis import load_record
+from bitesurv.surveillance.backtest.outlook_skill import try_forecasts
+from bitesurv.surveillance.outlook.forecast import History
 from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
 
@@ -49,6 +53,30 @@ def scored(weeks, *, with_effort=False, normals=None):
             "caution from risk where disease = 'dengue'"
         )
     return weeks.merge(risk.to_pandas(), how="left", on=KEY)
+
+
+def outlook_trials(weeks, years, arrived=(1, 1)):
+    """The history, and the forecasts of May to November that were made in these years.
+
+    `arrived` is the share of the last week but one, and of the last, that a forecast gets to see.
+    """
+    with Workspace() as workspace:
+        load_record(workspace, None)
+        workspace.put("record_submissions", _reports(weeks))
+        [history] = (x for names, x in History.of_each_disease(workspace) if "dengue" in names)
+        periods = workspace.arrays("select period, period_start::timestamp as week from periods")
+    week = pd.Series(periods["week"], periods["period"])
+    random, forecasts = np.random.default_rng(0), {}
+    for newest in np.intersect1d(week.index[week.dt.year.isin(years)], history.fed_periods):
+        share = np.select([history.period == newest - 1, history.period == newest], arrived, 1)
+        vectors, others = (
+            random.binomial(x.round().astype(int), share)
+            for x in (history.vectors, history.reports - history.vectors)
+        )
+        seen = replace(history, vectors=vectors * 1.0, reports=vectors + others * 1.0)
+        forecasts[newest] = seen.forecast(newest)
+    trials = try_forecasts(history, forecasts, week.index.max())
+    return history, trials.where(week[trials.period].dt.month.between(5, 11).to_numpy())
 
 
 def _reports(weeks):

@@ -159,3 +159,27 @@ class Programme:
     @property
     def report_path(self):
         return self.folder / "store/report/index.html"
+
+
+# These villages lie in North, Middle and South. The first is the town Bansoa.
+VILLAGES = [(5.45, 10.31), (5.7, 10.8), (4.5, 10.5), (4.2, 10.2), (3.5, 10.5), (3.8, 10.9)]
+
+
+def at_village(number, on, count, label="aedes", **columns):
+    """Reports from a row of houses that are 20 m apart."""
+    north, east = VILLAGES[number]
+    return [
+        report(label, on, latitude=north + 0.0002 * (house % 9), longitude=east, **columns)
+        for house in range(count)
+    ]
+
+
+def quiet_villages(weeks=12):
+    """Each village reports one Aedes and three Culex a week."""
+    return [
+        row
+        for number in range(weeks)
+        for village in range(len(VILLAGES))
+        for label, count in (("aedes", 1), ("culex", 3))
+        for row in at_village(village, week(number), count, label)
+    ]

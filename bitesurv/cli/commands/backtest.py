@@ -1,4 +1,4 @@
-"""The `bitesurv backtest` command measures how well the score predicted later traps or cases."""
+"""The `bitesurv backtest` command measures how well the score and the outlook did in the past."""
 
 from dataclasses import asdict
 from datetime import datetime
@@ -44,7 +44,7 @@ def backtest(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Replay a history as it was known, and compare the score with later outcomes."""
+    """Replay a history as it was known, and compare the score and the outlook with what came."""
     from bitesurv.store.opening import read_store
     from bitesurv.store.settings import settings_for_call
     from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
@@ -66,11 +66,12 @@ def backtest(
 
 
 def print_backtest(result: "Backtest") -> None:
-    """Prints a backtest's result: how well the score did, and how often alerts were raised."""
+    """Prints a backtest's result: how well the score and the outlook did, and the alerts."""
     if result.comparison:
         _print_comparison(result.comparison, result.unit)
     else:
         stdout.print("There are no trap results or cases to compare the score with.\n")
+    _print_outlook(result)
     rates = [
         (kind, n, f"{n / max(result.region_years, 1):.2f}") for kind, n in result.alerts.items()
     ]
@@ -80,6 +81,30 @@ def print_backtest(result: "Backtest") -> None:
         f"\n{result.live_periods:,} {result.unit}s were replayed by when their reports arrived. "
         "Loaded history and your tables count as known on their own dates."
     )
+
+
+def _print_outlook(result: "Backtest") -> None:
+    """Prints the outlook's error as a share of each simple forecast's, and its intervals' cover."""
+    if not result.outlook:
+        stdout.print("No region has had enough reports to try the outlook on.\n")
+        return
+    stdout.print(
+        "Outlook: its error (weighted interval score) over that of repeating earlier counts. "
+        "Under 1, the outlook did better."
+    )
+    simple = f"last {result.unit}", f"last four {result.unit}s", "last year"
+    rows = [
+        (
+            ", ".join(skill.diseases),
+            f"{skill.forecasts:,}",
+            *("no data" if share is None else f"{share:.2f}" for share in skill.against.values()),
+            f"{skill.coverage:.1%}",
+        )
+        for skill in result.outlook
+    ]
+    heads = ["vectors of", "forecasts", *simple, "95% intervals held"]
+    print_rows(heads, rows, PrintFormat.TABLE)
+    stdout.print()
 
 
 def _print_comparison(comparison: "Comparison", unit: str) -> None:

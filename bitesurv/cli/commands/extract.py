@@ -16,9 +16,11 @@ def extract(
     store: StoreOption,
     form: Annotated[
         ExtractFormat,
-        typer.Option("--format", help="Parquet, a GeoPackage or a Darwin Core Archive."),
+        typer.Option("--format", help="Parquet, CSV, a GeoPackage or a Darwin Core Archive."),
     ],
-    out: Annotated[str, typer.Option(metavar="PATH", help="A folder for parquet, or else a file.")],
+    out: Annotated[
+        str, typer.Option(metavar="PATH", help="A folder for parquet and csv, or else a file.")
+    ],
     grid: Annotated[
         float | None,
         typer.Option(metavar="DEGREES", help=f"How coarse places are. By default {Detail.grid}."),

@@ -112,6 +112,7 @@ def run_job(job: "Job", pool: "Pool | None" = None) -> None:
     for line in (*outcome.inputs_summary, *outcome.published.summary()):
         stdout.print(line)
     stdout.print(f"Tables: {outcome.published.database}")
+    stdout.print(f"Crews' page (private): {outcome.published.crews}")
     stdout.print(f"Report: {outcome.published.report}")
 
 

@@ -147,8 +147,10 @@ def forget(
             f"The store has no report of {name!r}, but may have had one in a run that an earlier "
             "release undid. That name is kept out from now on. Check its spelling."
         )
-    stdout.print(f"Rebuilt {done.published.database} and {done.published.report}")
-    stdout.print("Your input files, backups, extracts and copies of the report are not touched.")
+    stdout.print(
+        f"Rebuilt {done.published.database}, {done.published.crews} and {done.published.report}"
+    )
+    stdout.print("Your input files, backups, extracts and copies of the pages are not touched.")
 
 
 def report(store: StoreOption, config: NewSettingsOption = None) -> None:
@@ -163,7 +165,8 @@ def report(store: StoreOption, config: NewSettingsOption = None) -> None:
         from bitesurv.maintenance.removal import rebuild
 
         published = rebuild(store, stderr.print)
-    stdout.print(*published.summary(), f"Report: {published.report}", sep="\n")
+    crews = f"Crews' page (private): {published.crews}"
+    stdout.print(*published.summary(), crews, f"Report: {published.report}", sep="\n")
 
 
 def settings(store: StoreOption) -> None:

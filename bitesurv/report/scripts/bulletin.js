@@ -192,8 +192,9 @@ function alertsPart({ alerts, isPresent, position }) {
   ];
 }
 
-function countsPart({ position }) {
-  const positions = [position + data.year, position + data.year - 1, position];
+function countsPart({ position, disease }) {
+  const season = seasonSoFar({ disease, position }, null);
+  const positions = [0, 1, data.year].map((back) => position + data.lead - back);
   const rows = data.totals.map(({ name, counts }) => [name, positions.map((at) => counts[at])])
     .filter(([, counts]) => counts.some((count) => count > 0 || count === "held_back"));
   const heads = data.unit === "week" ? [_("This week"), _("Week before")] : [_("This month"), _("Month before")];
@@ -205,6 +206,7 @@ function countsPart({ position }) {
     html("h2", {}, _("Reports in all regions")),
     rows.length ? table : answer(_("None to show")),
     hasGap && note(_("A dash is a gap in the feed, not zero.")),
+    season && html("p", { class: "season-so-far" }, season),
     totalsNote(),
   ];
 }
@@ -242,9 +244,9 @@ const BULLETIN_PARTS = {
   high: highPart, alerts: alertsPart, changes: changesPart, counts: countsPart, "first-detections": firstDetectionsPart, advice: advicePart,
 };
 
-/** Fills the header and the bulletin for a position on the slider. */
-function renderBulletin(position) {
-  const bulletin = bulletinAt(position);
+/** Fills the header and the bulletin for the chosen period. */
+function renderBulletin({ position, disease }) {
+  const bulletin = { ...bulletinAt(position), disease };
   for (const [id, part] of Object.entries(BULLETIN_PARTS)) fill(id, part(bulletin));
   fill("headline", [headline(bulletin)]);
   fill("dateline", [periodName(position)]);

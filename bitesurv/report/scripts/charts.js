@@ -26,12 +26,14 @@ function timeChart(frame, draw) {
     ...run.map((index) => `${x(index)},${y(value(index))}`),
     `${x(run.at(-1)) + step / 2},${y(value(run.at(-1)))}`,
   ];
+  const band = (run, low, high) => svg("polygon", { class: "band", points: [...points(run, low), ...points(run, high).reverse()].join(" ") });
   const line = (kind, value) =>
     runsOf(positions, value).map((run) => svg("polyline", { class: `line ${kind}`, points: points(run, value).join(" ") }));
 
-  const provisional = positions.filter((index) => data.periods[index].provisional);
-  const gaps = positions.filter((index) => isGap(feed, index));
-  const newModels = positions.filter((index) => data.periods[index].modelChanged);
+  const past = positions.filter((index) => index < data.periods.length);
+  const provisional = past.filter((index) => data.periods[index].provisional);
+  const gaps = past.filter((index) => isGap(feed, index));
+  const newModels = past.filter((index) => data.periods[index].modelChanged);
   const chart = svg(
     "svg",
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label },
@@ -40,7 +42,7 @@ function timeChart(frame, draw) {
       svg("line", { class: "grid", x1: MARGIN.left, x2: width - MARGIN.right, y1: y(value), y2: y(value) }),
       svg("text", { x: MARGIN.left - 6, y: y(value) + 4, "text-anchor": "end" }, text),
     ]),
-    draw({ base, column, bar, points, line }),
+    draw({ base, column, bar, band, line }),
     gaps.map((index) => svg("line", { class: "gap", x1: x(index) - step / 2, x2: x(index) + step / 2, y1: base, y2: base })),
     newModels.map((index) => upright("model", x(index) - step / 2)),
     upright("cursor", x(position)),
@@ -48,7 +50,7 @@ function timeChart(frame, draw) {
   );
   chart.addEventListener("click", (event) => {
     const box = chart.getBoundingClientRect();
-    const clicked = positions[Math.floor((((event.clientX - box.left) / box.width) * width - MARGIN.left) / step)];
+    const clicked = past[Math.floor((((event.clientX - box.left) / box.width) * width - MARGIN.left) / step)];
     if (clicked !== undefined) choose({ position: clicked });
   });
   const marks = [
@@ -79,7 +81,7 @@ function runsOf(positions, value) {
 function dateLabels(positions, x, width) {
   const monthWidth = (x(1) - x(0)) * (data.unit === "week" ? 4.35 : 1);
   const every = [1, 2, 3, 6, 12, 24].find((months) => months * monthWidth > 40) ?? 60;
-  const end = (index) => data.periods[index].end;
+  const end = (index) => lastDay(index).toISOString();
   const month = (index) => 12 * end(index).slice(0, 4) + Number(end(index).slice(5, 7)) - 1;
   const begins = (index) =>
     index > 0 ? month(index) !== month(index - 1) : monthWidth > 160 || data.unit === "month" || month(0) % 12 === 0;
@@ -102,9 +104,8 @@ function scoreChart(risks, frame) {
   const of = (end) => (index) => risks[index][end];
   const keys = [["line", _("Score")], ["band", _("95%% interval")]];
   const unit = _("Score from 0 to 1, over a strip in the map's colours");
-  return timeChart({ ...frame, height: 170, ticks, unit, keys }, ({ base, column, points, line }) => [
-    ...runsOf(ALL_POSITIONS, of("score")).map((run) =>
-      svg("polygon", { class: "band", points: [...points(run, of("low")), ...points(run, of("high")).reverse()].join(" ") })),
+  return timeChart({ ...frame, height: 170, ticks, unit, keys }, ({ base, column, band, line }) => [
+    ...runsOf(ALL_POSITIONS, of("score")).map((run) => band(run, of("low"), of("high"))),
     ...line("score", of("score")),
     crisp(risks.map((risk, index) => risk.level !== "no_data" && column(risk.level, index, base + 4, base + 11))),
   ]);
@@ -112,20 +113,23 @@ function scoreChart(risks, frame) {
 
 /**
  * Returns a chart of one year of a region's raw counts. Lines over them show the window's mean this
- * year, a year before, and in a usual year.
+ * year, a year before, and in a usual year. The outlook's `coming` periods continue it as a band.
  */
-function yearChart(risks, rawCount, frame) {
+function yearChart(risks, rawCount, coming, frame) {
   const last = Math.min(Math.max(frame.position + Math.round(data.year / 4), data.year - 1), risks.length - 1);
-  const positions = range(Math.max(0, last - data.year + 1), last);
-  const mean = (name) => (index) => (risks[index][name] === null ? null : risks[index][name] / data.window);
+  const positions = range(Math.max(0, last - data.year + 1), Math.max(last, coming.at(-1)?.position ?? 0));
+  const ahead = (name) => (index) => coming.find(({ position }) => position === index)?.[name] ?? null;
+  const mean = (name) => (index) => ((risks[index]?.[name] ?? null) === null ? null : risks[index][name] / data.window);
   const lines = [
     ["usual", mean("usual"), _("Usual")],
     ["last-year", mean("lastYear"), _("Year before")],
     ["this-year", mean("vectors"), _("This year")],
+    ["expected", ahead("expected"), _("Outlook")],
   ].filter(([, value]) => positions.some((index) => value(index) !== null));
-  const ticks = countTicks(positions.flatMap((index) => [rawCount(index), ...lines.map(([, value]) => value(index))]));
-  const keys = [["rest", _("As reported")], ...lines.map(([kind, , name]) => [`line ${kind}`, name]).reverse()];
-  return timeChart({ ...frame, positions, height: 170, ticks, unit: REPORTS_A_PERIOD, keys }, ({ bar, line }) => [
+  const ticks = countTicks(positions.flatMap((index) => [rawCount(index), ahead("high")(index), ...lines.map(([, value]) => value(index))]));
+  const keys = [["rest", _("As reported")], ...lines.map(([kind, , name]) => [`line ${kind}`, name]).reverse(), coming.length && ["band", _("95%% interval")]];
+  return timeChart({ ...frame, positions, height: 170, ticks, unit: REPORTS_A_PERIOD, keys }, ({ bar, band, line }) => [
+    ...runsOf(positions, ahead("expected")).map((run) => band(run, ahead("low"), ahead("high"))),
     crisp(positions.filter((index) => rawCount(index)).map((index) => titled(bar("rest", index, rawCount(index)), index, number(rawCount(index))))),
     ...lines.flatMap(([kind, value]) => line(kind, value)),
   ]);

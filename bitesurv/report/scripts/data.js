@@ -1,7 +1,5 @@
 // Reads the page's numbers, which tables.py packed. A position is a period's place on the slider.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-
 /** Resolves to the bytes of all columns, decoded from base64 and gzip. */
 async function inflate() {
   const text = atob(data.bytes);
@@ -102,7 +100,7 @@ function riskAt(disease, region, position) {
 function released(table, columns, region, position, periods = data.window) {
   let sum = 0;
   for (let age = 0; age < periods; age++) {
-    const row = findRow(table, region, position + data.window - age);
+    const row = findRow(table, region, position + data.lead - age);
     for (const column of columns) sum += cell(table, column, row);
   }
   return sum;
@@ -135,7 +133,7 @@ const seasonTotals = byDisease((disease) => {
   const { position: positions, reports } = tables.counts;
   const columns = ofTaxa(data.diseases[disease].taxa).map((column) => tables.counts[column]);
   positions.forEach((position, row) => {
-    const total = totals[position - data.window];
+    const total = totals[position - data.lead];
     if (!total) return;
     total.all += reports[row];
     for (const column of columns) total.vector += column[row];

@@ -68,7 +68,7 @@ function render() {
   byId("map-note").textContent = layer.note(state);
   byId("legend").replaceChildren(legend(layer.meaning, layer.legend));
   paintMap(state);
-  renderBulletin(state.position);
+  renderBulletin(state);
   renderRegion(layer, frame("panel"));
 
   const keys = [["vector", capitalised(disease.counted)], ["rest", _("All others")]];
@@ -134,8 +134,10 @@ function showPanel() {
 /** Lays the page out for paper, or again for the screen. On paper the region follows the bulletin. */
 function setPrinting(printing) {
   state.printing = printing;
-  renderBulletin(state.position);
-  resizeMap(state);
+  renderBulletin(state);
+  sizeMapFor(state);
+  // The bulletin's map shows the whole area, as its lists do.
+  moveMap({ ...state, zoomed: state.zoomed && !printing });
   if (printing) byId("season-part").before(byId("panel"), byId("detail"));
   else {
     byId("beside-map").append(byId("panel"));
@@ -184,8 +186,5 @@ function start() {
   if (state.zoomed) showPanel();
 }
 
-const daysOld = (Date.now() - new Date(data.built)) / 86_400_000;
-if (daysOld > data.staleAfterDays) byId("outdated")?.removeAttribute("hidden");
-setUpMap();
+setUpMap(_("Map. The list of regions gives the same choices."));
 start();
-document.body.dataset.ready = true;

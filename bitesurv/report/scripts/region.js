@@ -40,9 +40,11 @@ function riskPanel(state, frame) {
     ...scoreChart(risks, { ...frame, feed, label: scoreTitle }),
     scored && arithmetic(risk, disease, raw),
   ];
+  const [outlook, season] = [outlookFor(state), seasonSoFar(state, region)];
   const counts = isCounted && [
     html("h3", {}, countTitle),
-    ...yearChart(risks, (index) => ofVector(index, 1), { ...frame, feed, label: countTitle }),
+    ...yearChart(risks, (index) => ofVector(index, 1), outlook.coming, { ...frame, feed, label: countTitle }),
+    outlook.sentence && html("p", { class: "outlook" }, outlook.sentence),
     note(_("Lines are means over %(span)s of those counted as vectors. They follow reports, not mosquitoes or ticks.", {
       span: span(data.window),
     })),
@@ -51,6 +53,7 @@ function riskPanel(state, frame) {
   const evidence = [
     ...(reports && risk.level !== "no_data" ? speciesMix(state, reports) : []),
     ...(risk.vectors !== null ? [...comparison(risk), batchNote(region)] : []),
+    ...(season ? [html("h3", {}, _("The season so far")), html("p", { class: "season-so-far" }, season), batchNote(region)] : []),
     ...(traps ? trapSummary(traps, disease, position) : []),
   ];
   return { beside, below: [scores, counts, evidence.length > 0 && evidence] };

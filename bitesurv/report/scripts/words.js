@@ -84,12 +84,17 @@ const LEVEL_WORDS = { low: _("low"), moderate: _("moderate"), high: _("high") };
 
 const CAUTION_TAGS = { all_reports_rose: _("all reports are up"), all_reports_fell: _("all reports are down") };
 
-/** Returns the month, or the week's first day, of a position. It may lie beyond the slider. */
-function periodStart(position) {
+/** Returns the first day of a position's period. It may lie beyond the slider. */
+function firstDay(position) {
   const day = new Date(data.periods[0].start);
-  if (data.unit === "month") return monthAndYear(day.setUTCMonth(day.getUTCMonth() + position));
-  return fullDay(day.setUTCDate(day.getUTCDate() + 7 * position));
+  if (data.unit === "month") day.setUTCMonth(day.getUTCMonth() + position);
+  else day.setUTCDate(day.getUTCDate() + 7 * position);
+  return day;
 }
+
+const lastDay = (position) => new Date(firstDay(position + 1) - 86_400_000);
+/** Returns the month, or the week's first day, in words. */
+const periodStart = (position) => (data.unit === "month" ? monthAndYear : fullDay)(firstDay(position));
 
 const periodWords = (position) =>
   data.unit === "month" ? periodStart(position) : _("week of %(day)s", { day: periodStart(position) });

@@ -27,7 +27,7 @@ _ALERT_RULES = {
     *("current_weeks", "watched_taxa", "min_reports_before_introduction"),
 }
 _IRRELEVANT_TO_ALERTS = {
-    **dict.fromkeys(("tables", "hotspots", "stale_after_days"), True),
+    **dict.fromkeys(("tables", "hotspots", "clusters", "stale_after_days"), True),
     "regions": {"file", "layer", "name_column", "code_column", "area_column"},
 }
 

@@ -47,18 +47,23 @@ class Episode:
         return self.disease or self.taxon
 
 
-def find_episodes(workspace: Workspace) -> list[Episode]:
-    """Returns the episodes of all four kinds in the workspace's data, past ones included."""
+def find_episodes(workspace: Workspace, *, with_confirmed: bool = True) -> list[Episode]:
+    """Returns the episodes of all four kinds in the workspace's data, past ones included.
+
+    Without `with_confirmed`, arrivals and local cases are left out.
+    """
     settings, periods = workspace.settings.alerts, workspace.calendar.periods
     quiet, current = periods(settings.quiet_weeks), periods(settings.current_weeks)
     workspace.set_variables(quiet_periods=quiet)
     newest = workspace.value("select max(period) from periods") or 0
-    return [
+    episodes = [
         *_high_risk_episodes(workspace),
         *as_episodes(_unusual_count_signals(workspace), quiet, newest - current),
-        *_arrival_episodes(workspace, newest - current),
-        *_local_case_episodes(workspace, current),
     ]
+    if with_confirmed:
+        episodes += _arrival_episodes(workspace, newest - current)
+        episodes += _local_case_episodes(workspace, current)
+    return episodes
 
 
 def _high_risk_episodes(workspace: Workspace) -> Iterator[Episode]:

@@ -19,6 +19,7 @@ from bitesurv.settings import Settings
 from bitesurv.settings.surveillance import ScoreSettings
 from bitesurv.store.record.commits import Store
 from bitesurv.surveillance.analysis import load_record
+from bitesurv.surveillance.backtest.outlook_skill import OutlookSkill, score_outlook
 from bitesurv.surveillance.backtest.replay import Replay, replay
 from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, periods_of, ratio
 from bitesurv.surveillance.user_tables.reference_data import read_reference
@@ -127,12 +128,14 @@ class Backtest:
     retracted: int
     comparison: Comparison | None
     """This is None if there are no trap results or cases to compare the score with."""
+    outlook: list[OutlookSkill]
+    """How well the outlook did, for each vector with enough reports."""
 
 
 def run_backtest(
     store: Store | None, settings: Settings | None, options: BacktestOptions
 ) -> Backtest:
-    """Replays the history, counts its alerts, and compares its scores with later outcomes.
+    """Replays the history, counts its alerts, and compares its scores and outlook with what came.
 
     If `settings` are given, they and the tables that they name are used in place of the store's.
     Nothing is written.
@@ -157,14 +160,15 @@ def run_backtest(
             comparison=_compare_with_baselines(workspace, history, disease, against, options)
             if against
             else None,
+            outlook=list(score_outlook(workspace, history.forecasts, options.disease)),
         )
 
 
 def _choose_outcome(workspace: Workspace, options: BacktestOptions) -> tuple[str, str]:
     """Returns the disease and the kind of outcome (`cases` or `traps`) to test the score on.
 
-    Both are empty if there are no outcomes and none was asked for. Otherwise it raises `InputError`
-    unless the options leave exactly one choice.
+    Both are empty if there are no outcomes and no option needs one. Otherwise it raises
+    `InputError` unless the options leave exactly one choice.
     """
     available = workspace.execute(
         "select disease, 'cases' from record_cases union "
@@ -177,7 +181,10 @@ def _choose_outcome(workspace: Workspace, options: BacktestOptions) -> tuple[str
     ]
     if len(chosen) == 1:
         return chosen[0]
-    if not (available or options.disease or options.against or options.fit_until):
+    is_known = options.disease in (None, *workspace.diseases.names)
+    if not is_known and not available:
+        raise InputError(f"--disease is one of {', '.join(workspace.diseases.names)}.")
+    if not (available or options.against or options.fit_until):
         return "", ""
     choices = "; ".join(f"--disease {name} --against {kind}" for name, kind in available)
     raise InputError(

@@ -1,8 +1,10 @@
 """Works out past scores and alerts period by period, from only what had arrived by then."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +12,16 @@ import pyarrow.compute as pc
 
 from bitesurv.settings.surveillance import ScoreSettings
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
+from bitesurv.surveillance.alerts.ledger import latest_events, ledger_for
+from bitesurv.surveillance.alerts.signals import find_episodes
+from bitesurv.surveillance.backtest.past import past_of
+from bitesurv.surveillance.outlook.forecast import Forecast, History
 from bitesurv.surveillance.risk.score import Components
-from bitesurv.surveillance.risk.steps import all_components
-from bitesurv.surveillance.series import Bools, Floats, Ints, keys_of
+from bitesurv.surveillance.risk.steps import all_components, scored_relations
+from bitesurv.surveillance.series import Bools, Floats, Ints
 from bitesurv.surveillance.workspace import Workspace
 
-ARRIVAL_COLUMNS = {"submissions": "received_at", "reviews": "reviewed_at", "runs": "finished_at"}
-"""For each table of the record that grows, the column that says when a row arrived."""
+YEARS_OF_FORECASTS = 5  # The outlook is tried on this many of the latest years.
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,14 @@ class _ReplayStep:
     rows: Bools
     keys: Ints
 
+    @classmethod
+    def of(cls, components: Components, first: int, last: int) -> Self:
+        """Marks the rows with a score in the periods from `first` to `last`."""
+        cells = components.exposure.cells
+        rows = (cells.period >= first) & (cells.period <= last)
+        rows &= np.isfinite(components.exposure.vector[:, 0])
+        return cls(components, rows, cells.keys[rows])
+
 
 @dataclass(frozen=True)
 class Replay:
@@ -34,6 +47,8 @@ class Replay:
 
     steps: list[_ReplayStep]
     """Within a period, the step from reports comes before the one from traps, and so wins."""
+    forecasts: dict[str, dict[int, Forecast]]
+    """Every disease's outlooks, by the newest period that each was made from."""
     alerts: pa.Table
     """Every alert event of the replay, for all diseases."""
     live_periods: int
@@ -53,54 +68,46 @@ class Replay:
 
 
 def replay(workspace: Workspace, disease: str) -> Replay:
-    """Recomputes each period's alerts and one disease's scores, as they were known at the time.
+    """Recomputes each period's alerts, outlook and one disease's scores, as known at the time.
 
-    Afterwards the workspace holds the whole record again. The result's keys use the numbers that
-    the regions have in that whole record.
+    Afterwards the workspace holds the whole record again.
     """
-    whole_tables = {name: workspace.table(f"from record_{name}") for name in ARRIVAL_COLUMNS}
-    events = ALERT_EVENTS.schema.empty_table()
-    region_numbers = {row["region"]: row["region_number"] for row in workspace.rows("from regions")}
     live = workspace.rows(
         "select period, (period_end + 1)::timestamp as cutoff from periods "
         "where period_end >= (select min(received_at)::date from record_submissions) "
         "order by period"
     )
-    live_spans = [(row["period"], row["period"], row["cutoff"]) for row in live]
-    loaded_until = (
-        live[0]["period"] - 1 if live else workspace.value("select max(period) from periods")
-    )
+    newest = workspace.value("select coalesce(max(period), 0) from periods")
+    loaded = 0, live[0]["period"] - 1 if live else newest, datetime.max
+    spans = [loaded, *((row["period"], row["period"], row["cutoff"]) for row in live)]
+    oldest_forecast = newest - workspace.calendar.years(YEARS_OF_FORECASTS)
 
+    events, ledger = ALERT_EVENTS.schema.empty_table(), ledger_for(workspace)
     steps: list[_ReplayStep] = []
-    for first, last, cutoff in [(0, loaded_until or 0, datetime.max), *live_spans]:
-        for name, column in ARRIVAL_COLUMNS.items():
-            arrived = (pc.field(column) < cutoff) | pc.field(column).is_null()
-            if live:
-                workspace.put(f"record_{name}", whole_tables[name].filter(arrived))
-        workspace.put("record_alert_events", events)
-        steps += _steps_between(workspace, disease, region_numbers, first, last)
-        new = workspace.table("from new_alert_events").cast(ALERT_EVENTS.schema)
-        until = workspace.value("select start_of(?::bigint)", last)
-        events = pa.concat_tables([events, new.filter(pc.field("period_start") <= until)])
-
-    if live:
-        for name, rows in whole_tables.items():
-            workspace.put(f"record_{name}", rows)
-    return Replay(steps, events, len(live))
-
-
-def _steps_between(
-    workspace: Workspace, disease: str, region_numbers: dict[str, int], first: int, last: int
-) -> Iterator[_ReplayStep]:
-    """Yields the components of the disease's scores, marking the periods from `first` to `last`."""
-    regions = workspace.arrays("select region from regions order by region_number")["region"]
-    # Regions' numbers can differ from step to step, since an H3 cell exists only once it has data.
-    renumbered = np.array([region_numbers[region] for region in regions], np.int64)
-    for name, _, components in all_components(workspace):
-        if name == disease:
-            cells = components.exposure.cells
-            rows = (cells.period >= first) & (cells.period <= last)
-            rows &= np.isfinite(components.exposure.vector[:, 0])
-            yield _ReplayStep(
-                components, rows, keys_of(renumbered[cells.region], cells.period)[rows]
+    forecasts: dict[str, dict[int, Forecast]] = defaultdict(dict)
+    with past_of(workspace) if live else nullcontext() as past:
+        for first, last, cutoff in spans:
+            if past:
+                past.go_to(cutoff)
+            components = list(all_components(workspace))
+            weights = workspace.settings.surveillance.score
+            for name, rows in scored_relations(components, weights).items():
+                workspace.put(name, rows)
+            steps += (
+                _ReplayStep.of(x, first, last) for name, _, x in components if name == disease
             )
+
+            periods = range(max(first, oldest_forecast), last + 1)
+            for diseases, history in History.of_each_disease(workspace):
+                fed = np.intersect1d(history.fed_periods, periods).tolist()
+                made = {period: history.forecast(period) for period in fed}
+                for name in diseases:
+                    forecasts[name] |= made
+
+            # Arrivals and local cases rest on confirmed facts, so they are found once, at the end.
+            workspace.put("record_alert_events", events)
+            episodes = find_episodes(workspace, with_confirmed=last == newest)
+            new = ALERT_EVENTS.rows(ledger.new_events(episodes, latest_events(workspace)))
+            until = workspace.value("select start_of(?::bigint)", last)
+            events = pa.concat_tables([events, new.filter(pc.field("period_start") <= until)])
+    return Replay(steps, forecasts, events, len(live))

@@ -39,6 +39,8 @@ class Exposure:
     """What `caught` is divided by, for each wider area and period. It is 0 where nobody looked."""
     steps: dict[str, pa.Array] = field(default_factory=dict)
     """The columns of `risk` that lead to `vector`, or stand beside it."""
+    by_period: Series | None = None
+    """The reports behind it, as in `VectorCounts`, or None if it comes from traps."""
 
 
 def as_columns(numbers: dict[str, Floats]) -> dict[str, pa.Array]:
@@ -106,7 +108,9 @@ def exposure_from_reports(
     caution = pa.array(CAUTIONS).dictionary_encode().take(rates.shared_change * is_counted % 3)
     vector = (rate / settings.score.high_rate) ** RATE_EXPONENT / 2
     shown = as_columns(steps) | {"caution": caution}
-    return Exposure(cells, vector, withheld, counts.vectors, effort.active_by_area, shown)
+    return Exposure(
+        cells, vector, withheld, counts.vectors, effort.active_by_area, shown, counts.by_period
+    )
 
 
 def _a_year_earlier(

@@ -49,6 +49,14 @@ class SharedInputs:
         days = Series(periods["period"], periods["day"][:, None])
         return cls(regions["latitude"], regions["population"], days, set(user_tables))
 
+    def season(self, workspace: Workspace, disease: str, exposure: Exposure) -> Floats:
+        """Returns the season's swing in the weeks after each cell. It runs no query."""
+        cells = exposure.cells
+        guess = swing_from_latitude(self.latitude[cells.region], self.days.at(cells.period)[:, 0])
+        if not workspace.diseases.peaks_in_summer(disease):
+            guess[:] = 1  # Ticks peak in spring, autumn or winter, depending on the species.
+        return coming_swing(cells, exposure.caught, exposure.effort, guess, workspace.calendar)
+
 
 @dataclass(frozen=True)
 class Climate:
@@ -87,7 +95,12 @@ class Components:
 
     @classmethod
     def gather(
-        cls, workspace: Workspace, shared: SharedInputs, disease: str, exposure: Exposure
+        cls,
+        workspace: Workspace,
+        shared: SharedInputs,
+        disease: str,
+        exposure: Exposure,
+        season: Floats,
     ) -> Self:
         """Joins the season, temperature, pathogen's activity and population to an exposure."""
         cells = exposure.cells
@@ -95,14 +108,9 @@ class Components:
         unknown = np.full(len(cells.period), np.nan)
         pathogen = pathogen_activity(workspace, disease, cells, tables)
         listed = _circulates(workspace, disease)[cells.region] if "pathogens" in tables else unknown
-        guess = swing_from_latitude(
-            shared.latitude[cells.region], shared.days.at(cells.period)[:, 0]
-        )
-        if not workspace.diseases.peaks_in_summer(disease):
-            guess[:] = 1  # Ticks peak in spring, autumn or winter, depending on the species.
         return cls(
             exposure,
-            coming_swing(cells, exposure.caught, exposure.effort, guess, workspace.calendar),
+            season,
             Climate.load(workspace, disease, cells)
             if "temperatures" in tables
             else Climate(unknown, unknown, unknown),

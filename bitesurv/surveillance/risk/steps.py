@@ -4,10 +4,12 @@ SQL counts the encounters into the relation `evidence`. Python takes over once, 
 back the relation `scores`, to which `risk.sql` adds the levels.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 
+from bitesurv.settings.surveillance import ScoreSettings
 from bitesurv.sql_graph.relations import Columns
 from bitesurv.surveillance.risk.cells import Cells
 from bitesurv.surveillance.risk.evidence import Evidence
@@ -20,7 +22,7 @@ from bitesurv.surveillance.risk.exposure import (
 from bitesurv.surveillance.risk.rates import ReportingEffort, estimate_rates
 from bitesurv.surveillance.risk.score import Components, SharedInputs, score_rows
 from bitesurv.surveillance.risk.vector_counts import VectorCounts, count_vectors
-from bitesurv.surveillance.series import map_on_threads
+from bitesurv.surveillance.series import Floats, Series, map_on_threads, periods_of, series_of
 from bitesurv.surveillance.workspace import Workspace
 
 
@@ -38,27 +40,66 @@ def all_components(workspace: Workspace) -> Iterator[tuple[str, str, Components]
     # 3. Count each disease's vectors. Diseases that count every report alike share the work.
     groups = count_vectors(workspace, evidence, cells.keys)
 
-    def reported_exposure(count: Callable[[], VectorCounts]) -> Exposure:
+    def from_reports(
+        group: tuple[list[str], Callable[[], VectorCounts]],
+    ) -> tuple[Exposure, Floats]:
+        [disease, *_], count = group
         counts = count()
         # 4. Divide the count by the effort.
         rates = estimate_rates(counts, cells, effort, settings.score.added_effort)
         # 5. Put that rate on the score's scale, or withhold it where the reports say too little.
-        return exposure_from_reports(counts, rates, cells, effort, disclosure, settings)
+        exposure = exposure_from_reports(counts, rates, cells, effort, disclosure, settings)
+        # 6. Learn the season from earlier years.
+        return exposure, shared.season(workspace, disease, exposure)
 
-    reported = map_on_threads(reported_exposure, [count for _, count in groups])
-    for (diseases, _), from_reports in zip(groups, reported, strict=True):
+    for (diseases, _), reported in zip(groups, map_on_threads(from_reports, groups), strict=True):
         for disease in diseases:
-            # 6. Do the same with traps, which stand in where reports are too few.
-            exposures = {"reports": from_reports}
+            # 7. Do the same with traps, which stand in where reports are too few.
+            bases = {"reports": reported}
             if ("traps", disease) in shared.user_tables:
-                exposures["traps"] = exposure_from_traps(workspace, disease)
-            # 7. Add the season, the temperature, the pathogen's activity and the population.
-            for basis, exposure in exposures.items():
-                yield disease, basis, Components.gather(workspace, shared, disease, exposure)
+                trapped = exposure_from_traps(workspace, disease)
+                bases["traps"] = trapped, shared.season(workspace, disease, trapped)
+            # 8. Add the temperature, the pathogen's activity and the population.
+            for basis, parts in bases.items():
+                yield disease, basis, Components.gather(workspace, shared, disease, *parts)
 
 
 def compute_scores(workspace: Workspace) -> dict[str, Columns]:
-    """Builds the relation `scores`, by multiplying the components with the settings' weights."""
-    weights = workspace.settings.surveillance.score
-    parts = [score_rows(*part, weights) for part in all_components(workspace)]
-    return {"scores": pa.concat_tables(parts, promote_options="default")}
+    """Builds the relation `scores`, and two that give the outlook the counts behind them."""
+    return scored_relations(all_components(workspace), workspace.settings.surveillance.score)
+
+
+def scored_relations(
+    components: Iterable[tuple[str, str, Components]], weights: ScoreSettings
+) -> dict[str, Columns]:
+    """Multiplies the components with the weights, and returns the relations that result.
+
+    `vector_counts` has each single period's vector reports. Of the diseases that count reports
+    alike it has only the first, and `alike_diseases` says which that is.
+    """
+    scores, counts, alike = [], [], {}
+    first_with: dict[int, str] = {}
+    for disease, basis, of_disease in components:
+        scores.append(score_rows(disease, basis, of_disease, weights))
+        if series := of_disease.exposure.by_period:
+            alike[disease] = first_with.setdefault(id(series), disease)
+            if alike[disease] == disease:
+                counts.append(_count_rows(disease, series))
+    return {
+        "scores": pa.concat_tables(scores, promote_options="default"),
+        "vector_counts": pa.concat_tables(counts),
+        "alike_diseases": {"disease": list(alike), "counted_as": list(alike.values())},
+    }
+
+
+def _count_rows(disease: str, series: Series) -> pa.Table:
+    zeros = pa.array(np.zeros(len(series.keys), np.int8))
+    return pa.table(
+        {
+            "counted_as": pa.DictionaryArray.from_arrays(zeros, [disease]),
+            "region_number": series_of(series.keys),
+            "period": periods_of(series.keys),
+            "vectors": series.values[:, 0],
+            "reports": series.values[:, 1],
+        }
+    )

@@ -105,7 +105,8 @@ def count_vectors(
     alike = defaultdict(list)
     for column, disease in enumerate(diseases):
         parts = (x[:, column] for x in (weights.of_labels, weights.of_rows, weights.unknown))
-        alike[sha256(np.concatenate([*parts, coverage[column]]).data).digest()].append(disease)
+        digest = sha256(np.concatenate([*parts, coverage[column]]).data).digest()
+        alike[digest, workspace.diseases.peaks_in_summer(disease)].append(disease)
 
     def count(column: int) -> VectorCounts:
         of_labels = weights.of_labels[:, column]

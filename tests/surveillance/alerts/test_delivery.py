@@ -18,7 +18,7 @@ from bitesurv.settings import Settings
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.surveillance.alerts.ledger import acknowledge
-from tests.surveillance.stores import MONDAY, reports
+from tests.surveillance.stores import MONDAY, at_village, quiet_villages, reports, week
 
 
 @pytest.fixture
@@ -234,3 +234,13 @@ def test_teams_gets_a_card_in_which_text_stays_text(store, webhook):
     runs = [run["text"] for run in blocks[0]["inlines"]]
     assert "".join(runs) == text
     assert not any("{{" in run for run in runs)
+
+
+@pytest.mark.parametrize("has_tables", [True, False])
+def test_an_unusual_count_is_sent_with_its_town_or_at_least_sent(programme, webhook, has_tables):
+    programme.night(quiet_villages() + at_village(0, week(11), 30)).publish()
+    if not has_tables:
+        (programme.folder / "store/bitesurv.duckdb").unlink()
+    deliver(programme.store, webhook_url=webhook.url)
+    [body] = (body for *_, body in webhook.requests if body["kind"] == "unusual_count")
+    assert body["text"].endswith("whose nearest town is Bansoa.") is has_tables

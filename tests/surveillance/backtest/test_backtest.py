@@ -1,7 +1,9 @@
 import json
 from datetime import date, datetime, time, timedelta
+from itertools import pairwise
 
 import numpy as np
+import pyarrow.compute as pc
 import pytest
 from typer.testing import CliRunner
 
@@ -10,10 +12,11 @@ from bitesurv.errors import InputError
 from bitesurv.settings.surveillance import ScoreSettings
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
+from bitesurv.surveillance.backtest.past import ARRIVAL_COLUMNS, past_of
 from bitesurv.surveillance.backtest.replay import replay
 from bitesurv.surveillance.workspace import Workspace
 from tests.surveillance.chicago import chicago_settings
-from tests.surveillance.stores import photo, reports, week
+from tests.surveillance.stores import copy_of, photo, report, reports, week
 
 
 def test_the_score_beats_both_baselines_on_chicagos_traps(test_data, tmp_path):
@@ -64,3 +67,31 @@ def test_the_outcomes_on_offer_are_those_that_the_traps_table_counts(programme):
     programme.night(reports(aedes=5), tables={"traps": traps})
     with pytest.raises(InputError, match=r"outcome: --disease chikungunya --against traps\.$"):
         run_backtest(programme.store, None, BacktestOptions(disease="malaria"))
+
+
+def test_the_past_has_the_encounters_that_the_rows_of_that_time_give(programme):
+    times = [datetime(2019, 6, day) for day in (4, 11, 18, 25)]
+    kept, reviewed, corrected, grows = photo(), photo(), report(), photo("culex")
+    programme.night(
+        [kept, reviewed, corrected, grows, photo(), report(version_of="x")], at=times[0]
+    )
+    programme.night([copy_of(kept), corrected | {"expert_label": "tick"}, report()], at=times[1])
+    programme.review([reviewed], label="anopheles", reviewed_at=times[2])
+    second_photo = photo(report_id=grows["report_id"], verdict={"confidence": 0.99})
+    programme.night([second_photo, report("culex", version_of="x"), photo()], at=times[3])
+
+    with Workspace() as quick, Workspace() as plain:
+        for workspace in (quick, plain):
+            load_record(workspace, programme.store)
+        whole = {name: plain.table(f"from {name}") for name in ARRIVAL_COLUMNS}
+        query, seen = "from encounters order by encounter_id", []
+        with past_of(quick) as past:
+            assert len(past.unchanging_encounters) == 3
+            for cutoff in (at + timedelta(days=1) for at in times):
+                past.go_to(cutoff)
+                for name, column in ARRIVAL_COLUMNS.items():
+                    plain.put(name, whole[name].filter(pc.field(column) < cutoff))
+                seen.append(plain.rows(query))
+                assert quick.rows(query) == seen[-1]
+        assert quick.rows(query) == seen[-1]
+    assert all(one != other for one, other in pairwise(seen))

@@ -1,0 +1,1 @@
+"""Forecasts how many reports of each vector the coming weeks will bring."""
