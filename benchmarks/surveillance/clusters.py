@@ -17,7 +17,7 @@ import pyarrow as pa
 from benchmarks.surveillance.mosquito_alert import validated_reports
 from bitesurv.surveillance.workspace import Workspace
 
-RUNS = {0: 300, 5: 100, 10: 100, 20: 100}
+RUNS = {0: 2100, 5: 300, 10: 300, 20: 300}
 
 
 def shuffled_weeks(reports, planted, random):
@@ -46,7 +46,8 @@ def main():
                 found += workspace.value(
                     "select count(*) > 0 from scanned_clusters as c join scanned_finds as f "
                     "using (label) where p_value < 0.05 and (is_planted or ?) and "
-                    "km_between(c.latitude, c.longitude, f.latitude, f.longitude) <= radius_km + 0.001",
+                    "km_between(c.latitude, c.longitude, f.latitude, f.longitude) "
+                    "<= radius_km + 0.001",
                     not planted,
                 )
                 sizes.append(len(rows))

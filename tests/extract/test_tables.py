@@ -51,9 +51,9 @@ def test_nothing_gives_a_person_or_a_place_away(folder, package):
 
 
 def test_parquet_has_every_row_and_still_joins(store, folder):
-    assert sorted(path.stem for path in folder.iterdir()) == PUBLISHED
-    tables = {name: pd.read_parquet(folder / f"{name}.parquet") for name in PUBLISHED}
-    for name in set(PUBLISHED) - {"hotspots"}:
+    tables = {path.stem: pd.read_parquet(path) for path in folder.iterdir()}
+    assert tables.keys() == set(PUBLISHED) - {"clusters"}
+    for name in tables.keys() - {"hotspots"}:
         assert [(len(tables[name]),)] == ask(store, f"select count(*) from {name}"), name
     photos = tables["photos"]
     assert tables["encounters"]["submission_id"].isin(photos["submission_id"]).all()

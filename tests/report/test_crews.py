@@ -90,7 +90,11 @@ def test_forget_takes_a_place_off_it(tmp_path):
 def test_the_report_is_the_same_whether_or_not_reports_cluster(tmp_path):
     rows = season()
     scattered = [
-        row | {"latitude": int(row["latitude"]) + 0.05 + number % 89 / 100}
+        row
+        | {
+            "latitude": int(row["latitude"]) + number % 9 / 10 + 0.05,
+            "longitude": 10.05 + number % 8 / 8,
+        }
         for number, row in enumerate(rows)
     ]
     stores = [published(tmp_path / x, given) for x, given in (("a", rows), ("b", scattered))]

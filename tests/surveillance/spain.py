@@ -10,7 +10,7 @@ from bitesurv.store.record.reference_schemas import EFFORT, TEMPERATURES
 from bitesurv.store.record.schemas import SUBMISSIONS
 from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.backtest.outlook_skill import try_forecasts
-from bitesurv.surveillance.outlook.forecast import History
+from bitesurv.surveillance.outlook.forecast import VectorHistory
 from bitesurv.surveillance.regions.world import world_regions
 from bitesurv.surveillance.workspace import Workspace
 
@@ -63,7 +63,9 @@ def outlook_trials(weeks, years, arrived=(1, 1)):
     with Workspace() as workspace:
         load_record(workspace, None)
         workspace.put("record_submissions", _reports(weeks))
-        [history] = (x for names, x in History.of_each_disease(workspace) if "dengue" in names)
+        [history] = (
+            x for names, x in VectorHistory.of_each_disease(workspace) if "dengue" in names
+        )
         periods = workspace.arrays("select period, period_start::timestamp as week from periods")
     week = pd.Series(periods["week"], periods["period"])
     random, forecasts = np.random.default_rng(0), {}

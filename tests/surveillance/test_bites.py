@@ -97,7 +97,7 @@ def test_hotspots(tmp_path, resolution):
     settings = {"hotspots": {"h3_resolution": resolution}}
     ask = Programme(tmp_path).night(rows, surveillance=settings).tables()
     north, middle = (h3.latlng_to_cell(latitude, 10.5, resolution) for latitude in (5.5, 4.5))
-    assert ask("select * exclude (latitude, longitude) from hotspots") == [
+    assert ask("select * exclude (latitude, longitude, place, place_km) from hotspots") == [
         (north, "North", 2, 1, 1, 1, 2, "Aedes albopictus, Culex", week(1), week(4)),
         (middle, "Middle", 0, 0, 0, 1, 1, None, week(4), week(4)),
     ]

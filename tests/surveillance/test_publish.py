@@ -38,6 +38,7 @@ def full(tmp_path_factory):
     rows += [*surge, rash, copy_of(rash), photo("anopheles"), report(on=None)]
     rows += [report("culex", expert_species="Culex pipiens")]
     rows += [report(None, reported="breeding_site")]
+    rows += [report(on=week(11), latitude=5.9) for _ in range(20)]
     traps = "region,trap,date,taxon,count,positive\n"
     traps += "South,A,2019-06-04,culex,9,yes\nSouth,B,2019-06-04,culex,9,no\n"
     programme = Programme(tmp_path_factory.mktemp("full"))
@@ -66,7 +67,7 @@ def test_every_table_and_column_has_a_comment_and_every_table_is_documented(full
 
 
 def test_the_summary(full):
-    assert full.published.summary()[0] == "Encounters on the map: 284; left off: 1 no date"
+    assert full.published.summary()[0] == "Encounters on the map: 304; left off: 1 no date"
     assert "the week of 19 August 2019" in full.published.stale
 
 

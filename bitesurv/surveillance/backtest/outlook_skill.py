@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from bitesurv.surveillance.outlook.forecast import Forecast, History, count_quantiles
-from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, ratio
+from bitesurv.surveillance.outlook.forecast import Forecast, VectorHistory, count_quantiles
+from bitesurv.surveillance.series import Bools, Floats, Ints, Series, keys_of, map_on_threads, ratio
 from bitesurv.surveillance.workspace import Workspace
 
 LEVELS = np.array([0.01, 0.025, *np.arange(1, 20) / 20, 0.975, 0.99])
@@ -56,14 +56,19 @@ def score_outlook(
 ) -> Iterator[OutlookSkill]:
     """Scores each disease's past forecasts, or this one's, on the counts that are now settled."""
     until = workspace.value("select coalesce(max(period), 0) from periods where not provisional")
-    for diseases, history in History.of_each_disease(workspace):
-        if disease in (None, *diseases) and (
-            trials := try_forecasts(history, forecasts.get(diseases[0], {}), until)
-        ):
-            yield outlook_skill(diseases, history, trials)
+
+    def skill(group: tuple[list[str], VectorHistory]) -> OutlookSkill | None:
+        diseases, history = group
+        trials = try_forecasts(history, forecasts.get(diseases[0], {}), until)
+        return outlook_skill(diseases, history, trials) if trials else None
+
+    groups = [x for x in VectorHistory.of_each_disease(workspace) if disease in (None, *x[0])]
+    return filter(None, map_on_threads(skill, groups))
 
 
-def try_forecasts(history: History, forecasts: Mapping[int, Forecast], until: int) -> Trials | None:
+def try_forecasts(
+    history: VectorHistory, forecasts: Mapping[int, Forecast], until: int
+) -> Trials | None:
     """Pairs forecasts with the history's counts up to the period `until`, if any can be paired.
 
     The keys of `forecasts` are the newest periods that they were made from.
@@ -93,7 +98,7 @@ def try_forecasts(history: History, forecasts: Mapping[int, Forecast], until: in
     return Trials(region, period, ahead, observed, expected, score, is_held)
 
 
-def outlook_skill(diseases: list[str], history: History, trials: Trials) -> OutlookSkill:
+def outlook_skill(diseases: list[str], history: VectorHistory, trials: Trials) -> OutlookSkill:
     """Compares the outlook with each simple forecast, wherever both could be made."""
     counts, calendar = _counts_of(history), history.calendar
     newest, a_year_before = trials.period - trials.ahead, trials.period - calendar.years(1)
@@ -136,5 +141,5 @@ def _best_total_score(past: Floats, observed: Floats, ahead: Ints) -> float:
     return float(np.min(totals, axis=0).sum())
 
 
-def _counts_of(history: History) -> Series:
+def _counts_of(history: VectorHistory) -> Series:
     return Series.summing(keys_of(history.region, history.period), history.vectors[:, None])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 import pyarrow as pa
@@ -42,6 +42,7 @@ class Past:
     unchanging_encounters: pa.Table
     growing: dict[str, pa.Table]
     """The tables of `ARRIVAL_COLUMNS`. Of the submissions it has only the changing reports'."""
+    _rows_put: dict[str, int] = field(default_factory=dict)
 
     def go_to(self, cutoff: datetime) -> None:
         """Leaves in the workspace only the encounters, reviews and runs from before this time."""
@@ -51,7 +52,10 @@ class Past:
 
         self.workspace.invalidate("encounters")
         for name, rows in self.growing.items():
-            self.workspace.put(name, arrived(rows, ARRIVAL_COLUMNS[name]))
+            known = arrived(rows, ARRIVAL_COLUMNS[name])
+            if len(known) != self._rows_put.get(name):
+                self.workspace.put(name, known)
+                self._rows_put[name] = len(known)
         unchanging = arrived(self.unchanging_encounters, "received_at").drop_columns("received_at")
         changing = self.workspace.table("from encounters")
         self.workspace.put("encounters", pa.concat_tables([unchanging, changing]))

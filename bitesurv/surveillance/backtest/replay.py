@@ -1,6 +1,7 @@
 """Works out past scores and alerts period by period, from only what had arrived by then."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,7 @@ from bitesurv.store.record.alert_schemas import ALERT_EVENTS
 from bitesurv.surveillance.alerts.ledger import latest_events, ledger_for
 from bitesurv.surveillance.alerts.signals import find_episodes
 from bitesurv.surveillance.backtest.past import past_of
-from bitesurv.surveillance.outlook.forecast import Forecast, History
+from bitesurv.surveillance.outlook.forecast import Forecast, VectorHistory
 from bitesurv.surveillance.risk.score import Components
 from bitesurv.surveillance.risk.steps import all_components, scored_relations
 from bitesurv.surveillance.series import Bools, Floats, Ints
@@ -89,25 +90,43 @@ def replay(workspace: Workspace, disease: str) -> Replay:
         for first, last, cutoff in spans:
             if past:
                 past.go_to(cutoff)
-            components = list(all_components(workspace))
-            weights = workspace.settings.surveillance.score
-            for name, rows in scored_relations(components, weights).items():
-                workspace.put(name, rows)
-            steps += (
-                _ReplayStep.of(x, first, last) for name, _, x in components if name == disease
-            )
-
-            periods = range(max(first, oldest_forecast), last + 1)
-            for diseases, history in History.of_each_disease(workspace):
-                fed = np.intersect1d(history.fed_periods, periods).tolist()
-                made = {period: history.forecast(period) for period in fed}
+            # A live week looks again only at the past year's alerts, from two years of scores.
+            # The last step looks at all, and adds those that rest on confirmed facts.
+            is_last, year = last == newest, workspace.calendar.years(1)
+            since = 0 if is_last else max(first - year, 0)
+            components = _build_scores(workspace, disease, since - year)
+            steps += (_ReplayStep.of(each, first, last) for each in components)
+            for diseases, made in _forecasts_from(workspace, max(first, oldest_forecast), last):
                 for name in diseases:
                     forecasts[name] |= made
 
-            # Arrivals and local cases rest on confirmed facts, so they are found once, at the end.
             workspace.put("record_alert_events", events)
-            episodes = find_episodes(workspace, with_confirmed=last == newest)
-            new = ALERT_EVENTS.rows(ledger.new_events(episodes, latest_events(workspace)))
-            until = workspace.value("select start_of(?::bigint)", last)
-            events = pa.concat_tables([events, new.filter(pc.field("period_start") <= until)])
+            episodes = find_episodes(workspace, with_confirmed=is_last)
+            alerts = [x for x in latest_events(workspace) if (x["period"] or 0) >= since - year]
+            new = ALERT_EVENTS.rows(ledger.new_events(episodes, alerts))
+            workspace.put("replayed_events", new)
+            in_time = "from replayed_events where period_of(period_start) between ? and ?"
+            events = pa.concat_tables(
+                [events, workspace.table(in_time, since, last).cast(new.schema)]
+            )
     return Replay(steps, forecasts, events, len(live))
+
+
+def _build_scores(workspace: Workspace, disease: str, first: int) -> list[Components]:
+    """Builds all diseases' scores from the period `first` on. Returns this disease's components, so
+    that they need not be worked out twice."""
+    components = list(all_components(workspace))
+    relations = scored_relations(components, workspace.settings.surveillance.score)
+    relations["scores"] = pa.table(relations["scores"]).filter(pc.field("period") >= first)
+    for name, rows in relations.items():
+        workspace.put(name, rows)
+    return [of_disease for name, _, of_disease in components if name == disease]
+
+
+def _forecasts_from(
+    workspace: Workspace, first: int, last: int
+) -> Iterator[tuple[list[str], dict[int, Forecast]]]:
+    """Yields each group of diseases, with its outlook as of each of these periods with a feed."""
+    for diseases, history in VectorHistory.of_each_disease(workspace):
+        periods = np.intersect1d(history.fed_periods, range(first, last + 1)).tolist()
+        yield diseases, {period: history.forecast(period) for period in periods}

@@ -15,14 +15,14 @@ from numpy.typing import NDArray
 from scipy import special
 from scipy.spatial import KDTree
 
-from bitesurv.surveillance.series import Floats, Ints, sum_by
+from bitesurv.surveillance.series import Floats, Ints, map_on_threads, sum_by
 
 PERMUTATIONS = 999
 COUNTS_AT_ONCE = 16_000_000  # This bounds the memory.
 
 # Time grows with the pairs of places that are near each other. Beyond this many, places are rounded
 # to a grid, whose side starts at the first share of the largest radius and doubles up to the last.
-MOST_PAIRS = 40_000
+MOST_PAIRS = 20_000
 GRID_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
 
 
@@ -160,8 +160,9 @@ def p_values(scans: Sequence[Scan], statistics: Floats) -> Floats:
     Chance may give it in any of the scans, so scanning several kinds of report raises no more false
     clusters than scanning one. The seed is fixed, so the same reports get the same p-values.
     """
-    random = np.random.default_rng(0)
-    by_chance = np.max([scan.strongest_by_chance(random) for scan in scans], axis=0)
+    seeded = zip(scans, np.random.default_rng(0).spawn(len(scans)), strict=True)
+    of_each = map_on_threads(lambda pair: pair[0].strongest_by_chance(pair[1]), seeded)
+    by_chance = np.max(list(of_each), axis=0)
     # An equal statistic counts as a match, whatever the rounding.
     matches = (by_chance >= statistics[:, None] - 1e-9).sum(axis=1)
     return np.asarray((matches + 1) / (PERMUTATIONS + 1))

@@ -45,7 +45,7 @@ class Forecast:
 
 
 @dataclass(frozen=True)
-class History:
+class VectorHistory:
     """One disease's reports. The first four arrays have a row for each region and period with any,
     sorted by period."""
 
@@ -124,7 +124,8 @@ class History:
         level = recent_level(sums(SLOW_HALF_LIFE_WEEKS), sums(QUICK_HALF_LIFE_WEEKS))
         in_a_year = np.bincount(self.region[last_year], self.vectors[last_year])[region]
         is_short = is_fed.sum(axis=1)[area] < calendar.periods(FEWEST_WEEKS)
-        missing = (1 - arrived[-calendar.periods(LATE_WEEKS) :]).sum()
+        # What is still missing puts the coming periods further off.
+        missing = (2 * (1 - arrived[-calendar.periods(LATE_WEEKS) :]).sum()).round() / 2
         return Forecast(
             region,
             np.select([is_short, in_a_year.round(6) < FEWEST_REPORTS], [1, 2]),
@@ -196,7 +197,7 @@ def forecast_reports(workspace: Workspace) -> dict[str, Columns]:
     counts = dict.fromkeys(("expected", "low", "high"), pa.float64())
     texts = dict.fromkeys(("disease", "withheld"), pa.string())
     parts = [pa.schema(numbers | counts | texts).empty_table()]
-    for diseases, history in History.of_each_disease(workspace):
+    for diseases, history in VectorHistory.of_each_disease(workspace):
         found = history.forecast(newest)
         withheld, size = pa.array(Forecast.REASONS).take(found.withheld), len(found.region)
         for ahead, (mean, dispersion) in enumerate(

@@ -9,13 +9,13 @@ from scipy import stats
 
 from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
 from bitesurv.surveillance.backtest.outlook_skill import LEVELS, interval_score, outlook_skill
-from bitesurv.surveillance.outlook.forecast import History, count_quantiles
+from bitesurv.surveillance.outlook.forecast import VectorHistory, count_quantiles
 from bitesurv.surveillance.outlook.season import fit_seasons, harmonics, season_at
 from bitesurv.surveillance.workspace import Calendar
 from tests.surveillance.spain import outlook_trials, read
 from tests.surveillance.stores import report, reports, week
 
-DENGUE = "select region, period_start, expected, low, high, withheld from outlook where disease = 'dengue'"
+DENGUE = "select * exclude (disease, periods_ahead) from outlook where disease = 'dengue'"
 # These are the coefficients of Spain's season up to 2021, in the order of `harmonics`.
 SPAIN = np.array([[-2.908, -0.736, -2.009, -0.642]])
 
@@ -84,7 +84,7 @@ def test_a_forecast_knows_nothing_of_later_periods(seed, weeks):
     def forecast(rows):
         given = np.tile([0, 1], 150)[rows], period[rows], vectors[rows], vectors[rows] + 2
         areas = np.zeros(2, int), period[:1], np.array([40.0])
-        history = History(*given, *areas, np.unique(period[rows]), Calendar("iso_week"))
+        history = VectorHistory(*given, *areas, np.unique(period[rows]), Calendar("iso_week"))
         return history.forecast(105_000 + weeks).expected
 
     assert forecast(period <= 105_000 + weeks) == pytest.approx(forecast(period > 0))
