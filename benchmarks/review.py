@@ -9,28 +9,20 @@ import time
 
 from bitesurv.server.results import look_up_report
 from bitesurv.server.review.claims import Claim, Claims
-from bitesurv.server.review.decisions import Proposal
-from bitesurv.server.review.forecast import forecast
 from bitesurv.server.review.queue import QueueRequest, next_photos
 from bitesurv.settings import Settings
 from bitesurv.store.opening import read_store
-from bitesurv.taxonomy import Taxonomy
 
 
 def main():
     store = read_store(sys.argv[1])
     items = next_photos(store, Settings(), QueueRequest(limit=7)).items
 
-    def aegypti(item):
-        named = Proposal(submission_id=item.submission_id, action="label", species="Aedes aegypti")
-        return named.as_review(Taxonomy.bundled())
-
     requests = {
         "the next 20 photos": lambda _: next_photos(store, Settings(), QueueRequest()),
         "claiming a photo": lambda item: Claims(store, 1).claim(
             Claim(desk="one", submission_id=item.submission_id)
         ),
-        "a decision's alerts": lambda item: forecast(store, aegypti(item)),
         "a report's result": lambda item: look_up_report(store, item.report_id, None),
     }
     for name, request in requests.items():

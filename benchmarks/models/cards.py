@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from benchmarks.models.sources import OTHER_COLLECTIONS
 from bitesurv.training.evaluation import format_share
 from bitesurv.training.metrics import predict_examples
 from bitesurv.training.recipes import joint
@@ -13,8 +14,6 @@ from tools.bundling import fold_models, pooled_results
 from tools.corpus import KEPT_OUT, outside
 from tools.courses import SIGLIP
 from tools.plans import PLANS
-
-OTHER_COLLECTIONS = ("khupatel", "roboflow")
 
 
 def show(title, results):

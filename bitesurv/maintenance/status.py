@@ -9,12 +9,12 @@ from typing import Any
 
 from bitesurv.clock import utc_now
 from bitesurv.filesystems.layout import DATABASE
+from bitesurv.maintenance.model_health import ModelHealth, model_health
 from bitesurv.night.alert import undelivered_alerts
 from bitesurv.sql_graph.relations import query_relation
 from bitesurv.store.lock import StoreLock
 from bitesurv.store.opening import read_store, require_store
 from bitesurv.store.published import open_database, tables_behind
-from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import RUNS
 from bitesurv.store.runs import KILLED, standing_runs
 from bitesurv.store.settings import stored_settings
@@ -70,6 +70,8 @@ class Status:
     """A message for each secret that alerts need and that can't be found from here."""
     tables_behind: str | None
     """Why the tables are older than the record, if they are."""
+    models: ModelHealth | None
+    """How the models do on the store's own photos. None if there are no tables yet."""
 
 
 def store_status(location: str, last: int) -> Status:
@@ -90,24 +92,25 @@ def store_status(location: str, last: int) -> Status:
         for kind in ("rejected", "uncertain")
         if with_photos
     }
+    newest = health = None
+    if store.files.exists(DATABASE):
+        with open_database(store.files) as tables:
+            query = "select max(observed_on) from encounters where left_off is null"
+            [(newest,)], health = tables.execute(query).fetchall(), model_health(store, tables)
     return Status(
         runs=latest,
-        feed=_feed_status(store, standing, settings.surveillance.stale_after_days),
+        feed=_feed_status(newest, standing, settings.surveillance.stale_after_days),
         undelivered_alerts=len(undelivered_alerts(store, settings.alerts)),
         alert_channels=settings.alerts.channels,
         drift=drift,
         missing_secrets=missing_secrets(settings.alerts),
         tables_behind=behind.message if behind else None,
+        models=health,
     )
 
 
-def _feed_status(store: Store, runs: Sequence[Row], stale_after_days: int) -> FeedStatus:
+def _feed_status(newest: date | None, runs: Sequence[Row], stale_after_days: int) -> FeedStatus:
     """Returns how old the newest encounter is, and when a run last brought anything new."""
-    newest = None
-    if store.files.exists(DATABASE):
-        with open_database(store.files) as tables:
-            query = "select max(observed_on) from encounters where left_off is null"
-            [(newest,)] = tables.execute(query).fetchall()
     age = max(0, (utc_now().date() - newest).days) if newest else None
     brought = [run["started_at"] for run in runs if run["new_submissions"]]
     return FeedStatus(

@@ -27,6 +27,8 @@ from bitesurv.photos.hashes import Hashes
 
 HEADS_FILE = "heads.safetensors"
 LOG_EPSILON = 1e-9
+ADAPTED_ON = "adapted_on"
+"""This array has the perceptual hashes of the photos that a model was adapted to."""
 
 # Three bundled models have the same network, and the package holds it once.
 STUDENTS_FOLDER = BUNDLED / "insects"
@@ -157,8 +159,8 @@ class Ensemble:
 
     @property
     def seen_photos(self) -> list[Hashes]:
-        """The perceptual hashes of the photos that the model was trained on."""
-        return [self.arrays["trained_on"]] if "trained_on" in self.arrays else []
+        """The perceptual hashes of the photos that the model was trained on or adapted to."""
+        return [self.arrays[key] for key in ("trained_on", ADAPTED_ON) if key in self.arrays]
 
     def predict(
         self, crops: Sequence[Crop], device: Device, *, full_ensemble: bool = False
@@ -197,12 +199,12 @@ class Ensemble:
             species = within_classes(logits, [label for label, _ in description.species])
         familiar = [True] * len(joined)
         if stage.max_novelty is not None:
-            familiar = (self._novelty_indexes[stage].novelty(joined) <= stage.max_novelty).tolist()
+            familiar = (self.novelty_indexes[stage].novelty(joined) <= stage.max_novelty).tolist()
         name = stage.name if len(description.stages) > 1 else ""
         return [Scores(*row, name) for row in zip(classes, species, familiar, strict=True)]
 
     @cached_property
-    def _novelty_indexes(self) -> dict[Stage, NoveltyIndex]:
+    def novelty_indexes(self) -> dict[Stage, NoveltyIndex]:
         """The novelty index of each stage that tests whether photos are familiar."""
 
         def array(stage: Stage, name: str) -> Floats:

@@ -11,7 +11,7 @@ from bitesurv.errors import InputError
 from bitesurv.models.classifier import Classifier
 from bitesurv.models.description import GATE_CLASSES, OnnxDescription, Stage, read_description
 from bitesurv.models.detector import Detector
-from bitesurv.models.ensemble import Ensemble
+from bitesurv.models.ensemble import ADAPTED_ON, Ensemble
 from bitesurv.models.networks.backbones import NetworkFiles
 from bitesurv.models.networks.published import fetch
 from bitesurv.settings.night import ModelSettings
@@ -99,9 +99,14 @@ class ModelSet:
                 yield model, model.stages_asked(full_ensemble=full)
 
     def summary(self) -> list[dict[str, object]]:
-        """Returns the task, version, name and measured results of each model in `by_task`."""
+        """Returns the task, version, name, classes and measured results of each model in `by_task`,
+        and how many photos it was adapted to."""
         return [
-            {"task": task, "version": model.version}
-            | model.description.model_dump(include={"name", "measured"})
+            {"task": task, "version": model.version, "adapted_on": _photos_adapted_on(model)}
+            | model.description.model_dump(include={"name", "classes", "measured"})
             for task, model in self.by_task.items()
         ]
+
+
+def _photos_adapted_on(model: Classifier) -> int:
+    return len(model.arrays.get(ADAPTED_ON, ())) if isinstance(model, Ensemble) else 0

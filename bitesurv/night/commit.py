@@ -17,6 +17,7 @@ from bitesurv.intake.submission import PlaceAndDate, Submission, final_place_and
 from bitesurv.night.context import Night
 from bitesurv.night.inputs.files import ReadOrder, note_folders
 from bitesurv.night.inspect import Inspection
+from bitesurv.night.new_models import model_warnings
 from bitesurv.night.new_rules import commit_with_rules
 from bitesurv.night.read import AdmittedInput
 from bitesurv.photos.exif import Capture
@@ -271,6 +272,8 @@ def commit(
             "before it was corrected, and a file that was read before takes back no correction. "
             "If you mean to go back, add an empty line to it, or undo the run that corrected it."
         )
+    for warning in model_warnings(night, verdicts):
+        night.progress.note(warning)
     reports_lacking_photo = received.rows.filter(pc.field("sha256").is_null())["report"]
     photos = (
         received.rows,

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from bitesurv.errors import InputError, Reason, UnusableError
 from bitesurv.executor.pool import CrashError
+from bitesurv.language.words import capitalised
 from bitesurv.models.prediction import Prediction
 from bitesurv.server.admission import too_large
-from bitesurv.server.labels import WORDING, label_in_words
+from bitesurv.server.labels import WORDING, common_name, label_in_words, public_words
 from bitesurv.server.problems import ApiModel, Problem
 from bitesurv.server.tasks import Examination
 from bitesurv.server.workers import Workers
@@ -55,6 +56,8 @@ class Classification(ApiModel):
     label: str | None = None
     """Only a best guess where the status is `uncertain`."""
     species: str | None = None
+    name: str | None = None
+    """The answer in everyday words, such as "Tiger mosquito". If unsure of skin, it names no bite."""
     confidence: float | None = None
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])
@@ -125,8 +128,7 @@ def _classification(examination: Examination, version: str) -> Classification:
             model_version=version,
         )
     assert outcome.subject
-    words = WORDING[outcome.subject].get(outcome.label, {})
-    retake_advice = None if outcome.certain else WORDING["uncertain"][outcome.subject]
+    words = public_words(outcome.subject, outcome.label, is_certain=outcome.certain)
     return Classification(
         status="classified" if outcome.certain else "uncertain",
         subject=outcome.subject,
@@ -136,8 +138,9 @@ def _classification(examination: Examination, version: str) -> Classification:
         top_three=_top_three(outcome.subject, outcome),
         box=Box(**edges) if (edges := box_cell(outcome.box)) else None,
         insects=outcome.insects,
-        advice=words.get("advice", retake_advice),
-        information=words.get("information"),
+        name=capitalised(common_name(outcome.species) or str(words["name"])),
+        advice=words["advice"],
+        information=words["information"],
         inference_ms=milliseconds,
         model=outcome.model,
         model_version=version,

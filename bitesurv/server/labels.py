@@ -19,6 +19,30 @@ def label_in_words(subject: str, label: str) -> str:
     return name or capitalised(label.replace("_", " "))
 
 
+def public_words(
+    subject: str | None, label: str | None, *, is_certain: bool
+) -> dict[str, str | None]:
+    """Returns the `name`, `advice` and `information` that a sender gets for an answer.
+
+    A guess about skin names no bite, since its advice would mislead someone with a rash.
+    """
+    if not (subject and label):
+        return dict.fromkeys(("name", "advice", "information"))
+    is_vague = subject == "skin" and not is_certain
+    words = WORDING["any_mark"] if is_vague else WORDING.get(subject, {}).get(label, {})
+    return {
+        "name": words.get("name") or label_in_words(subject, label),
+        "advice": words.get("advice") if is_certain else WORDING["uncertain"][subject],
+        "information": words.get("information"),
+    }
+
+
+def common_name(species: str | None) -> str | None:
+    """Returns a species' first common name, such as "tiger mosquito", if it has one."""
+    taxon = Taxonomy.bundled().taxa.get(species or "")
+    return taxon.common_names[0] if taxon and taxon.common_names else None
+
+
 def checked_label(
     subject: Subject | None, label: str | None, species: str | None, taxonomy: Taxonomy
 ) -> dict[str, Any]:

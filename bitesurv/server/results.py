@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from bitesurv.server.admission import WaitingLine
 from bitesurv.server.few_reports import load_reports
-from bitesurv.server.labels import WORDING, label_in_words
+from bitesurv.server.labels import WORDING, public_words
 from bitesurv.server.problems import ApiModel, documented_errors
 from bitesurv.server.tables import query
 from bitesurv.store.record.commits import Store
@@ -37,7 +37,7 @@ class Result(ApiModel):
     confidence: float | None
     labelled_by: Literal["review", "expert", "model", "reporter"] | None
     name: str | None
-    """The label in words."""
+    """The label in words. An uncertain answer about skin names no bite."""
     advice: str | None
     """This field and `information` are as in the answer of `/classify`."""
     information: str | None
@@ -81,12 +81,6 @@ def look_up_report(store: Store, report_id: str, platform: str | None) -> list[d
 
 def _result(row: dict[str, Any]) -> Result:
     """Turns a row of `look_up_report` into the API's answer, with advice for the sender."""
-    subject, label = row["subject"], row["label"]
-    words = WORDING.get(subject, {}).get(label, {})
-    retake_advice = WORDING["uncertain"][subject] if row["status"] == "uncertain" else None
-    return Result(
-        **row,
-        name=label and label_in_words(subject, label),
-        advice=words.get("advice") or retake_advice or WORDING["rejected"].get(row["reason"]),
-        information=words.get("information"),
-    )
+    words = public_words(row["subject"], row["label"], is_certain=row["status"] != "uncertain")
+    words["advice"] = words["advice"] or WORDING["rejected"].get(row["reason"])
+    return Result.model_validate(row | words)

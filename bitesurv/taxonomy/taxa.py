@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, get_args
 
 from bitesurv.taxonomy.rows import (
     BOOLEAN_WORDS,
@@ -19,11 +19,18 @@ from bitesurv.taxonomy.rows import (
     list_in_cell,
     register_name,
 )
-from bitesurv.taxonomy.words import genderless, key, singular
+from bitesurv.taxonomy.words import LifeStage, genderless, key, singular
 
 Subject = Literal["insect", "skin"]
 BITE_LABELS = ("ant", "bed_bug", "chigger", "flea", "mosquito", "spider", "tick")
 SKIN_LABELS = (*BITE_LABELS, "no_bite", "other_skin")
+
+_WITH_A_PUPA: tuple[LifeStage, ...] = ("egg", "larva", "pupa", "adult")
+_LIFE_STAGES: dict[str, tuple[LifeStage, ...]] = {
+    **dict.fromkeys(("Diptera", "Phlebotominae", "Ceratopogonidae"), _WITH_A_PUPA),
+    "Ixodida": ("egg", "larva", "nymph", "adult"),
+    "Triatominae": ("egg", "nymph", "adult"),
+}
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,11 @@ class Taxonomy:
     def lineage(self, taxon: str) -> list[str]:
         """Returns the taxon, its parent, and so on upwards."""
         return self._lineages[taxon]
+
+    def life_stages(self, taxon: str) -> tuple[LifeStage, ...]:
+        """Returns the stages that a taxon goes through, or all if it is of no group that we know."""
+        known = (_LIFE_STAGES[name] for name in self.lineage(taxon) if name in _LIFE_STAGES)
+        return next(known, get_args(LifeStage))
 
     def words(self, taxon_or_label: str) -> str:
         """Returns the name that readers see for a taxon or label. Other text is unchanged."""

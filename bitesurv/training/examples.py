@@ -1,4 +1,4 @@
-"""Reads labelled photos from class folders, from a table of labels, or from a store's reviews."""
+"""Reads labelled photos from class folders, or from a table of labels."""
 
 import hashlib
 import io
@@ -13,7 +13,6 @@ from typing import Self
 from PIL import Image
 
 from bitesurv.errors import InputError, UnusableError
-from bitesurv.filesystems.layout import MANIFESTS
 from bitesurv.intake.folders import is_photo
 from bitesurv.models.detector import close_up
 from bitesurv.models.prediction import InsectBox
@@ -21,10 +20,6 @@ from bitesurv.photos.close_ups import CloseUp, close_up_of
 from bitesurv.photos.decode import decode_photo, working_pixels
 from bitesurv.photos.framing import Pixels, within, without_bars
 from bitesurv.settings.night import IntakeSettings, PhotoSettings
-from bitesurv.sql_graph.relations import Relations
-from bitesurv.store.opening import read_store
-from bitesurv.store.record.schemas import REVIEWS, SUBMISSIONS, VERDICTS
-from bitesurv.store.working_copies import read_close_ups, read_working_copy
 from bitesurv.tabular import Column, read_table
 
 MIN_GROUPS_A_CLASS = 10  # This gives each fold two groups.
@@ -69,6 +64,10 @@ class Example:
     source: str | None = None
     setting: str | None = None
     darker_skin: bool = False
+    answer: str | None = None
+    """For a store's photo, the night's certain label or `uncertain`."""
+    audited: bool = False
+    """Whether a store's photo was drawn at random for review."""
 
     @property
     def pixels(self) -> Pixels:
@@ -173,36 +172,3 @@ def _from_table(path: Path, settings: IntakeSettings) -> list[LabelRow]:
         rows.append(LabelRow(photo, _class_name(label), species, group, source, setting, is_darker))
     table.raise_problems()
     return rows
-
-
-# One reporter's photos share a camera and often a specimen, so they are one group.
-_LABELLED = """
-select sha256, label, species, coalesce(reporter, if(report_id is null, sha256, report::text)), box
-from reviewed
-where reviewed and status = 'classified' and subject = ? and sha256 is not null
-order by submission_id
-"""
-
-
-def is_store(location: str) -> bool:
-    return location.startswith("s3://") or Path(location, MANIFESTS).is_dir()
-
-
-def reviewed_examples(location: str, subject: str) -> list[Example]:
-    """Returns a store's photos of this subject that people have reviewed, with their labels.
-
-    An insect that has a box is cut to its close-up.
-    """
-    store = read_store(location)
-    with Relations() as relations:
-        store.load(relations, [SUBMISSIONS, VERDICTS, REVIEWS])
-        rows = relations.execute(_LABELLED, subject).fetchall()
-    examples = []
-    for sha256, label, species, group, box in rows:
-        if jpeg := read_working_copy(store.files, sha256):
-            example = Example(sha256, jpeg, label, group, species, "reviewed", "citizen")
-            if box and subject == "insect":
-                close_ups = list(map(CloseUp.from_jpeg, read_close_ups(store.files, sha256)))
-                example = example.cut_to(InsectBox(*box.values()), close_ups)
-            examples.append(example)
-    return examples

@@ -30,11 +30,9 @@ from bitesurv.training.calibration import exit_threshold, threshold
 from bitesurv.training.examples import (
     Example,
     check_classes,
-    is_store,
     like_users_photos,
     load_examples,
     read_labels,
-    reviewed_examples,
 )
 from bitesurv.training.features import FeatureCaches, TokenCache
 from bitesurv.training.heads.rows import UNKNOWN, Features, TrainingSet
@@ -42,6 +40,7 @@ from bitesurv.training.heads.stage import FittedStage, fit_stage
 from bitesurv.training.metrics import predict_examples
 from bitesurv.training.recipes import Recipe, joint
 from bitesurv.training.splits import fold_numbers, one_a_group, photo_hashes, without_copies
+from bitesurv.training.store_photos import is_store, labelled_examples
 
 Note = Callable[[str], object]
 
@@ -53,6 +52,7 @@ def read_examples(
     note: Note,
     *,
     to_train: bool = False,
+    most_a_store: int | None = None,
 ) -> list[Example]:
     """Reads labelled photos from class folders, tables and stores, and removes the copies.
 
@@ -60,7 +60,7 @@ def read_examples(
     """
     stores = [location for location in data if is_store(location)]
     if stores and not subject:
-        raise InputError("Say which of a store's reviewed photos to use: --subject insect or skin.")
+        raise InputError("Say which of a store's labelled photos to use: --subject insect or skin.")
     rows = [
         row
         for location in data
@@ -72,7 +72,7 @@ def read_examples(
     examples, problems = load_examples(rows)
     for problem in problems:
         note(f"Skipped {problem}")
-    examples += [e for location in stores for e in reviewed_examples(location, str(subject))]
+    examples += [e for x in stores for e in labelled_examples(x, str(subject), most_a_store)]
     if not examples:
         raise InputError(f"There is no usable labelled photo in {', '.join(data)}.")
     distinct = without_copies(examples)
@@ -82,10 +82,14 @@ def read_examples(
     return distinct
 
 
-def check_plan(recipe: Recipe, folder: Path) -> None:
-    """Raises `InputError` if the folder is already taken, or the epochs don't suit the recipe."""
+def check_free(folder: Path) -> None:
+    """Raises `InputError` if a model or a file is at this path already."""
     if (folder / MODEL_JSON).exists() or folder.is_file():
         raise InputError(f"{folder} exists. Choose another folder, or delete it.")
+
+
+def check_plan(recipe: Recipe) -> None:
+    """Raises `InputError` if the epochs don't suit the recipe."""
     if recipe.teacher_epochs and not (recipe.teacher and BACKBONES[recipe.teacher].splits_at_top):
         raise InputError("--teacher-epochs goes with --architecture distilled.")
     if recipe.teacher and not recipe.epochs:

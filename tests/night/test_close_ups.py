@@ -23,7 +23,7 @@ from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import INSPECTIONS, SUBMISSIONS, VERDICTS
 from bitesurv.store.upkeep import sweep_photos
 from bitesurv.store.working_copies import expire_working_copies
-from bitesurv.training.examples import reviewed_examples
+from bitesurv.training.store_photos import labelled_examples
 from tests.demo.nights import models
 from tests.nights import flip_a_bit, outcomes, picture, review
 
@@ -82,7 +82,7 @@ def test_every_way_to_classify_a_file_sees_the_same_sharp_insect(
     run(models=chosen, reclassify=True)
     assert outcomes(store, ANSWER) == first
     review(store, outcomes(store, "submission_id")[0][0], "label")
-    assert len(reviewed_examples(str(store), "insect")[0].pixels) > 150
+    assert len(labelled_examples(str(store), "insect")[0].pixels) > 150
 
     monkeypatch.setattr(context.Night, "has_gpu", True)
     _, work = run(inbox, models=chosen, store=tmp_path / "on_a_gpu")

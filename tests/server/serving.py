@@ -38,8 +38,10 @@ class Client(requests.Session):
         defaults = {"submission_id": row["submission_id"], "action": "label", "reviewer": "Ana"}
         return self.post("/review/decisions", json=defaults | decision)
 
-    def withdraw(self, recorded, path="/review/undo"):
-        return self.post(path, json={"review_id": recorded["review_id"], "reviewer": "Ana"})
+    def withdraw(self, recorded):
+        return self.post(
+            "/review/undo", json={"review_id": recorded["review_id"], "reviewer": "Ana"}
+        )
 
     def history(self, **wanted):
         return self.post("/review/history", json=wanted).json()["entries"]
@@ -71,7 +73,7 @@ def blurred(content):
 
 def pictured(programme, label="aedes", verdict=(), **columns):
     """A report whose photo the model labelled, with its predictions and a working copy."""
-    second = "tick" if label == "culex" else "culex"
+    second = {"culex": "tick", "ant": "flea"}.get(label, "culex")
     chances = {label: 0.9, second: 0.1} if label else {}
     predictions = [{"model": "m", "class": name, "probability": p} for name, p in chances.items()]
     row = photo(

@@ -93,7 +93,7 @@ def answer_to(subject, label, certain=True, **found):
 @pytest.mark.parametrize("certain", [True, False])
 def test_a_rash_is_left_to_a_clinician(certain):
     answer = answer_to("skin", "other_skin", certain)
-    assert answer["advice"] == "See a clinician if you are worried about it."
+    assert "See a clinician if" in answer["advice" if certain else "information"]
     assert answer["top_three"][0]["name"] == "Rash or mark"
 
 

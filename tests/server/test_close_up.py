@@ -11,7 +11,7 @@ from tests.server.serving import pictured
 BOX = {"xmin": 0.1, "ymin": 0.2, "xmax": 0.2, "ymax": 0.3}
 
 
-def test_the_reviewer_sees_a_close_up_beside_each_photo_that_has_one(page, client, programme):
+def test_the_reviewer_sees_a_close_up_beside_each_photo_with_a_box(page, client, programme):
     rows = [pictured(programme, verdict={"box": BOX}) for _ in range(2)]
     programme.night(rows).publish()
     photo = decode_photo(drawing(0, side=2000), PhotoSettings())
@@ -24,4 +24,4 @@ def test_the_reviewer_sees_a_close_up_beside_each_photo_that_has_one(page, clien
     expect(page.locator("#close-up")).to_have_js_property("naturalWidth", len(cut.pixels))
     press(page, "s", "Skipped")
     expect(page.locator("#photo")).to_be_visible()
-    expect(page.locator("#close-up")).to_be_hidden()
+    assert 0 < page.locator("#close-up").evaluate("image => image.naturalWidth") < len(cut.pixels)

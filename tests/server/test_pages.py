@@ -8,6 +8,9 @@ from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from bitesurv.filesystems.layout import working_copy_path
+from bitesurv.models.prediction import Prediction, Probabilities
+from bitesurv.server import classify
+from bitesurv.server.tasks import Examination
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import REVIEWS
 from tests.demo.nights import drawing, night, query
@@ -58,7 +61,7 @@ def test_a_confirmed_first_detection_raises_one_alert_in_the_next_run(page, tmp_
         expect(page.locator("#heat-toggle")).to_be_visible()
         assert page.locator("#photo").evaluate("image => image.naturalWidth") > 0
         assert page.locator("#photo").bounding_box()["height"] > 450
-        expect(page.locator("#raises")).to_contain_text("Aedes introduced in Barcelona")
+        expect(page.locator("#raises")).to_contain_text("Aedes may be new to Barcelona")
         press(page, "3", "Saved: Culex mosquito")
         press(page, "u", "Undone")
         press(page, "Enter", "Saved: Aedes mosquito")
@@ -94,12 +97,14 @@ def test_keys_decide_only_on_a_photo_that_is_shown(page, client, programme):
     expect(page.locator("#message")).to_contain_text("Saved: Ixodes ricinus")
     idle(page)
     page.evaluate(
-        "for (const key of 'xf') document.body.dispatchEvent("
+        "for (const key of 'x3') document.body.dispatchEvent("
         "new KeyboardEvent('keydown', {key, bubbles: true}))"
     )
     expect(page.locator("#message")).to_contain_text("Saved: Not usable")
+    press(page, "w")
     press(page, "t", "Saved: Tick bite")
     press(page, "u", "Undone")
+    press(page, "w")
     press(page, "r", "Saved: Rash or mark")
     expect(page.get_by_text("Nothing more in this list")).to_be_visible()
     record = programme.store.read(REVIEWS, ["action", "subject", "label", "species", "audit"])
@@ -140,6 +145,25 @@ def test_anyone_can_try_a_photo(page, client):
     choose(bytes(11 * 2**20))
     expect(page.locator("#error")).to_contain_text(re.compile("over 10 MB.* Crop it"))
     expect(page.locator("#retry")).to_be_hidden()
+
+
+def test_the_public_gets_common_names_and_no_guess_about_skin(page, client):
+    def answer_with(**changes):
+        probabilities = Probabilities("m", {changes["label"]: 0.4})
+        given = {"species": None, "confidence": 0.4, "rule": "", "model": "m"} | changes
+        found = Examination(Prediction(**given, predictions=(probabilities,)), 0)
+        body = classify._classification(found, "v").model_dump()
+        page.route("**/classify", lambda route: route.fulfill(json=body), times=1)
+        upload(page, drawing(0))
+
+    page.goto(f"{client.url}/try")
+    answer_with(subject="insect", label="aedes", species="Aedes albopictus", certain=True)
+    expect(page.locator("#headline")).to_have_text("Tiger mosquito")
+    expect(page.locator("#species")).to_have_text("Aedes albopictus")
+    answer_with(subject="skin", label="bed_bug", certain=False)
+    expect(page.locator("#headline")).to_have_text("We can't tell what this is")
+    expect(page.locator("#information")).to_contain_text("Keep the skin clean")
+    assert not re.search("bed bug|mattress", page.locator("main").text_content(), re.IGNORECASE)
 
 
 def test_on_a_phone_a_large_photo_is_shrunk_and_its_answer_comes_into_view(tabs, client):

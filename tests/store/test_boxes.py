@@ -14,7 +14,7 @@ from bitesurv.photos.decode import working_pixels
 from bitesurv.settings.night import ModelSettings
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import PENDING_PREDICTIONS, REVIEWS, SUBMISSIONS, VERDICTS
-from bitesurv.training.examples import reviewed_examples
+from bitesurv.training.store_photos import labelled_examples
 from tests.demo.nights import models
 from tests.nights import outcomes
 from tests.store.commands import ask, command, night
@@ -78,8 +78,8 @@ def test_a_reviewed_insect_is_learnt_from_its_close_up(small_store):
     [submission, *_] = store.read(SUBMISSIONS)["submission_id"].to_pylist()
     reviews = [review | {"review_id": "1", "submission_id": submission}]
     store.commit({REVIEWS: REVIEWS.rows(reviews)})
-    [whole] = reviewed_examples(str(small_store), "insect")
+    [whole] = labelled_examples(str(small_store), "insect")
     store.commit({VERDICTS: VERDICTS.rows(verdicts)})
-    [cut] = reviewed_examples(str(small_store), "insect")
+    [cut] = labelled_examples(str(small_store), "insect")
     expected = close_up(working_pixels(whole.working_copy), InsectBox(*BOX.values()))
     assert working_pixels(cut.working_copy).shape == expected.shape != whole.pixels.shape

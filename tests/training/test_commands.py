@@ -19,11 +19,12 @@ from bitesurv.models.networks.weights import network_weights
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.schemas import REVIEWS
 from bitesurv.training import fine_tuning, loop
-from bitesurv.training.examples import load_examples, read_labels, reviewed_examples
+from bitesurv.training.examples import load_examples, read_labels
 from bitesurv.training.export import save_as_onnx_classifier
 from bitesurv.training.features import FeatureCaches, TokenCache, View
 from bitesurv.training.networks.onnx_graph import save_weights
 from bitesurv.training.splits import was_trained_on
+from bitesurv.training.store_photos import labelled_examples
 from tests.demo.nights import models, night, query
 from tests.models.weights import bundled_networks_as_published
 from tests.nights import finish, outcomes, picture, start
@@ -129,10 +130,16 @@ def test_a_night_uses_the_model_and_its_reviews_can_be_learnt_from(work):
     }
     reviews = [review | {"review_id": row[3], "submission_id": row[3]} for row in rows[:3]]
     open_store(work / "store").commit({REVIEWS: REVIEWS.rows(reviews)})
-    assert [e.label for e in reviewed_examples(str(work / "store"), "insect")] == ["culex"] * 3
+    assert [e.label for e in labelled_examples(str(work / "store"), "insect")] == ["culex"] * 3
     with pytest.raises(InputError, match=r"culex \(3\)"):
         bitesurv(
-            "train", work / "store", work / "others", "--subject=insect", "--out", work / "new"
+            "train",
+            work / "store",
+            work / "others",
+            "--subject=insect",
+            "--architecture=cascade",
+            "--out",
+            work / "new",
         )
 
 

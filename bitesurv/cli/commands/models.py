@@ -1,10 +1,12 @@
 """The `bitesurv train`, `evaluate`, `export` and `fetch` commands work on models."""
 
+import json
 import os
+from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -21,7 +23,7 @@ DataArgument = Annotated[
     typer.Argument(metavar="DATA...", help="Class folders, labels tables, or reviewed stores."),
 ]
 SubjectOption = Annotated[
-    Literal["insect", "skin"] | None, typer.Option(help="Which reviewed photos of a store to use.")
+    Literal["insect", "skin"] | None, typer.Option(help="Which labelled photos of a store to use.")
 ]
 CacheOption = Annotated[
     Path, typer.Option(metavar="DIR", help="Where features and checkpoints are kept, to resume.")
@@ -35,34 +37,60 @@ _CACHE = Path(".cache")
 def train(
     data: DataArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write.")],
-    architecture: Annotated[
-        str,
+    subject: SubjectOption = None,
+    start_from: Annotated[
+        str | None,
         typer.Option(
-            help="cascade, texture_cascade, distilled, texture_distilled, deepbitenet, "
-            "mosqnet_sa, or a network."
+            "--from", metavar="MODEL", help="Adapt this model. For a store, by default its own."
         ),
-    ] = "cascade",
+    ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Write an adapted model even if it is no better.")
+    ] = False,
+    architecture: Annotated[
+        str | None,
+        typer.Option(
+            help="Train a new model: cascade (the default without a store), texture_cascade, "
+            "distilled, texture_distilled, deepbitenet, mosqnet_sa, or a network."
+        ),
+    ] = None,
     epochs: Annotated[
         int | None,
         typer.Option(min=0, help="Epochs of training the networks; 0 leaves them frozen."),
     ] = None,
     teacher_epochs: Annotated[
-        int, typer.Option(min=0, help="Epochs of tuning DINOv2 first, for `distilled`.")
-    ] = 0,
-    precision: PrecisionOption = 0.9,
-    subject: SubjectOption = None,
+        int | None, typer.Option(min=0, help="Epochs of tuning DINOv2 first, for `distilled`.")
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(
+            min=0.5,
+            max=0.999,
+            help="The share of a new model's certain answers that must be right. By default 0.9.",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
     cache: CacheOption = _CACHE,
     config: ConfigOption = None,
 ) -> None:
-    """Train a model on your own labelled photos."""
+    """Adapt a model to your reviewed photos, or train a new one on labelled photos."""
     from bitesurv.training import train as training
     from bitesurv.training.recipes import recipe_named
+    from bitesurv.training.store_photos import is_store
 
-    recipe = replace(recipe_named(architecture), precision=precision, seed=seed)
-    recipe = replace(recipe, teacher_epochs=teacher_epochs)
-    recipe = recipe if epochs is None else replace(recipe, epochs=epochs)
-    training.check_plan(recipe, out)
+    training.check_free(out)
+    options = {"epochs": epochs, "teacher_epochs": teacher_epochs, "precision": precision}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if start_from or (not architecture and any(map(is_store, data))):
+        if unfit := [*["architecture"] * bool(architecture), *given]:
+            raise InputError(
+                f"--{unfit[0].replace('_', '-')} is for a new model. To train one, give "
+                "--architecture and no --from."
+            )
+        _adapt(data, start_from, subject, out, force, cache, config)
+        return
+    recipe = replace(recipe_named(architecture or "cascade"), seed=seed, **given)
+    training.check_plan(recipe)
     if recipe.epochs or recipe.stages[-1].combination == "stack":
         require_tensorflow()
     examples = training.read_examples(
@@ -73,6 +101,52 @@ def train(
         stdout.print(
             f"On photos kept out of training: {_accuracy_in_words(model.description.measured)}"
         )
+    stdout.print(f"Model: {out}")
+
+
+def _adapt(
+    data: list[str],
+    start_from: str | None,
+    subject: str | None,
+    out: Path,
+    force: bool,
+    cache: Path,
+    config: Path | None,
+) -> None:
+    """Adapts a model to the labelled photos, and writes it if it is better or `force` is given."""
+    from bitesurv.settings import load_settings
+    from bitesurv.store.opening import read_store
+    from bitesurv.store.settings import settings_for_call
+    from bitesurv.training.adaptation.adapt import MOST_PHOTOS, adapt, model_to_adapt
+    from bitesurv.training.store_photos import is_store, nights_answers
+    from bitesurv.training.train import read_examples
+
+    stores = list(filter(is_store, data))
+    settings = (
+        settings_for_call(read_store(stores[0]), config, stderr.print)
+        if stores
+        else load_settings(config)
+    )
+    old, subject = model_to_adapt(start_from, subject, settings.models)
+    stderr.print(f"Adapting {old.description.name}@{old.version}")
+    examples = read_examples(data, subject, settings.intake, stderr.print, most_a_store=MOST_PHOTOS)
+    answers = sum((Counter(nights_answers(store, subject)) for store in stores), Counter[str]())
+    caches = _feature_caches(cache, int8=settings.models.int8)
+    adapted = adapt(
+        old, examples, answers, caches, stderr.print, full_ensemble=settings.models.full_ensemble
+    )
+    stdout.print(*adapted.comparison.lines(), sep="\n")
+    if not (adapted.comparison.is_better or force):
+        raise IncompleteError("Nothing was written. Keep the old model, or give --force.")
+    adapted.save(out)
+    if stores and (measured := adapted.model.description.measured):
+        stdout.print(
+            f"Allowing for which photos were labelled, expect it to be right on {measured.accuracy:.0%} "
+            f"of all your photos, and certain of {measured.coverage:.0%}."
+        )
+    stdout.print(
+        f"To use it, set `{subject} = {json.dumps(str(out.resolve()))}` under [models] in your settings."
+    )
     stdout.print(f"Model: {out}")
 
 
@@ -234,7 +308,7 @@ def _intake_settings(config: Path | None) -> "IntakeSettings":
     return load_settings(config).intake
 
 
-def _feature_caches(folder: Path) -> "FeatureCaches":
+def _feature_caches(folder: Path, *, int8: bool = False) -> "FeatureCaches":
     """Returns the caches of networks' features in `folder`, which use a GPU if one works."""
     from bitesurv.executor.backend import usable_cores
     from bitesurv.models.networks.network import Device, gpu_fault, gpu_runtime_installed
@@ -242,7 +316,7 @@ def _feature_caches(folder: Path) -> "FeatureCaches":
 
     if gpu_runtime_installed() and gpu_fault():
         stderr.print(f"The networks run on the CPU: {gpu_fault()}.")
-    return FeatureCaches(folder, Device(usable_cores(), gpu=not gpu_fault()))
+    return FeatureCaches(folder, Device(usable_cores(), gpu=not gpu_fault(), int8=int8))
 
 
 def _accuracy_in_words(measured: "MeasuredResults") -> str:

@@ -1,5 +1,6 @@
 """The `bitesurv status` command shows how a store's recent runs went."""
 
+import shlex
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import PurePath
@@ -28,7 +29,7 @@ def status(
         StatusFormat, typer.Option("--format", help="JSON is for monitoring.")
     ] = StatusFormat.TABLE,
 ) -> None:
-    """Show the last runs, the feed's age, undelivered alerts and drift."""
+    """Show the last runs, the feed's age, undelivered alerts, drift and the model's accuracy."""
     from bitesurv.maintenance.status import store_status
 
     found = store_status(store, last)
@@ -62,6 +63,12 @@ def status(
         stdout.print(
             f"{kind.capitalize()}: {drift.share:.0%} of the last {photos}, {usual}{warning}"
         )
+    if models := found.models:
+        if found.drift or models.audited:
+            stdout.print(models.accuracy_in_words())
+        for subject in models.ready_to_train:
+            stdout.print(models.training_in_words(subject))
+            stdout.print(f"  bitesurv train {shlex.quote(store)} --subject {subject} --out DIR")
 
 
 def _run_cells(run: dict[str, Any]) -> list[object]:

@@ -1,35 +1,44 @@
 // Fills the panel beside the photo: why it is shown, what was decided before, and what Enter does.
 import { severalInsects } from "./box.js";
+import { showChoicesFor } from "./choices.js";
 import { $, element, fill, showGuesses } from "./dom.js";
-import { forecast } from "./saving.js";
-import { showOnly } from "./steps.js";
+import { showOnly, step } from "./steps.js";
 import { showPhotos } from "./viewer.js";
+import { alertWarning } from "./warnings.js";
 import { decisionInWords, facts, introduce, nameOf } from "./words.js";
 
-let shownProposal;
+const KEEP = { action: "keep" };
 
-/**
- * Returns the decision that Enter would record, or null if there is none. A rejection, duplicate or
- * earlier decision that is right needs no new record.
- */
-function proposal({ submission_id, kind, status, decisions, subject, guesses, species }) {
-  const repeat = (earlier) => (earlier.label
-    ? { action: "label", subject: earlier.subject, label: earlier.label, species: earlier.species ?? earlier.taxon, life_stage: earlier.life_stage }
-    : { action: "reject" });
+/** Returns a decision that says the same as an earlier one. */
+const repeat = ({ subject, label, species, taxon, life_stage }) =>
+  (label ? { action: "label", subject, label, species, taxon, life_stage } : { action: "reject" });
+
+/** Returns the decision that Enter would record. */
+function proposal({ submission_id, kind, status, decisions, disputes, subject, guesses, species, species_guesses, taxon }) {
   const own = decisions.find((each) => each.submission_id === submission_id);
+  if (disputes.length) return repeat(disputes[0]);
   if (kind === "audit" && own) return repeat(own);
-  if (!subject || (kind !== "audit" && (own || ["rejected", "duplicate"].includes(status)))) return null;
+  if (!subject || (kind !== "audit" && (own || ["rejected", "duplicate"].includes(status)))) return KEEP;
   // Confirming the model's genus must not undo a species that was named on another photo.
   const reportDecision = decisions.find((each) => each.subject === subject);
-  return reportDecision?.label === guesses[0].label
-    ? repeat(reportDecision)
-    : { action: "label", subject, label: guesses[0].label, species };
+  if (reportDecision?.label === guesses[0].label) return repeat(reportDecision);
+  const suspected = species_guesses.find(({ label }) => label === taxon)?.label;
+  return { action: "label", subject, label: guesses[0].label, species: suspected ?? species };
 }
 
-/** Shows a photo of the queue with its panel. The buttons work only if the photo can be seen. */
-export async function showItem(item) {
-  const proposed = proposal(item);
-  const guess = proposed && nameOf(proposed);
+/** Returns the guesses that answer the question: for a species, its own chance and the runners-up. */
+function guessesFor({ species }, { guesses, species_guesses }) {
+  const asked = species_guesses.find(({ label }) => label === species);
+  return asked ? [asked, ...species_guesses.filter((other) => other !== asked).slice(0, 2)] : guesses;
+}
+
+/**
+ * Shows a photo of the queue with its panel. The buttons work only if the photo can be seen.
+ * `actions` has the functions that `decide` on the photo and `withdraw` an earlier decision.
+ */
+export async function showItem(item, actions) {
+  const proposed = (item.proposed = proposal(item));
+  const guess = proposed === KEEP ? null : nameOf(proposed);
   const [kind, tag, headline, why] = introduce(item, guess);
   $("desk").dataset.submission = item.submission_id;
   $("kind").className = `tag ${kind}`;
@@ -39,38 +48,29 @@ export async function showItem(item) {
   fill("several", severalInsects(item));
   fill("facts", facts(item));
   fill("proposal", guess ? `Confirm: ${guess}` : "Leave it as it is");
-  fill("raises", null);
+  fill("raises", (item.warned = alertWarning(proposed, item)));
   $("audit").hidden = item.kind !== "audit";
-  showGuesses($("guesses"), item.guesses);
-  showEarlierDecisions(item);
+  showGuesses($("guesses"), guessesFor(proposed, item));
+  $("guesses").classList.toggle("of-species", Boolean(proposed.species));
+  showChoicesFor(proposed.subject ?? item.review?.subject ?? item.subject ?? "insect");
+  showEarlierDecisions(item, actions);
   showOnly("desk");
   $("panel").scrollTop = 0;
 
-  Object.assign(item, { announced: [], proposed });
-  shownProposal = proposed;
-  const announcing = proposed && announceAlerts(item, proposed);
   const visible = await showPhotos(item);
-  for (const button of document.querySelectorAll(".actions button")) button.disabled = !visible;
-  // Only a first detection waits for the forecast, since other photos seldom raise an alert.
-  if (kind === "first_detection") await announcing;
+  // Naming a species stays on, so that its letters never become keys. It refuses to save instead.
+  for (const button of document.querySelectorAll(".actions button:not(#name-species)")) button.disabled = !visible;
 }
 
-/**
- * Shows the alerts that confirming the photo would raise. If this forecast fails or comes late,
- * saving shows them in a dialog instead.
- */
-async function announceAlerts(item, proposed) {
-  const alerts = await (proposed.expected = forecast(item, proposed).catch(() => null));
-  if (shownProposal !== proposed || !alerts?.length) return;
-  fill("raises", `Confirming raises an alert: “${alerts.join(" ")}”`);
-  item.announced = alerts;
-}
-
-/** Lists the decisions on the photo's report, and who else has the report open. */
-function showEarlierDecisions(item) {
-  const lines = item.decisions.map((each) => decisionInWords(each, item));
-  if (lines.length) lines.push("The newest label holds for the whole report.");
-  if (item.held_by) lines.unshift(`${item.held_by} has this report open now.`);
-  $("earlier").replaceChildren(...lines.map((line) => element("li", {}, line)));
+/** Lists the decisions on the photo's report, or both sides of a disagreement, and who has it open. */
+function showEarlierDecisions(item, { decide, withdraw }) {
+  const line = (text, ...buttons) => element("li", {}, element("span", {}, text), ...buttons);
+  const button = (text, action) => element("button", { onclick: step(action) }, text);
+  const lines = item.disputes.length
+    ? item.disputes.map((each) => line(decisionInWords(each, item), button("This is right", () => decide(repeat(each)))))
+    : item.decisions.map((each) => line(decisionInWords(each, item), button("Withdraw", () => withdraw(each))));
+  if (lines.length && !item.disputes.length) lines.push(line("The newest label holds for the whole report."));
+  if (item.held_by) lines.unshift(line(`${item.held_by} has this report open now.`));
+  $("earlier").replaceChildren(...lines);
   $("earlier").hidden = !lines.length;
 }

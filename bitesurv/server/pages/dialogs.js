@@ -4,9 +4,10 @@ import { element } from "./dom.js";
 /**
  * Shows a dialog. Resolves to what `accept` returns, or to null if the dialog is cancelled. If
  * `accept` fails, the dialog stays open with the reason. `yes` and `no` are the buttons' texts, and
- * without `no` there is no button to cancel.
+ * without `no` there is no button to cancel. One that is `unasked` appears after a wait, perhaps while
+ * someone is typing, so no key answers it until they have moved to a button.
  */
-export function dialog({ title, content, yes, no, className = "", accept = () => true }) {
+export function dialog({ title, content, yes, no, className = "", unasked = false, accept = () => true }) {
   const fault = element("p", { className: "error", role: "alert", hidden: true });
   const buttons = element("div", { className: "buttons" }, element("button", { className: "primary" }, yes));
   const form = element("form", {}, ...(title ? [element("h2", {}, title)] : []), ...content, fault, buttons);
@@ -30,6 +31,7 @@ export function dialog({ title, content, yes, no, className = "", accept = () =>
   box.onkeydown = (event) => { if (event.repeat && event.key === "Enter") event.preventDefault(); };
   document.body.append(box);
   box.showModal();
+  if (unasked) Object.assign(box, { tabIndex: -1 }).focus();
   return new Promise((resolve) => box.addEventListener("close", () => {
     box.remove();
     resolve(answer);

@@ -1,11 +1,12 @@
 // Shows the lists of decisions and of disagreements, a page at a time.
 import { api, picture } from "./api.js";
-import { bullets, dialog, note } from "./dialogs.js";
+import { note } from "./dialogs.js";
 import { $, element, fill } from "./dom.js";
-import { letGo, ownName, signature } from "./reviewer.js";
-import { load, say, showOnly, step } from "./steps.js";
+import { letGo, ownName } from "./reviewer.js";
+import { load, showOnly, step } from "./steps.js";
 import { selectTab, showCounts } from "./tabs.js";
-import { decidedBy, decisionInWords, facts, nameOf } from "./words.js";
+import { withdraw } from "./withdrawing.js";
+import { decidedBy, facts, nameOf } from "./words.js";
 
 const PAGE_SIZE = 25;
 const LISTS = {
@@ -16,7 +17,7 @@ const LISTS = {
   },
   disputed: {
     title: "Where reviewers disagree",
-    lead: "The newest decision holds. A report leaves this list when one of them changes or withdraws theirs.",
+    lead: "The newest decision holds until someone settles it, or one of the two withdraws theirs.",
     empty: "No reviewers disagree.",
   },
 };
@@ -55,7 +56,7 @@ async function showPage() {
 
 /** Returns one decision's list item. `continues` says that the one above is on the same report. */
 function entryRow(entry, continues) {
-  const tags = [entry.replaced ? ["", "Replaced"] : ["decided", "Holds"], entry.disputed && ["uncertain", "Disputed"], entry.audit && ["", "Audit"]];
+  const tags = [entry.action !== "keep" && (entry.replaced ? ["", "Replaced"] : ["decided", "Holds"]), entry.disputed && ["uncertain", "Disputed"], entry.audit && ["", "Audit"]];
   const button = (text, action) => element("button", { onclick: step(() => action(entry)) }, text);
   return element("li", { className: continues ? "continues" : "" },
     thumbnail(entry),
@@ -63,29 +64,14 @@ function entryRow(entry, continues) {
       element("p", {}, element("strong", {}, nameOf(entry)), ...tags.filter(Boolean).map(([kind, text]) => element("span", { className: `tag ${kind}` }, text))),
       element("p", {}, decidedBy(entry))),
     note(facts(entry)),
-    element("div", { className: "buttons" }, button("Open", shown.openPhoto), button("Withdraw", withdraw)));
+    element("div", { className: "buttons" }, button(entry.disputed ? "Settle" : "Open", shown.openPhoto),
+      button("Withdraw", async () => (await withdraw(entry, entry)) && load(showPage))));
 }
 
 function thumbnail(entry) {
   const image = element("img", { alt: "" });
   picture(entry.sha256).then((blob) => blob && thumbnails.push(image.src = URL.createObjectURL(blob)), () => {});
   return element("span", { className: "thumb" }, image);
-}
-
-/** Withdraws a decision, once the reviewer has seen which alerts that would raise and agreed. */
-async function withdraw(entry) {
-  const undo = { review_id: entry.review_id, reviewer: await signature() };
-  const { alerts } = await api("review/forecast-undo", undo);
-  const content = [
-    bullets([decisionInWords(entry, entry)]),
-    alerts.length
-      ? element("p", { className: "raises" }, `Withdrawing it raises an alert: “${alerts.join(" ")}”`)
-      : note("An alert that rests on it alone is retracted in the next tables."),
-  ];
-  if (!(await dialog({ title: "Withdraw this decision?", content, yes: "Withdraw", no: "Keep it" }))) return;
-  await api("review/undo", undo);
-  say(`Withdrawn: ${nameOf(entry)}.`);
-  await load(showPage);
 }
 
 async function turnPages(pages) {

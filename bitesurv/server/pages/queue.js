@@ -2,10 +2,11 @@
 import { api } from "./api.js";
 import { showItem } from "./desk.js";
 import { $ } from "./dom.js";
-import { claim, letGo, signature } from "./reviewer.js";
+import { claim, letGo } from "./reviewer.js";
 import { save } from "./saving.js";
 import { load, say, showNotice } from "./steps.js";
-import { auditSummary, countStep, selectTab, showCounts } from "./tabs.js";
+import { auditSummary, countDecision, selectTab, showCounts } from "./tabs.js";
+import { withdraw } from "./withdrawing.js";
 import { nameOf, plural } from "./words.js";
 
 const steps = [];
@@ -13,9 +14,9 @@ let list;
 
 export const current = () => list.items[0];
 
-/** Opens one of the server's lists of photos, and shows its first photo. */
-export async function openList(among, search) {
-  list = { among, search, items: [], passed: new Set(), skipped: 0 };
+/** Opens one of the server's lists of photos, and shows its first photo. `then` follows a decision. */
+export async function openList(among, search, then) {
+  list = { among, search, then, items: [], passed: new Set(), skipped: 0 };
   await load(showNext);
 }
 
@@ -24,7 +25,7 @@ async function showNext() {
   selectTab(list.among);
   $("undo").disabled = !steps.length;
   const elsewhere = [];
-  if (await claimNext(elsewhere)) return showItem(current());
+  if (await claimNext(elsewhere)) return showItem(current(), { decide, withdraw: withdrawEarlier });
   await letGo();
   showEnd(elsewhere.length);
 }
@@ -86,21 +87,39 @@ export async function decide(decision) {
   list.passed.add(item.submission_id);
   if (!recorded) list.skipped += 1;
   steps.push({ list, item, recorded });
-  countStep(item, recorded, 1);
+  if (recorded) countDecision(item, recorded, 1);
   say(recorded ? `Saved: ${nameOf(recorded)}.` : "Skipped.");
-  await load(showNext);
+  $("undo").disabled = false;
+  await load(list.then ?? showNext);
+}
+
+/** Returns the label that holds for a photo's report without this decision, if there is one. */
+function labelWithout({ review_id }, { decisions, expert_label, expert_species }) {
+  return decisions.find((each) => each.review_id !== review_id) ?? (expert_label && { label: expert_label, species: expert_species });
 }
 
 /** Takes back this tab's last decision or skip, and shows that photo again. */
 export async function undo() {
   const { list: itsList, item, recorded } = steps.at(-1);
-  if (recorded) await api("review/undo", { review_id: recorded.review_id, reviewer: await signature() });
+  const brings_back = recorded && recorded.action !== "keep" && labelWithout(recorded, item);
+  if (!recorded) say("");
+  else if (!(await withdraw({ ...recorded, brings_back }, item, { quietly: true }))) return;
   steps.pop();
   list = itsList;
   list.passed.delete(item.submission_id);
-  if (!recorded) list.skipped -= 1;
-  list.items.unshift(Object.assign(item, { isWanted: true }));
-  countStep(item, recorded, -1);
-  say(recorded ? `Undone: ${nameOf(recorded)}.` : "");
+  if (recorded) countDecision(item, recorded, -1);
+  else list.skipped -= 1;
+  // The photos after it are fetched again, since their warnings may have rested on this decision.
+  list.items = [Object.assign(item, { isWanted: true })];
+  await load(showNext);
+}
+
+/** Withdraws a decision that is listed beside the photo, and shows the photo as it is without it. */
+async function withdrawEarlier(decision) {
+  const item = current();
+  const { entries } = await api("review/history", { submission_id: decision.submission_id });
+  const entry = entries.find(({ review_id }) => review_id === decision.review_id);
+  if (entry && !(await withdraw(entry, item, { unasked: true }))) return;
+  list.items = [];
   await load(showNext);
 }

@@ -2,48 +2,37 @@
 import { api } from "./api.js";
 import { bullets, dialog, note } from "./dialogs.js";
 import { $, element } from "./dom.js";
+import { addChoices, choices } from "./choices.js";
 import { openHistory } from "./history.js";
 import "./keys.js";
 import { current, decide, openList, undo } from "./queue.js";
 import { askName, ownName } from "./reviewer.js";
 import { askSpecies } from "./species.js";
-import { load, say, step } from "./steps.js";
-import { labelNames, plural, shortened } from "./words.js";
+import { isBusy, load, say, step } from "./steps.js";
+import { plural } from "./words.js";
 
-const SKIN_KEYS = { ant: "a", bed_bug: "b", chigger: "c", flea: "f", mosquito: "m", spider: "p", tick: "t", no_bite: "n", other_skin: "r" };
+let reopen, isNaming = false;
 
-let choices, reopen;
-
-/** Opens the tab of this name, which is a list of photos or of decisions. */
-async function open(name, search) {
-  reopen = () => open(name, search);
+/** Opens the tab of this name, which is a list of photos or of decisions. `then` follows a decision. */
+async function open(name, search, then) {
+  reopen = () => open(name, search, then);
   await load(async () => {
-    choices ??= addChoices(await api("review/choices"));
-    if (["decided", "disputed"].includes(name)) await openHistory(name, ({ submission_id }) => open("found", submission_id));
-    else await openList(name, search);
+    if (!choices.labels) addChoices(await api("review/choices"), (decision) => step(() => decide(decision)));
+    if (!["decided", "disputed"].includes(name)) return openList(name, search, then);
+    await openHistory(name, ({ submission_id }) => open("found", submission_id, () => open(name)));
   });
 }
 
-/** Adds a button, with its key, for each label that the server offers. Returns the choices. */
-function addChoices(given) {
-  Object.assign(labelNames, given.labels);
-  for (const [subject, names] of Object.entries(given.labels)) {
-    for (const [index, [label, name]] of Object.entries(names).entries()) {
-      const key = subject === "skin" ? SKIN_KEYS[label] : "123456789"[index];
-      const button = element("button", { onclick: step(() => decide({ action: "label", subject, label })) }, shortened(name));
-      if (key) {
-        button.prepend(element("kbd", {}, key.toUpperCase()));
-        button.dataset.key = key;
-      }
-      $(subject).append(button);
-    }
-  }
-  return given;
-}
-
-/** Asks the reviewer for a species, and saves it as the decision on the photo. */
-async function nameSpecies() {
-  const decision = await askSpecies(current(), choices);
+/**
+ * Asks the reviewer for a species, and saves it as the decision on the photo. It opens at once, even
+ * while the page waits, or else the letters of the name would be taken for keys.
+ */
+async function nameSpecies(event) {
+  event.preventDefault();
+  if (isNaming) return;
+  isNaming = true;
+  const decision = await askSpecies(() => (isBusy() || $("desk").hidden || $("confirm").disabled ? null : current()));
+  isNaming = false;
   // Saving is a step of its own, so that a retry need not ask for the species again.
   if (decision) await step(() => decide(decision))();
 }
@@ -57,7 +46,7 @@ async function rebuild() {
   say(`Rebuilt. ${raised.length ? plural(raised.length, "alert") : "No alert"} raised. ${summary.slice(0, 2).join(". ")}.`);
   if (!raised.length && !retracted.length) return;
   const content = [...counted(raised, "raised"), ...counted(retracted, "retracted"), note("The report shows this now. The next run sends it.")];
-  await dialog({ title: "The tables are rebuilt", content, yes: "Close" });
+  await dialog({ title: "The tables are rebuilt", content, yes: "Close", unasked: true });
 }
 
 $("confirm").onclick = step(() => decide(current().proposed));
@@ -65,7 +54,7 @@ $("reject").onclick = step(() => decide({ action: "reject" }));
 $("skip").onclick = step(() => decide(null));
 $("undo").onclick = step(undo);
 $("reviewer").onclick = step(askName);
-$("name-species").onclick = step(nameSpecies);
+$("name-species").onclick = nameSpecies;
 $("rebuild").onclick = step(rebuild);
 $("find").onsubmit = step(() => open("found", $("find").search.value));
 for (const tab of $("lists").children) tab.onclick = step(() => open(tab.value));

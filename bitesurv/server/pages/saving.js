@@ -1,33 +1,28 @@
-// Saves a decision once, and only after its reviewer has seen which decisions it replaces and which
-// alerts it raises.
+// Saves a decision once, and only after its reviewer has seen which decisions it replaces and whether
+// it may raise an alert.
 import { api, randomId } from "./api.js";
 import { bullets, dialog, note } from "./dialogs.js";
 import { claim, signature } from "./reviewer.js";
+import { alertWarning, savedHere } from "./warnings.js";
 import { decisionInWords } from "./words.js";
 
-/** Resolves to the alerts that the decision would raise. Fails if its names are refused. */
-export async function forecast({ submission_id }, decision) {
-  return (await api("review/forecast", { submission_id, ...decision })).alerts;
-}
-
-/**
- * Saves a decision. Resolves to what was recorded, or to null if the reviewer thought better of it.
- * `expected` is the decision's forecast, if that has been asked for already.
- */
-export async function save(item, { expected, ...decision }) {
-  // Only the alerts that were on show when the key was pressed count as seen.
-  const { announced } = item;
-  const reviewer = await signature();
+/** Saves a decision. Resolves to what was recorded, or to null if the reviewer thought better of it. */
+export async function save(item, decision) {
   // A decision that is sent again keeps its id, so the server saves it once.
   const ids = (item.unanswered ??= new Map());
   const key = JSON.stringify(decision);
   if (!ids.has(key)) {
-    const alerts = (await expected) ?? (await forecast(item, decision));
-    if (alerts.some((alert) => !announced.includes(alert)) && !(await agreesToRaise(alerts))) return null;
+    const warning = alertWarning(decision, item);
+    if (warning && warning !== item.warned && !(await agreesToRaise(warning))) return null;
     ids.set(key, randomId());
   }
-  const body = { ...decision, submission_id: item.submission_id, audit: item.kind === "audit", review_id: ids.get(key), reviewer };
+  const { taxon, ...named } = decision;
+  const body = {
+    ...named, species: named.species ?? taxon, submission_id: item.submission_id, review_id: ids.get(key),
+    audit: item.kind === "audit", ruling: item.disputes.length > 0, reviewer: await signature(),
+  };
   const recorded = await send(item, body);
+  if (recorded && recorded.action !== "keep") savedHere.set(item.submission_id, { ...recorded, region: item.region });
   ids.clear();
   return recorded;
 }
@@ -50,9 +45,9 @@ async function send(item, body) {
   return send(item, body);
 }
 
-const agreesToRaise = (alerts) => dialog({
-  title: "This decision will raise an alert",
-  content: [bullets(alerts), note("The next run sends it. Until then, withdrawing the decision stops it.")],
+const agreesToRaise = (warning) => dialog({
+  title: "This decision may raise an alert",
+  content: [bullets([warning]), note("The next run would send it. Until then, withdrawing the decision stops it.")],
   yes: "Save it",
   no: "Go back",
 });
@@ -61,5 +56,6 @@ const agreesToReplace = (item, decisions) => dialog({
   title: "This report was decided meanwhile",
   content: [bullets(decisions.map((each) => decisionInWords(each, item))), note("The newest decision holds. If the two differ, they are listed under Disagreements.")],
   yes: "Save mine",
+  unasked: true,
   no: "Go back",
 });

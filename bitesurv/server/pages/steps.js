@@ -6,6 +6,8 @@ export function say(text, className = "") {
   Object.assign($("message"), { textContent: text, className });
 }
 
+export const isBusy = () => document.body.ariaBusy === "true";
+
 /**
  * Wraps an action as an event handler that shows its failure and offers a retry. Events are ignored
  * while an action runs, since a key pressed then would decide a photo that nobody has seen yet.
@@ -13,10 +15,10 @@ export function say(text, className = "") {
 export function step(action) {
   return async function run(event) {
     event?.preventDefault();
-    if (event && document.body.ariaBusy === "true") return;
+    if (event && isBusy()) return;
     document.body.ariaBusy = true;
     // The focus is dropped, or Enter would press the last button again.
-    document.activeElement.blur();
+    if (!document.activeElement.closest("dialog")) document.activeElement.blur();
     if (!$("retry").hidden) say("");
     $("retry").hidden = true;
     try {

@@ -19,20 +19,21 @@ export function showCounts(answer) {
     for (const kind of ["rejected", "duplicate"]) numbers[kind] = waiting[kind] ?? 0;
     Object.assign($("audit-bar"), { max: audit.sample || 1, value: audit.done });
     fill("audit-progress", auditProgress(audit));
+    for (const id of ["models", "notice-models"]) fill(id, counts.models_in_words);
   }
   for (const tab of $("lists").children) tab.lastChild.textContent = numbers[tab.value]?.toLocaleString("en") ?? "";
 }
 
 /**
- * Updates the counts for a decision or skip in this tab, until the server next sends them. `by` is
- * 1, or -1 for an undo.
+ * Updates the counts for a decision in this tab, until the server next sends them. `by` is 1, or -1
+ * for an undo.
  */
-export function countStep({ kind }, recorded, by) {
+export function countDecision({ kind }, { subject }, by) {
   counts.waiting[kind] = Math.max(0, (counts.waiting[kind] ?? 0) - by);
-  if (recorded) counts.decisions += by;
-  if (recorded && kind === "audit") {
+  counts.decisions += by;
+  if (kind === "audit") {
     counts.audit.done += by;
-    if (recorded.subject === "insect") counts.audit.insects += by;
+    if (subject === "insect") counts.audit.insects += by;
   }
   showCounts();
 }

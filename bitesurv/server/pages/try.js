@@ -63,22 +63,25 @@ async function classify(file) {
 }
 
 function showAnswer(answer) {
-  const name = answer.top_three[0]?.name;
-  const headlines = { classified: name, uncertain: `Best guess: ${name}`, rejected: "This photo can't be used" };
+  const { name } = answer;
+  // A guess about skin could pass for a diagnosis, so it is not shown at all.
+  const isVague = answer.status === "uncertain" && answer.subject === "skin";
+  const headlines = { classified: name, uncertain: isVague ? "We can't tell what this is" : `Best guess: ${name}`, rejected: "This photo can't be used" };
   $("status").className = `tag ${answer.status}`;
   fill("status", STATUSES[answer.status]);
   fill("headline", headlines[answer.status]);
   fill("detail", answer.detail && `${answer.detail[0].toUpperCase()}${answer.detail.slice(1)}.`);
   fill("several", severalInsects(answer));
   showBox(answer.box);
-  fill("topic", answer.status === "uncertain" ? "If that is right" : "Good to know");
+  fill("topic", isVague ? "For any mark on the skin" : answer.status === "uncertain" ? "If that is right" : "Good to know");
   for (const field of ["species", "advice", "information", "disclaimer"]) fill(field, answer[field]);
-  showGuesses($("guesses"), answer.top_three);
-  $("guesses").hidden = $("about").hidden = !name;
+  showGuesses($("guesses"), isVague ? [] : answer.top_three);
+  $("guesses").hidden = isVague || !name;
+  $("about").hidden = !name;
   $("answer").hidden = false;
 }
 
-// Most browsers can't showAnswer a HEIC, which the server reads all the same.
+// Most browsers can't show a HEIC, which the server reads all the same.
 $("preview").onload = $("preview").onerror = ({ type }) => { $("picture").hidden = type === "error"; };
 $("file").onchange = ({ target }) => {
   classify(target.files[0]);

@@ -3,6 +3,7 @@ import { picture } from "./api.js";
 import { boxOn } from "./box.js";
 import { $, element } from "./dom.js";
 
+const figures = [...$("pictures").children];
 const showBox = boxOn($("photo"));
 let shown = { others: [], urls: [] };
 
@@ -20,6 +21,9 @@ async function loadPicture(view, path, ...images) {
   return true;
 }
 
+/** Says whether a close-up of the box would show more than the whole photo does. */
+const isSmall = (box) => Boolean(box) && Math.min(box.xmax - box.xmin, box.ymax - box.ymin) < 0.7;
+
 /**
  * Shows an item's photo, and starts to load its heat map and other photos. Resolves once the photo
  * can be seen, to whether the store still has it.
@@ -27,22 +31,24 @@ async function loadPicture(view, path, ...images) {
 export async function showPhotos(item) {
   shown.urls.forEach(URL.revokeObjectURL);
   const view = (shown = { item, others: [], urls: [] });
-  zoom(false);
+  zoom(figures, false);
+  $("box-toggle").hidden = !item.box;
   compare(null);
   $("sharp").hidden = $("others").hidden = $("next-other").hidden = $("heat-toggle").hidden = true;
   $("thumbs").replaceChildren();
   showHeatMap(false);
   showBox(null);
-  // Both pictures are awaited, so that no key decides before the insect can be seen well.
+  // These pictures are awaited, so that no key decides before what it is about can be seen.
   const [found, sharp] = await Promise.all([
     loadPicture(view, item.sha256, $("photo"), $("heat-base")),
-    item.box && loadPicture(view, `${item.sha256}/close-up?${new URLSearchParams(item.box)}`, $("close-up")),
+    isSmall(item.box) && loadPicture(view, `${item.sha256}/close-up?${new URLSearchParams(item.box)}`, $("close-up")),
+    ...item.others.filter(({ kept }) => kept).map((other) => addOther(view, other)),
   ]);
   $("sharp").hidden = !sharp;
   $("photo").hidden = !found;
-  showBox(item.box);
+  toggleBox(true);
   if (!found) $("caption").textContent = "The store has no picture of this submission.";
-  item.others.forEach((other) => addOther(view, other));
+  item.others.filter(({ kept }) => !kept).forEach((other) => addOther(view, other));
   if (found && item.subject) addHeatMap(view, item);
   return found;
 }
@@ -80,17 +86,32 @@ function showHeatMap(on = $("heat").hidden) {
   $("caption").textContent = on ? `Brighter parts speak for: ${shown.item.guesses[0].name}` : "";
 }
 
-/** Zooms the pictures in or out. Without an argument, it toggles. */
-function zoom(on) {
-  $("zoom").ariaPressed = $("pictures").classList.toggle("zoomed", on);
+/** Shows or hides the box, which can cover a leg. Without an argument, it toggles. */
+function toggleBox(on = $("box-toggle").ariaPressed !== "true") {
+  $("box-toggle").ariaPressed = on;
+  showBox(on ? shown.item.box : null);
+}
+
+/** Zooms these pictures in or out. Without `on`, it zooms in unless any is zoomed already. */
+function zoom(chosen, on = !chosen.some((figure) => figure.classList.contains("zoomed"))) {
+  for (const figure of chosen) figure.classList.toggle("zoomed", on);
+  $("zoom").ariaPressed = figures.some((figure) => figure.classList.contains("zoomed"));
+}
+
+/** Makes a picture zoom around the point of an event. */
+function aim(figure, { clientX, clientY }) {
+  const { left, top } = figure.getBoundingClientRect();
+  figure.style.setProperty("--focus", `${clientX - left}px ${clientY - top}px`);
 }
 
 $("heat-toggle").onclick = () => showHeatMap();
-$("zoom").onclick = $("pictures").onclick = () => zoom();
+$("box-toggle").onclick = () => toggleBox();
+$("zoom").onclick = () => zoom(figures);
 $("next-other").onclick = () => compare(shown.others[shown.others.indexOf(shown.beside) + 1]);
-for (const figure of $("pictures").children) {
-  figure.onpointermove = ({ clientX, clientY }) => {
-    const { left, top } = figure.getBoundingClientRect();
-    figure.style.setProperty("--focus", `${clientX - left}px ${clientY - top}px`);
+for (const figure of figures) {
+  figure.onpointermove = (event) => aim(figure, event);
+  figure.onclick = (event) => {
+    aim(figure, event);
+    zoom([figure]);
   };
 }

@@ -1,18 +1,13 @@
 // Describes photos and decisions in words.
-
-/** Holds each label's name by subject and label, once the server has sent them. */
-export const labelNames = {};
+import { choices } from "./choices.js";
 
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Returns the most exact name that a decision gives, or "Not usable" for a rejection. */
-export function nameOf({ subject, label, species, taxon, life_stage }) {
-  const name = species ?? taxon ?? labelNames[subject]?.[label] ?? label ?? "Not usable";
+/** Returns the most exact name that a decision gives, or else what it did to the photo. */
+export function nameOf({ action, subject, label, species, taxon, life_stage }) {
+  const name = species ?? taxon ?? choices.labels[subject]?.[label] ?? label ?? (action === "keep" ? "Left as it is" : "Not usable");
   return life_stage ? `${name} (${life_stage})` : name;
 }
-
-/** Drops a word such as "bite" from a label's name, for a button whose heading says it already. */
-export const shortened = (name) => name.replace(/(?<!Other) (mosquito|bite)$| seen$/, "");
 
 export const decidedBy = ({ reviewer, reviewed_at }) => `${reviewer ?? "Someone"}, ${reviewed_at.slice(0, 16).replace("T", " ")} UTC`;
 
@@ -36,6 +31,7 @@ export function auditProgress({ done, sample, insects, insects_needed }) {
  */
 export function introduce(item, guess) {
   const own = item.decisions.find(({ submission_id }) => submission_id === item.submission_id);
+  if (item.disputes.length) return ["uncertain", "Disagreement", "Which is right?", "Your decision settles it, and need not be either of theirs."];
   const kind = own && item.kind !== "audit" ? "decided" : item.kind === "found" ? item.status : item.kind;
   const question = guess ? `${guess}?` : "What does it show?";
   switch (kind) {

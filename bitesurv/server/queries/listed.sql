@@ -3,7 +3,7 @@
 -- of the queries of those names.
 
 with unreviewed as not materialized (
-    select * from photos anti join standing using (submission_id) where sha256 is not null
+    select * from photos anti join decided using (submission_id) where sha256 is not null
 ),
 
 -- A reviewer's insect label holds for the whole report, so its other photos need no review.
@@ -63,7 +63,6 @@ candidates as (
 
 select
     * exclude (rank),
-    row_number() over (partition by list, kind order by rank)
+    row_number() over (partition by list, kind, is_skipped order by rank)
         * if(kind = 'audit', $audit_every - 1, 1) + if(kind = 'audit', 0.5, 0) as place
-from candidates
-anti join skipped using (submission_id)
+from (select *, submission_id in (select submission_id from skipped) as is_skipped from candidates)

@@ -24,11 +24,12 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class Proposal(ApiModel):
-    """A decision on a photo that is not saved yet: a label, or a rejection."""
+    """A decision on a photo that is not saved yet."""
 
     submission_id: Text
-    action: Literal["label", "reject"]
-    """A label also overrules a rejection or a duplicate."""
+    action: Literal["label", "reject", "keep"]
+    """A label also overrules a rejection or a duplicate. `keep` leaves the photo as it is, and takes
+    it off the lists."""
     subject: Subject | None = None
     label: Text | None = None
     species: Text | None = None
@@ -41,13 +42,17 @@ class Proposal(ApiModel):
         table of taxa. Raises `InputError` if its fields conflict."""
         row = self.model_dump() | _new_id_and_time()
         named = self.subject, self.label, self.species
-        if self.action == "reject":
+        if self.action != "label":
             if any(named) or self.life_stage:
-                raise InputError("a rejection has no subject, label, species or life stage")
+                raise InputError("only a label has a subject, label, species or life stage")
             return row
         row |= checked_label(*named, taxonomy)
         if self.life_stage and row["subject"] != "insect":
             raise InputError("only an insect has a life stage")
+        if self.life_stage:
+            taxon = row["species"] or row["taxon"] or taxonomy.root(row["label"])
+            if self.life_stage not in (stages := taxonomy.life_stages(taxon)):
+                raise InputError(f"{taxon} has no {self.life_stage}, only {', '.join(stages)}")
         stage_in_name = identify(self.species or self.label or "", taxonomy).life_stage
         return row | {"life_stage": self.life_stage or stage_in_name}
 
@@ -57,6 +62,8 @@ class Decision(Proposal):
 
     audit: bool = False
     """True only where the queue offered the photo as part of the audit."""
+    ruling: bool = False
+    """Whether it settles the disagreements on its report."""
     reviewer: Text
     review_id: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     """A random id of your own. With it, a request that is sent twice is one decision."""
@@ -80,16 +87,22 @@ class Undo(ApiModel):
         return row | {"submission_id": found["submission_id"], "audit": False} | _new_id_and_time()
 
 
-class Recorded(ApiModel):
-    """What was saved for a decision or a withdrawal."""
+class Named(ApiModel):
+    """What a decision says that a photo shows, spelt as in the table of taxa."""
 
-    review_id: str
     subject: Subject | None = None
     label: str | None = None
     species: str | None = None
     taxon: str | None = None
     """A genus or complex, where that says more than the label."""
     life_stage: LifeStage | None = None
+
+
+class Recorded(Named):
+    """What was saved for a decision or a withdrawal."""
+
+    review_id: str
+    action: Literal["label", "reject", "keep", "undo"]
 
 
 class Review(Recorded):
@@ -156,7 +169,10 @@ def _record_once(
         raise HTTPException(409, f"{unseen[0].reviewer} has decided on this report meanwhile.")
     # Dropping corrected photos from the audit would flatter the model.
     audited = any(each.audit for each in earlier if each.submission_id == row["submission_id"])
-    row = row | {"audit": row["audit"] or audited, "reviewed_at": utc_now()}
+    row = row | {
+        "audit": row["action"] != "keep" and (row["audit"] or audited),
+        "reviewed_at": utc_now(),
+    }
     store.commit({REVIEWS: REVIEWS.rows([row])}, unchanged={REVIEWS: before})
     return Recorded.model_validate(row)
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from bitesurv.errors import InputError
 from bitesurv.filesystems.layout import DATABASE
 from bitesurv.server.problems import ApiModel
-from bitesurv.server.review.decisions import Review, Text, standing_reviews
+from bitesurv.server.review.decisions import Named, Review, Text, standing_reviews
 from bitesurv.server.tables import open_tables, query
 from bitesurv.store.record.commits import Store
 from bitesurv.store.record.schemas import REVIEWS
@@ -23,6 +23,8 @@ class HistoryRequest(ApiModel):
     """Only decisions on which reviewers disagree, with each report's together."""
     reviewer: Text | None = None
     """Only this reviewer's decisions."""
+    submission_id: Text | None = None
+    """Only the decisions on this photo."""
     offset: int = Field(default=0, ge=0, lt=2**31)
     limit: int = Field(default=25, ge=1, le=200)
 
@@ -40,6 +42,8 @@ class Entry(Review):
     replaced: bool
     """Whether a later decision holds in its place."""
     disputed: bool
+    brings_back: Named | None
+    """The earlier decision or the input's label that holds again if this one is withdrawn."""
 
 
 class Tally(ApiModel):
@@ -84,7 +88,7 @@ def count_decisions(database: duckdb.DuckDBPyConnection) -> dict[str, int]:
 def history(store: Store, request: HistoryRequest) -> History:
     """Returns the requested page of decisions, the newest first."""
     with tables_with_decisions(store) as database:
-        filters = request.model_dump(include={"disputed", "reviewer"})
+        filters = request.model_dump(include={"disputed", "reviewer", "submission_id"})
         chosen = database.sql(query("history"), params=filters).to_arrow_table()
         page = chosen.slice(min(request.offset, len(chosen)), request.limit).to_pylist()
         entries = [Entry.model_validate(row) for row in page]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from pydantic import Field
 
 from bitesurv.clock import utc_now
+from bitesurv.maintenance.model_health import ModelHealth, model_health
 from bitesurv.server.classify import Box, Guess
 from bitesurv.server.labels import label_in_words
 from bitesurv.server.problems import ApiModel
@@ -57,18 +58,26 @@ class Item(ApiModel):
     status: str
     detail: str | None
     expert_label: str | None
+    expert_species: str | None
     attribution: str | None
     rule: str | None
     subject: Subject | None
     """The subject according to the model. `species` and `guesses` are the model's too."""
     species: str | None
     guesses: list[Guess]
+    species_guesses: list[Guess]
+    """The chance of each species under the best guess, and of `any other` insect."""
     box: Box | None
     """This field and `insects` are as in the `photos` table."""
     insects: int | None
     others: list[OtherPhoto]
     review: Review | None
     """The decision in force."""
+    disputes: list[Review]
+    """The decisions on its report on which reviewers disagree, the newest first."""
+    known_there: list[str]
+    """The labels and taxa that are established in its region, or have a recent confirmed record there
+    from another report. Naming another watched taxon may raise an alert."""
 
 
 class Audit(ApiModel):
@@ -89,8 +98,10 @@ class Queue(Tally):
 
     items: list[Item]
     waiting: dict[str, int]
-    """How many photos there are of each kind."""
+    """How many photos there are of each kind, with the skipped ones."""
     audit: Audit
+    models: ModelHealth
+    models_in_words: str
     commit_number: int
     """The store's latest commit. A decision with a higher number came after this answer."""
 
@@ -107,28 +118,33 @@ def next_photos(store: Store, settings: Settings, request: QueueRequest) -> Queu
         "search": request.search or "",
     }
     skipped = pa.table({"submission_id": pa.array(request.skipped, pa.string())})
-    commit_number = store.snapshot().manifest.number
+    commit_number, stored = store.snapshot().manifest.number, stored_settings(store)
     with tables_with_decisions(store) as database:
         database.register("skipped", skipped)
         database.execute(f"create temporary table drawn as {query('drawn')}", audit_parameters)
         database.execute(f"create temporary table listed as {query('listed')}", list_parameters)
         waiting = database.sql("select kind, count(*) from listed where list != 'audit' group by 1")
-        shown = database.sql(query("shown"), params={"list": request.among, "limit": request.limit})
+        weeks = stored.surveillance.distribution.new_arrival_after_weeks
+        wanted = {"list": request.among, "limit": request.limit, "new_arrival_after_weeks": weeks}
+        shown, health = database.sql(query("shown"), params=wanted), model_health(store, database)
         return Queue(
             items=[_queue_item(row, labels) for row in shown.to_arrow_table().to_pylist()],
             waiting=dict(waiting.fetchall()),
-            audit=_audit_progress(database, store),
+            audit=_audit_progress(database, stored.surveillance.min_audited),
+            models=health,
+            models_in_words=" ".join(
+                [health.accuracy_in_words(), *map(health.training_in_words, health.ready_to_train)]
+            ),
             commit_number=commit_number,
             **count_decisions(database),
         )
 
 
-def _audit_progress(database: duckdb.DuckDBPyConnection, store: Store) -> Audit:
+def _audit_progress(database: duckdb.DuckDBPyConnection, needed: int) -> Audit:
     """Counts how much of the audit is done, from the temporary table `drawn`."""
     [(done, sample, insects)] = database.sql(
         "select count(*) filter (is_done), count(*), count(*) filter (is_insect) from drawn"
     ).fetchall()
-    needed = stored_settings(store).surveillance.min_audited
     return Audit(done=done, sample=sample, insects=insects, insects_needed=needed)
 
 
@@ -140,4 +156,13 @@ def _queue_item(row: dict[str, Any], insect_labels: tuple[str, ...]) -> Item:
     guesses = [
         guess | {"name": label_in_words(subject, guess["label"])} for guess in row["guesses"][:3]
     ]
-    return Item.model_validate(row | {"subject": subject if classes else None, "guesses": guesses})
+    species = [
+        guess | {"name": "Anything else" if guess["label"] == "any other" else guess["label"]}
+        for guess in row["species_guesses"]
+    ]
+    named = {
+        "subject": subject if classes else None,
+        "guesses": guesses,
+        "species_guesses": species,
+    }
+    return Item.model_validate(row | named)

@@ -1,29 +1,35 @@
 """Defines the routes under `/review`, which the review page calls."""
 
+import io
 from functools import partial
 from typing import Annotated, Any
 
 import pyarrow.compute as pc
 from fastapi import APIRouter, Path, Query, Response
+from PIL import Image
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from bitesurv.errors import InputError
+from bitesurv.models import detector
+from bitesurv.models.prediction import InsectBox
 from bitesurv.night.publish import publish
 from bitesurv.photos.close_ups import CloseUp, close_up_of
+from bitesurv.photos.decode import working_pixels
 from bitesurv.server.admission import WaitingLine
 from bitesurv.server.classify import Box
-from bitesurv.server.labels import label_in_words
 from bitesurv.server.problems import ApiModel, busy_error, documented_errors
+from bitesurv.server.review.choices import Choices, list_choices
 from bitesurv.server.review.claims import Claim, Claimed, Claims
 from bitesurv.server.review.decisions import (
     Decision,
+    Named,
     Proposal,
     Recorded,
     Undo,
     record_decision,
     withdraw_decision,
 )
-from bitesurv.server.review.forecast import OPENS_AN_ALERT, Forecast, forecast
 from bitesurv.server.review.history import History, HistoryRequest, history
 from bitesurv.server.review.queue import Queue, QueueRequest, next_photos
 from bitesurv.server.workers import Workers
@@ -36,17 +42,6 @@ from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 from bitesurv.taxonomy import Subject
 
 Sha256 = Annotated[str, Path(pattern="^[0-9a-f]{64}$")]
-
-
-class Choices(ApiModel):
-    """The labels and names that a reviewer can give a photo."""
-
-    labels: dict[Subject, dict[str, str]]
-    """Each label, and its name in words."""
-    species: list[str]
-    """The genera, complexes and species in the table of taxa."""
-    other_names: dict[str, list[str]]
-    """The synonyms and common names of each name in `species`."""
 
 
 class Rebuilt(ApiModel):
@@ -75,18 +70,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
     @router.get("/choices")
     def choices() -> Choices:
         """Returns the labels and names that a photo can be given."""
-        taxonomy = current_taxonomy(settings, store)
-        named = [
-            row for row in taxonomy.taxa.values() if row.rank in ("genus", "complex", "species")
-        ]
-        return Choices(
-            labels={
-                subject: {label: label_in_words(subject, label) for label in labels}
-                for subject, labels in taxonomy.labels.items()
-            },
-            species=sorted(row.taxon for row in named),
-            other_names={row.taxon: [*row.synonyms, *row.common_names] for row in named},
-        )
+        return list_choices(store, settings)
 
     @router.post("/queue")
     async def queue(wanted: QueueRequest) -> Queue:
@@ -112,11 +96,16 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.get("/photos/{sha256}/close-up", **_image_route_options("image/jpeg"))
     def close_up(sha256: Sha256, box: Annotated[Box, Query()]) -> Response:
-        """Returns the close-up that shows a box of the photo more sharply than its working copy."""
+        """Returns the part of the photo around a box, with all the pixels that the store has of it."""
+        edges = InsectBox(box.xmin, box.ymin, box.xmax, box.ymax)
+        if not (0 <= box.xmin < box.xmax <= 1 and 0 <= box.ymin < box.ymax <= 1):
+            raise InputError("A box's edges are from 0 to 1, with each min under its max.")
         close_ups = list(map(CloseUp.from_jpeg, read_close_ups(store.files, sha256)))
-        if sharp := close_up_of((box.xmin, box.ymin, box.xmax, box.ymax), close_ups):
+        if sharp := close_up_of(edges, close_ups):
             return Response(sharp.jpeg, media_type="image/jpeg")
-        raise HTTPException(404, "The store has no close-up of this part of the photo.")
+        part, jpeg = detector.close_up(working_pixels(working_copy(sha256)), edges), io.BytesIO()
+        Image.fromarray(part).save(jpeg, "JPEG", quality=98, subsampling=0)
+        return Response(jpeg.getvalue(), media_type="image/jpeg")
 
     @router.get("/photos/{sha256}/heat-map", **_image_route_options("image/png"))
     async def heat_map(sha256: Sha256, subject: Subject, label: str) -> Response:
@@ -128,20 +117,10 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
         png = await workers.run(draw, pictures)
         return Response(png, media_type="image/png")
 
-    @router.post("/forecast")
-    async def alerts_to_expect(proposal: Proposal) -> Forecast:
-        """Checks a decision, and names the `introduced` alerts that it would raise."""
-        async with queries.turn():
-            return await run_in_threadpool(
-                lambda: forecast(store, proposal.as_review(current_taxonomy(settings, store)))
-            )
-
-    @router.post("/forecast-undo")
-    async def alerts_to_expect_of_undo(request: Undo) -> Forecast:
-        """Names the `introduced` alerts that withdrawing a decision would raise, since that can
-        bring an earlier decision back."""
-        async with queries.turn():
-            return await run_in_threadpool(lambda: forecast(store, request.as_review(store)))
+    @router.post("/check")
+    def check(proposal: Proposal) -> Named:
+        """Returns a decision's names as they would be saved, or refuses them. Nothing is changed."""
+        return Named.model_validate(proposal.as_review(current_taxonomy(settings, store)))
 
     @router.post(
         "/decisions", responses=documented_errors({409: "The report has an unseen decision"})
@@ -171,9 +150,10 @@ def _rebuild(store: Store) -> Rebuilt:
     before = store.snapshot().manifest.number
     summary = publish(store).summary()
     events = store.read(ALERT_EVENTS).filter(pc.field(COMMIT) > before)
+    is_opening = pc.field("event").isin(["raised", "reinstated", "reopened"]) & pc.field("notify")
     return Rebuilt(
         summary=summary,
-        raised=events.filter(OPENS_AN_ALERT)["message"].to_pylist(),
+        raised=events.filter(is_opening)["message"].to_pylist(),
         retracted=events.filter(pc.field("event") == "retracted")["message"].to_pylist(),
     )
 

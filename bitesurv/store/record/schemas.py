@@ -297,6 +297,7 @@ REVIEWS = RecordTable(
             "submission_id": TEXT,
             # A submission's latest review holds. `label` also overrules a rejection or a
             # duplicate, `reject` takes the photo out, and `undo` withdraws the review in `undoes`.
+            # `keep` says that the photo was checked, and changes nothing.
             "action": TEXT,
             "undoes": TEXT,
             "subject": TEXT,
@@ -305,6 +306,7 @@ REVIEWS = RecordTable(
             "taxon": TEXT,  # as `expert_taxon`
             "life_stage": TEXT,  # null leaves the input's
             "audit": pa.bool_(),  # drawn at random, so fit for measuring the models
+            "ruling": pa.bool_(),  # settles the earlier disagreements on its report
             "reviewer": TEXT,
             "reviewed_at": INSTANT,
         }

@@ -209,7 +209,7 @@ def test_decisions_survive_a_night_that_runs_meanwhile(client, programme):
         ({"species": "Aedes albopictis"}, 422, "slip for Aedes albopictus"),
         ({"species": "Aedes albo"}, 422, "'Aedes albo' is no species that we know\""),
         ({"label": "ant", "life_stage": "larva"}, 422, "only an insect"),
-        ({"action": "reject", "label": "aedes"}, 422, "rejection has no"),
+        ({"action": "reject", "label": "aedes"}, 422, "only a label has"),
         ({}, 422, "label must be one of"),
     ],
 )

@@ -143,7 +143,7 @@ def test_a_species_is_completed_and_its_alert_is_announced_and_named(page, clien
     choose(page, "Save")
 
     alert = "Aedes albopictus introduced in North: first confirmed record."
-    expect(page.get_by_role("dialog", name="will raise an alert")).to_contain_text(alert)
+    expect(page.get_by_role("dialog", name="may raise an alert")).to_contain_text("new to North")
     assert record(programme) == []
     choose(page, "Save it")
     says(page, "Saved: Aedes albopictus (larva)")
@@ -183,7 +183,7 @@ def test_it_fits_a_phone_and_a_tablet(tabs, client, programme):
     with_ticks(programme, 6)
     for device in (PHONE, touch_screen(844, 360), TABLET):
         page = sign_in(tabs(**device), client, "Ana")
-        page.locator("#skin button").last.tap()
+        page.locator("#insect button").last.tap()
         says(page, "Saved")
         for part in ("#photo", "#headline", "#confirm", "#rebuild", "#undo", "[value=disputed]"):
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=5000)
@@ -209,7 +209,7 @@ def test_review_on_s3_behind_a_token(page, programme, s3_bucket, monkeypatch):
         page.goto(client.url)
         answer(page, "token", TOKEN)
         answer(page, "Your name", "Ana")
-        expect(page.locator("#raises")).to_contain_text("introduced in North")
+        expect(page.locator("#raises")).to_contain_text("may be new to North")
         press(page, "Enter", "Saved: Aedes")
         assert fetched.count(DATABASE) == 1
         page.click("#rebuild")
