@@ -68,8 +68,9 @@ def main():
     caches = FeatureCaches(CACHE, Device(usable_cores()))
     corpus, caches = Corpus.read(photos, caches), caches.as_in_the_night
     line = (
-        "{:.0f} labels, {:.0f} tested: wrong {:.1%} to {:.1%}; certain {:.0%} to {:.0%}; certain and "
-        "wrong {:.1%} to {:.1%}; own test {:+.1f} points; written {:.0f} times, shuffled {:.0f}"
+        "{:.0f} labels, {:.0f} tested: wrong {:.1%} to {:.1%}; certain {:.0%} to {:.0%}; "
+        "certain and wrong {:.1%} to {:.1%}; own test {:+.1f} points; "
+        "written {:.0f} times, shuffled {:.0f}"
     )
     for make in SOURCES:
         source = make(corpus, caches, photos)

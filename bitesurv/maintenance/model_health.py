@@ -30,7 +30,9 @@ select if(action is null, photos.subject, review.subject) as subject, count(*)
 from photos
 left join reviews_in_force as review using (submission_id)
 where sha256 is not null and if(
-    action is null, expert_label is not null and status in ('classified', 'uncertain'), action = 'label'
+    action is null,
+    expert_label is not null and status in ('classified', 'uncertain'),
+    action = 'label'
 )
 group by 1
 """
@@ -68,7 +70,7 @@ class ModelHealth:
 
 
 def model_health(store: Store, tables: duckdb.DuckDBPyConnection) -> ModelHealth:
-    """Works out the health of the last run's models, from the published tables and today's reviews."""
+    """Returns the health of the last run's models, by the published tables and today's reviews."""
     runs = [run for run in standing_runs(store) if run["models"]]
     last = runs[-1] if runs else {}
     adapted_on = {x["task"]: x.get("adapted_on", 0) for x in json.loads(last.get("models", "[]"))}

@@ -57,7 +57,7 @@ class Classification(ApiModel):
     """Only a best guess where the status is `uncertain`."""
     species: str | None = None
     name: str | None = None
-    """The answer in everyday words, such as "Tiger mosquito". If unsure of skin, it names no bite."""
+    """The answer in everyday words, such as "Tiger mosquito". It names no uncertain bite."""
     confidence: float | None = None
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])

@@ -105,7 +105,7 @@ class Taxonomy:
         return self._lineages[taxon]
 
     def life_stages(self, taxon: str) -> tuple[LifeStage, ...]:
-        """Returns the stages that a taxon goes through, or all if it is of no group that we know."""
+        """Returns the stages that a taxon goes through, or all stages if its group is unknown."""
         known = (_LIFE_STAGES[name] for name in self.lineage(taxon) if name in _LIFE_STAGES)
         return next(known, get_args(LifeStage))
 

@@ -47,7 +47,7 @@ def labelled_examples(location: str, subject: str, most: int | None = None) -> l
 
 
 def nights_answers(location: str, subject: str) -> dict[str, int]:
-    """Counts all the store's photos of this subject by the night's certain label, or `uncertain`."""
+    """Counts the store's photos of this subject by the night's certain label, or `uncertain`."""
     return {row["answer"]: row["photos"] for row in _rows(location, _ANSWERS, subject)}
 
 

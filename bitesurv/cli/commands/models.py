@@ -141,12 +141,11 @@ def _adapt(
     adapted.save(out)
     if stores and (measured := adapted.model.description.measured):
         stdout.print(
-            f"Allowing for which photos were labelled, expect it to be right on {measured.accuracy:.0%} "
-            f"of all your photos, and certain of {measured.coverage:.0%}."
+            f"Allowing for which photos were labelled, expect it to be right on "
+            f"{measured.accuracy:.0%} of all your photos, and certain of {measured.coverage:.0%}."
         )
-    stdout.print(
-        f"To use it, set `{subject} = {json.dumps(str(out.resolve()))}` under [models] in your settings."
-    )
+    setting = f"{subject} = {json.dumps(str(out.resolve()))}"
+    stdout.print(f"To use it, set `{setting}` under [models] in your settings.")
     stdout.print(f"Model: {out}")
 
 

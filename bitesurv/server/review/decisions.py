@@ -28,8 +28,8 @@ class Proposal(ApiModel):
 
     submission_id: Text
     action: Literal["label", "reject", "keep"]
-    """A label also overrules a rejection or a duplicate. `keep` leaves the photo as it is, and takes
-    it off the lists."""
+    """A label also overrules a rejection or a duplicate. `keep` leaves the photo as it is, and
+    takes it off the lists."""
     subject: Subject | None = None
     label: Text | None = None
     species: Text | None = None

@@ -76,8 +76,8 @@ class Item(ApiModel):
     disputes: list[Review]
     """The decisions on its report on which reviewers disagree, the newest first."""
     known_there: list[str]
-    """The labels and taxa that are established in its region, or have a recent confirmed record there
-    from another report. Naming another watched taxon may raise an alert."""
+    """The labels and taxa that are established in its region, or have a recent confirmed record
+    there from another report. Naming another watched taxon may raise an alert."""
 
 
 class Audit(ApiModel):

@@ -96,7 +96,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.get("/photos/{sha256}/close-up", **_image_route_options("image/jpeg"))
     def close_up(sha256: Sha256, box: Annotated[Box, Query()]) -> Response:
-        """Returns the part of the photo around a box, with all the pixels that the store has of it."""
+        """Returns the part of the photo around a box, at the store's full resolution."""
         edges = InsectBox(box.xmin, box.ymin, box.xmax, box.ymax)
         if not (0 <= box.xmin < box.xmax <= 1 and 0 <= box.ymin < box.ymax <= 1):
             raise InputError("A box's edges are from 0 to 1, with each min under its max.")
@@ -119,7 +119,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.post("/check")
     def check(proposal: Proposal) -> Named:
-        """Returns a decision's names as they would be saved, or refuses them. Nothing is changed."""
+        """Returns a decision's names as they would be saved, or refuses them. It saves nothing."""
         return Named.model_validate(proposal.as_review(current_taxonomy(settings, store)))
 
     @router.post(

@@ -73,14 +73,14 @@ class _Folds:
 def model_to_adapt(
     name: str | None, subject: str | None, in_force: ModelSettings
 ) -> tuple[Ensemble, str]:
-    """Returns the named model, or else the subject's model in force, and the subject that it judges."""
+    """Returns the named model, or else the subject's model in force, along with its subject."""
     if not (name or subject):
         raise InputError("Say which model to adapt: --subject insect or skin.")
     model = load_classifier(name or getattr(in_force, str(subject)))
     if not isinstance(model, Ensemble):
         raise InputError(
-            f"{model.description.name} is an ONNX classifier, which can't be adapted. Adapt another "
-            "model with --from, or train a new one with --architecture."
+            f"{model.description.name} is an ONNX classifier, which can't be adapted. Adapt "
+            "another model with --from, or train a new one with --architecture."
         )
     task = model.description.task
     if subject and task != subject and task != "other":
@@ -97,7 +97,7 @@ def adapt(
     *,
     full_ensemble: bool = False,
 ) -> Adapted:
-    """Adapts a model to these photos. `answers` counts all their store's photos by the night's answer.
+    """Adapts a model to these photos. `answers` counts their store's photos by the night's answer.
 
     A stage that only `full_ensemble` asks is a download, and is left out unless that is given.
     """

@@ -54,7 +54,8 @@ class ModelComparison:
         photos = f"{len(self.new):,} labelled photos that neither model was fitted on"
         figures = [
             f"  {name}: right on {results.right.sum():,} ({results.right.mean():.0%}), certain of "
-            f"{results.certain.sum():,}, certain and wrong on {(results.certain & ~results.right).sum():,}"
+            f"{results.certain.sum():,}, "
+            f"certain and wrong on {(results.certain & ~results.right).sum():,}"
             for name, results in (("the old model", self.old), ("the new model", self.new))
         ]
         return [f"On {photos}:", *figures, self._verdict()]
@@ -62,24 +63,26 @@ class ModelComparison:
     def _verdict(self) -> str:
         if not self.follows_photos:
             return (
-                "The new model is no better: it has learnt only which labels are common, and nothing "
-                "that tells the photos apart. Check that the labels belong to their photos."
+                "The new model is no better: it has learnt only which labels are common, and "
+                "nothing that tells the photos apart. Check that the labels belong to their photos."
             )
-        odds = "less than 1 time" if self.chance < 0.01 else f"about {100 * self.chance:.0f} times"
-        how_sure = f"Chance alone gives such a lead {odds.replace('about 1 times', 'about 1 time')} in 100."
+        times = round(100 * self.chance)
+        odds = f"about {times} times" if times > 1 else "at most once"
+        how_sure = f"Chance alone gives such a lead {odds} in 100."
         if self.chance > BETTER_BELOW:
             return f"Neither model is clearly better. {how_sure} More labels may settle it."
         if self.gain > 0 and self.weighted_gain <= 0:
-            return "The new model is no better: it gains on the hard photos, and loses on the usual ones."
+            return "The new model is no better: it gains on hard photos, and loses on usual ones."
         leader = "new" if self.gain > 0 else "old"
-        return f"The {leader} model is {'clearly' if self.chance <= CLEAR_BELOW else 'probably'} better. {how_sure}"
+        how_clearly = "clearly" if self.chance <= CLEAR_BELOW else "probably"
+        return f"The {leader} model is {how_clearly} better. {how_sure}"
 
 
 def _follows_photos(results: ModelResults, random: np.random.Generator) -> bool:
     """Says whether the model's answers have anything to do with the labels.
 
-    With muddled labels a model still gains, by naming the commonest. If nearly all the labels are of
-    one class, there is nothing to muddle.
+    With muddled labels a model still gains, by naming the commonest. If nearly all the labels are
+    of one class, there is nothing to muddle.
     """
     if sum(count >= FEWEST_PHOTOS for count in Counter(results.truth.tolist()).values()) < 2:
         return True

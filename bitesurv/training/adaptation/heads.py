@@ -157,7 +157,7 @@ def _rehearsed_features(model: Ensemble, stage: Stage, photos: LabelledFeatures)
 
 
 def _with_summaries(index: NoveltyIndex, features: Floats) -> Floats:
-    """Returns the index's summaries with those of new photos, so that their like is familiar, and is
-    rehearsed in its turn."""
+    """Returns the index's summaries with those of new photos, so that their like is familiar, and
+    is rehearsed in its turn."""
     some = features[:: 1 + len(features) // MOST_NEW_SUMMARIES]
     return np.vstack([index.references, (some - index.mean) * index.scale @ index.axes])

@@ -1,7 +1,7 @@
 """Makes labelled photos stand for all of a store's photos, of which they are no random sample.
 
-Reviewers see the uncertain photos first. They choose by the night's answer, so among the photos with
-one answer the labelled ones are a fair sample. Each is weighted by how many it stands for.
+Reviewers see the uncertain photos first. They choose by the night's answer, so among the photos
+with one answer the labelled ones are a fair sample. Each is weighted by how many it stands for.
 """
 
 from collections import Counter, defaultdict
