@@ -3,7 +3,7 @@ VENV ?= .venv
 STORE ?= out
 BIN := $(VENV)/bin
 
-.PHONY: run test lint models
+.PHONY: run test lint docs reference pictures models
 
 run: $(VENV)/.run
 ifdef INPUT
@@ -25,6 +25,17 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+# A broken link or a page that no other lists is a warning, and any warning fails the build.
+docs: $(VENV)/.test
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir .cache/docs . site
+	cp site/README.html site/index.html
+
+reference: $(VENV)/.test
+	$(BIN)/python -m tools.manual.reference
+
+pictures: $(VENV)/.test
+	$(BIN)/python -m tools.manual.pictures
 
 # Remakes and measures the bundled models, or those in NAMES. It takes three to six core-hours.
 # Left alone, malloc returns each large tensor to the system, and page faults can double that time.

@@ -44,6 +44,8 @@ class NightResult:
     tally: NightCounts
     published: PublishResult
     inputs_summary: tuple[str, ...] = ()
+    sent: int = 0
+    """The alerts that were delivered. One that went by both webhook and mail counts twice."""
 
 
 def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightResult:
@@ -60,7 +62,7 @@ def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightRe
         inputs.intake.readings.clear()
         published = _publish(night)
         try:
-            deliver_alerts(store, settings)
+            sent = deliver_alerts(store, settings)
         finally:
             expire_working_copies(store, settings.store.kept_since(utc_now()))
             delete_leftover_files(store)
@@ -68,7 +70,7 @@ def run_night(job: Job, progress: Progress, pool: Pool | None = None) -> NightRe
             progress.note(f"No alert waits, but the next one can't be sent: {missing}.")
         raise_unread_inputs(night.run, inputs.intake.faults)
         night.run.finish(published.built_at)
-    return NightResult(night.run.run_id, counts, published, tuple(inputs.summary))
+    return NightResult(night.run.run_id, counts, published, tuple(inputs.summary), sent)
 
 
 def record_night(night: Night, inputs: Inputs, reclassify: bool = False) -> NightCounts:

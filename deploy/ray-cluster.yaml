@@ -1,4 +1,4 @@
-# Machines of your own, for `ray up deploy/ray-cluster.yaml`. docs/deploy.md says what each needs.
+# Machines of your own, for `ray up deploy/ray-cluster.yaml`. docs/guides/cluster.md says what each needs.
 cluster_name: bitesurv
 auth_mode: token  # `ray up` gives ~/.ray/auth_token to every node, and makes it if need be
 

@@ -1,4 +1,4 @@
-"""The figures of the model cards and of docs/papers.md.
+"""The figures of docs/understanding/models.md.
 
     python -m benchmarks.models.figures [STUDY...]
 

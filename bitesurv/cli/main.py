@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
@@ -22,6 +23,8 @@ from bitesurv.cli.commands.upkeep import check, forget, report, settings, undo
 from bitesurv.cli.common import stderr, stdout
 from bitesurv.errors import DamagedError, IncompleteError, InputError, storage_faults
 
+_OPERATOR = "For whoever runs the nightly job"
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -37,16 +40,22 @@ def bitesurv(
         bool, typer.Option("--version", callback=_print_version, help="Show the release, and stop.")
     ] = False,
 ) -> None:
-    """Turn photos of mosquitoes, ticks and bites into tables and a risk map."""
+    """Turn photos of mosquitoes, ticks and bites into tables and a risk map.
+
+    Example: bitesurv init programme
+    """
 
 
-for command in (
-    init,
-    *(run, status, undo, check, forget, sql, extract, report, demo, serve, explain, backtest),
-    *(settings, train, evaluate, export, fetch),
-):
-    app.command()(command)
-app.add_typer(alerts, name="alerts")
+_COMMANDS_BY_USER: dict[str, list[Callable[..., None]]] = {
+    "For a first try": [init, demo],
+    _OPERATOR: [run, status, report, settings, undo, forget, check],
+    "For analysts": [sql, extract, backtest],
+    "For entomologists and modellers": [serve, train, evaluate, explain, export, fetch],
+}
+for users, commands in _COMMANDS_BY_USER.items():
+    for command in commands:
+        app.command(rich_help_panel=users)(command)
+app.add_typer(alerts, name="alerts", rich_help_panel=_OPERATOR)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ DATABASE, REPORT, CREWS = "bitesurv.duckdb", "report/index.html", "crews/index.h
 WORKING, DOWNLOADS, SCRATCH, DEMO = "working", "downloads", "scratch", "demo"
 KEY, LOCK, LEASES = "pseudonyms.key", "night.lock", "record/leases"
 
-REBUILD = "`bitesurv report` builds it again from the record."
+REBUILD = "`bitesurv report` builds it again."
 """Messages end with this advice when a published file is lost or damaged."""
 
 OWN_FOLDERS = (RECORD, WORKING, DOWNLOADS, SCRATCH, DEMO, "report", "crews")

@@ -133,7 +133,7 @@ def time_columns(table: Table, column: str, whens: Iterable[When | None]) -> Col
 
 def wrong_place(table: Table, index: int, column: str, cell: str, why: str) -> Fields:
     """Flags a row whose platform distrusts its place, and returns fields to use instead of it."""
-    table.flag(table.rows[index], column, cell, f"{why}, so the record is off the map")
+    table.flag(table.rows[index], column, cell, f"{why}, so the report is off the map")
     return {"place_is_wrong": True}
 
 

@@ -44,7 +44,9 @@ GATE_CLASSES = ("insect", "irrelevant", "skin")
 class FrozenFields(BaseModel):
     """The base of each part of `model.json`. It is immutable, and refuses unknown fields."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        use_attribute_docstrings=True, frozen=True, extra="forbid", allow_inf_nan=False
+    )
 
 
 class Stage(FrozenFields):
@@ -127,16 +129,22 @@ class Preprocessing(FrozenFields):
     """
 
     size: tuple[PositiveInt, PositiveInt] | None = None
-    """Height and width. One number means a square."""
+    """Height and width, or one number for a square. It is needed if the graph's is not fixed."""
     resize: Literal["stretch", "center_crop"] = "stretch"
+    """Whether the whole photo is stretched, or is first cropped to the input's shape."""
     crop_fraction: float = Field(default=1, gt=0, le=1)
-    """The share of each side that is kept, around the centre."""
+    """The share of each side that is kept. "Resize to 256, crop 224" is `center_crop` with 0.875."""
     channels: Literal["rgb", "bgr", "grey"] | None = None
+    """By default this is `rgb`, or `grey` if the graph has one channel."""
     layout: Literal["nchw", "nhwc"] | None = None
+    """By default this follows from the graph's shape."""
     scale: PositiveFloat | None = None
-    """Each value, from 0 to 255, becomes `(value * scale - mean) / std`."""
+    """Each value, from 0 to 255, becomes `(value * scale - mean) / std`. The scale is usually
+    `"1/255"` or `1`, and is required unless the graph takes bytes."""
     mean: tuple[float, ...] = (0,)
+    """One number, or one for each channel in the graph's order."""
     std: tuple[PositiveFloat, ...] = (1,)
+    """Given in the same way as `mean`."""
 
     @field_validator("size", "mean", "std", mode="before")
     @classmethod
@@ -162,19 +170,23 @@ class OnnxDescription(FrozenFields):
     """The `model.json` of a plain ONNX image classifier, such as a user's own."""
 
     format_version: Literal[3]
-    name: str = Field(min_length=1)
+    name: str = Field(default="", min_length=1)
     """The model's name, which defaults to that of its folder."""
     classes: tuple[Annotated[str, Field(min_length=1)], ...] = Field(min_length=2)
-    """The names of the classes, in the order of the graph's output."""
+    """One label for each number of the graph's output, in order."""
     graph: str | None = None
     """The ONNX file, if the folder has several."""
     preprocessing: Preprocessing = Preprocessing()
     output: Literal["logits", "probabilities"] | None = None
+    """By default the output is taken for probabilities if its numbers add up to 1."""
     output_name: str | None = None
     """Which output holds the classes, if the graph has several."""
     temperature: PositiveFloat = 1
+    """Divides the logits. `evaluate --calibrate` writes this field and the next two."""
     certain_from: float = Field(default=0.8, ge=0)
+    """The confidence from which an answer is certain."""
     measured: MeasuredResults | None = None
+    """The model's accuracy and confusion, with which a night corrects its counts."""
 
     @field_validator("classes")
     @classmethod

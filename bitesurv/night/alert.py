@@ -53,7 +53,7 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
         faults += [f"by {channel.name} ({why})" for why in sorted(set(refused.values()))]
     if faults:
         raise IncompleteError(
-            f"Some alerts could not be sent {' and '.join(faults)}. The tables and the report are "
+            f"Some alerts could not be sent {' and '.join(faults)}. The tables and the map are "
             "up to date. The next run, or `bitesurv alerts send`, tries again."
         )
     return sent

@@ -14,9 +14,11 @@ class Outcome:
     """The outcome of a night, with the figures that `bitesurv run` prints at its end."""
 
     run_id: str
+    """The run's id, as in the table `runs`."""
     submissions: int
     """The number of submissions in the input."""
     new_submissions: int
+    """How many of those the store lacked."""
     statuses: dict[str, int]
     """How many submissions are classified, uncertain, duplicate and rejected."""
     reasons: dict[str, int]
@@ -28,12 +30,13 @@ class Outcome:
     left_off: dict[str, int]
     """How many encounters are left off the map, by `encounters.left_off`."""
     open_alerts: int
+    """How many alerts are open."""
     notes: tuple[str, ...]
-    """What was passed over or looks wrong, such as a feed that has stopped."""
+    """What was passed over or looks wrong, such as reports that have stopped coming."""
     database: str
     """The address of the DuckDB file."""
     report: str
-    """The address of the report."""
+    """The address of the map page."""
     crews: str
     """The address of the crews' page, which is private."""
 
@@ -48,7 +51,7 @@ def run(
     address: str | None = None,
     reclassify: bool = False,
 ) -> Outcome:
-    """Runs the night, from submissions to tables and the report, as `bitesurv run` does.
+    """Runs the night, from submissions to tables and the map page, as `bitesurv run` does.
 
     `config` replaces the store's settings. Without it, the stored settings are used.
 

@@ -77,8 +77,8 @@ class Tables:
         *,
         tiles: str | None = None,
     ) -> "folium.Map":
-        """Returns a map of each region's level of exposure, with small counts held back as in the
-        report.
+        """Returns a map of each region's level of exposure, with small counts held back as on the
+        map page.
 
         `period` is a day in the period or its name, such as `2024-W32`, and by default the latest.
         The default `disease` is the one with the most scores in that period.

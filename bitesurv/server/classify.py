@@ -29,9 +29,11 @@ class Guess(ApiModel):
     """One label that the model considered, with its probability."""
 
     label: str
+    """One of the model's labels, such as `aedes`."""
     name: str
     """The label in words."""
     probability: float
+    """Its calibrated probability."""
 
 
 class Box(ApiModel):
@@ -48,29 +50,34 @@ class Classification(ApiModel):
     """What a photo shows, or why it was rejected."""
 
     status: Literal["classified", "uncertain", "rejected"]
+    """Whether the model is sure of `label`, only guesses it, or can't use the photo."""
     reason: str | None = None
     """Why the photo was rejected, as in the `photos` table."""
     detail: str | None = None
     """The rejection in words."""
     subject: Subject | None = None
+    """What kind of thing the photo shows. Ticks count as insects."""
     label: str | None = None
-    """Only a best guess where the status is `uncertain`."""
+    """The broad class, such as `aedes`. It is only a best guess where the status is `uncertain`."""
     species: str | None = None
+    """The species, where the model is sure of it."""
     name: str | None = None
     """The answer in everyday words, such as "Tiger mosquito". It names no uncertain bite."""
     confidence: float | None = None
     """The calibrated probability of `label`."""
     top_three: list[Guess] = Field(default=[])
+    """The three likeliest labels, the likeliest first."""
     box: Box | None = None
     """The box around the insect that was judged, if the detector found it."""
     insects: int | None = None
     """How many insects the photo shows, if its subject is an insect. The clearest was judged."""
     advice: str | None = None
-    """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, the
-    advice is to see a clinician if worried."""
+    """How to take a better photo, where this one is rejected or uncertain. For `other_skin`, and
+    for skin that the model is unsure of, it says when to see a clinician."""
     information: str | None = None
-    """General facts about this kind of vector, bite or mark."""
+    """General facts about this kind of vector, bite or mark. Null for a label that you added."""
     disclaimer: str = WORDING["disclaimer"]
+    """Says that the answer is no diagnosis."""
     inference_ms: float
     """The time spent on decoding, gates and networks, without the upload and any wait."""
     model: str | None = None

@@ -23,13 +23,14 @@ class Result(ApiModel):
     """One report's present label, or the reason why it has none."""
 
     platform: str
+    """Where the report came from. With the date, it tells reports with one id apart."""
     observed_on: date | None
     status: Literal["classified", "uncertain", "duplicate", "rejected"]
     """A report that is `duplicate` or `rejected` has no label."""
     reason: str | None
     """Why it was rejected, as in the `photos` table."""
     subject: str | None
-    """This field and the next six are as in the `encounters` table."""
+    """This field and the next six are as in `encounters`, where `taxon` is `finest_taxon`."""
     label: str | None
     species: str | None
     taxon: str | None

@@ -49,13 +49,16 @@ class Sighting(ApiModel):
     """An answer of `/classify` with a place and a time added, or an expert's identification."""
 
     label: ShortText | None = None
+    """A label, or a name from the table of taxa. A doubtful or unknown name refuses the request."""
     subject: Subject | None = None
     """Needed only for a tick bite."""
     species: ShortText | None = None
+    """The species, which must fit the label."""
     life_stage: LifeStage | None = None
     """Eggs, pupae and mosquito larvae count toward no risk. A name such as `Culex larvae` also
     gives the life stage."""
     status: Literal["classified", "uncertain", "rejected"] = "classified"
+    """As in the answer of `/classify`."""
     confidence: float | None = Field(default=None, ge=0, le=1)
     """The label's probability, which decides between the photos of one report."""
     labelled_by: Literal["model", "expert"] = "model"
@@ -65,7 +68,7 @@ class Sighting(ApiModel):
     uncertainty_m: float | None = Field(default=None, ge=0)
     """How far off the point may be."""
     observed_at: Annotated[datetime, BeforeValidator(_parse_iso_8601)]
-    """An ISO 8601 date or time. One with a zone counts on its local date at the place."""
+    """An ISO 8601 date or time, from 1990 on. One with a zone counts on its local date."""
     report_id: ShortText | None = None
     """The id of the photo's report. The photos of one report count once."""
     reporter: ShortText | None = None

@@ -1,6 +1,6 @@
 """Defines every setting, with its type, default and reason, and reads them from a TOML file.
 
-The docstrings of the fields are the user's documentation: they become `docs/settings.md`.
+The docstrings of the fields are the user's documentation: they become `docs/reference/settings.md`.
 """
 
 import tomllib
@@ -31,7 +31,7 @@ class Settings(Section):
     """All of a programme's settings, with a field for each section of the TOML file."""
 
     intake: IntakeSettings = IntakeSettings()
-    """How tables and exports are read. See [Input](input.md)."""
+    """How tables and exports are read. See [Inputs](inputs.md)."""
 
     feeds: FeedSettings = FeedSettings()
     """The platforms' APIs that each night pulls from. See [Feeds and downloads](feeds.md)."""
@@ -40,28 +40,28 @@ class Settings(Section):
     """How photos are fetched from URLs. See [Feeds and downloads](feeds.md#photo-urls)."""
 
     photos: PhotoSettings = PhotoSettings()
-    """Limits on size, and the checks for blur and exposure. See [The night](night.md)."""
+    """Limits on size, and the checks for blur and exposure. See [Photos](photos.md)."""
 
     models: ModelSettings = ModelSettings()
-    """Which models classify, each by a bundled name or a folder. See [Models](models.md)."""
+    """Which models classify, each by a bundled name or a folder. See [the models](../understanding/models.md)."""
 
     night: NightSettings = NightSettings()
-    """How the work is shared out and saved. See [Architecture](architecture.md#the-executor)."""
+    """How the work is shared out and saved. See [Architecture](../contributing/architecture.md#the-executor)."""
 
     store: StoreSettings = StoreSettings()
     """The pseudonyms' key, and how long rejected photos stay. See [Privacy](privacy.md)."""
 
     surveillance: SurveillanceSettings = SurveillanceSettings()
-    """Periods, windows, and how many reports an estimate needs. See [Method](method.md)."""
+    """Periods, windows, and how many reports an estimate needs. See [Estimates](estimates.md)."""
 
     alerts: AlertSettings = AlertSettings()
     """When an alert is raised, and where it is sent. See [Alerts](alerts.md)."""
 
     report: ReportSettings = ReportSettings()
-    """What the report shows. See [Report](report.md)."""
+    """What the map page shows. See [The map page](map-page.md)."""
 
     server: ServerSettings = ServerSettings()
-    """The API's limits, and the audit. See [API](api.md) and [Review](review.md#the-audit)."""
+    """The API's limits, and the audit. See [The server](server.md)."""
 
     @model_validator(mode="after")
     def _week_numbers_follow_the_period(self) -> Self:

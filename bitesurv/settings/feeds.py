@@ -30,7 +30,7 @@ class FeedQuery(Section):
     """The keys that every feed has: an optional circle to which its records are limited."""
 
     latitude: float | None = Field(default=None, ge=-90, le=90)
-    """With `longitude` and `radius_km`, a circle in which the records lie."""
+    """With `longitude` and `radius_km`, a circle in which the reports lie."""
 
     longitude: float | None = Field(default=None, ge=-180, le=180)
     """The longitude of the circle's centre."""
@@ -69,7 +69,7 @@ class MosquitoAlertSettings(FeedQuery):
     """Scientific names or Mosquito Alert's ids. They narrow only the observations."""
 
     country_id: int | None = None
-    """Mosquito Alert's number for a country, as in any record's `location.country.id`."""
+    """Mosquito Alert's number for a country, as in any report's `location.country.id`."""
 
     overlap_days: float = Field(default=30, gt=0, le=36_500)
     """Each night asks again for this many days of changes, since an expert's label may not count as
@@ -96,10 +96,10 @@ class _FeedLimits(Section):
     """The keys directly under [feeds], which limit the requests to every platform."""
 
     max_records: int = Field(default=50_000, gt=0)
-    """A night takes at most this many records of one kind from a feed. The next carries on."""
+    """A night takes at most this many reports of one kind from a feed. The next carries on."""
 
     recheck_records: int = Field(default=1_000, ge=0)
-    """Each night reads this many older records again, in turn, to find changes with no date."""
+    """Each night reads this many older reports again, in turn, to find changes with no date."""
 
     requests_per_second: float = Field(default=1, gt=0)
     """The most requests a second to one API. iNaturalist asks for at most 60 a minute."""

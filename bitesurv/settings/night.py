@@ -59,7 +59,7 @@ class IntakeSettings(TableFormat):
     max_table_bytes: int = Field(default=8_000_000_000, gt=0)
     """The largest table, unpacked.
 
-    The default fits `max_rows` GBIF records of about 1,500 bytes.
+    The default fits `max_rows` GBIF rows of about 1,500 bytes.
     """
 
     max_rows: int = Field(default=5_000_000, gt=0)

@@ -143,34 +143,34 @@ class SurveillanceSettings(Section):
     """Labels are still arriving for this long: nine in ten validations take under 6 to 27 days."""
 
     stale_after_days: int = Field(default=14, ge=1)
-    """The feed is called stale when its newest report is older."""
+    """The map page warns that its data are out of date when the newest report is older."""
 
     regions: RegionSettings = RegionSettings()
-    """The areas that reports are counted in. See [Tables](tables.md#regions)."""
+    """The areas that reports are counted in. See [Regions](regions.md)."""
 
     tables: TableSettings = TableSettings()
-    """[Your own tables](tables.md#your-own-tables).
+    """[Your own tables](own-tables.md).
 
     The store keeps each until you set it to `false`.
     """
 
     covers: CoverSettings = CoverSettings()
-    """Which taxa each source covers. See [Method](method.md#what-a-source-covers)."""
+    """Which taxa each source covers. See [Estimates](estimates.md#what-a-source-covers)."""
 
     true_counts: TrueCountSettings = TrueCountSettings()
     """Which regions are too large to need privacy's batches.
 
-    See [The report](report.md#what-is-held-back).
+    See [The map page](map-page.md#what-is-held-back).
     """
 
     score: ScoreSettings = ScoreSettings()
-    """The levels and factors of the score. See [Method](method.md#the-score)."""
+    """The levels and factors of the score. See [the score](../understanding/score.md)."""
 
     distribution: DistributionSettings = DistributionSettings()
-    """When a species counts as established. See [Distribution](distribution.md)."""
+    """When a species counts as established. See [Alerts](alerts.md#species-statuses)."""
 
     hotspots: HotspotSettings = HotspotSettings()
-    """The cells and weeks of `hotspots`. See [Where to send crews](crews.md)."""
+    """The cells and weeks of `hotspots`. See [the crews' page](../guides/crews.md)."""
 
     clusters: ClusterSettings = ClusterSettings()
-    """The scan behind `clusters`. See [Clusters](clusters.md)."""
+    """The scan behind `clusters`. See [Estimates](estimates.md#clusters)."""

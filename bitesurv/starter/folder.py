@@ -27,7 +27,10 @@ def write_starter(folder: Path, today: date) -> Iterator[tuple[Path, bool]]:
         if not _create_folder(examples) and not examples.is_dir():
             yield examples, False
             return
-        texts = example_tables(today) | {"settings.toml": _bundled_text("example_settings.toml")}
+        texts = example_tables(today) | {
+            "districts.geojson": _bundled_text("districts.geojson"),
+            "settings.toml": _bundled_text("example_settings.toml"),
+        }
         for name, text in texts.items():
             yield examples / name, _create_file(examples / name, text)
     except OSError as error:

@@ -25,15 +25,15 @@ from bitesurv.store.record.schemas import (
 from bitesurv.store.upkeep import work_folder
 
 _UNFINISHED_FORGET = (
-    "A `forget` has not finished, so the tables are older than the record and may still show "
+    "A `forget` has not finished, so the tables are out of date and may still show "
     "forgotten reports. Unless it is still running, `bitesurv report` finishes it."
 )
 _UNFINISHED_CHANGE = (
-    "The tables are older than the record: a run or an undo has not finished. Unless it is still "
+    "The tables are out of date: a run or an undo has not finished. Unless it is still "
     "running, `bitesurv report` brings them up to date."
 )
 _NEW_REVIEWS = (
-    "The tables are older than the record: they lack the latest reviews. The next run, or "
+    "The tables are out of date: they lack the latest reviews. The next run, or "
     "`bitesurv report`, brings them up to date."
 )
 

@@ -1,6 +1,6 @@
 -- One row per circle with more recent reports of a vector, or of bites, than its earlier reports and
 -- the whole area's trend would bring, the strongest first. A centre may be one person's home, so the
--- report never shows this table.
+-- map page never shows this table.
 
 with newest as (
     select max(observed_on) as newest_on from encounters where left_off is null

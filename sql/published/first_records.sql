@@ -30,7 +30,7 @@ select
     first_on as observed_on,  -- The date of the record.
     encounter_id,  -- The record. Null for a catch in your table of traps.
     coalesce(labelled_by, 'trap') as labelled_by,  -- review, expert or trap.
-    confirmed_lately,  -- A review or a later night's feed brought it, not a loaded history.
+    confirmed_lately,  -- A review or a later night's input brought it, not a loaded history.
     is_new as introduced  -- It was new to the region. If not, it was there when watching began.
 from firsts
 left join records using (region, taxon)

@@ -1,5 +1,5 @@
 -- One row per H3 cell with recent reports of vectors, bites or breeding sites, the busiest first.
--- It is for control teams: a cell may be one person's home, so the report never shows it.
+-- It is for control teams: a cell may be one person's home, so the map page never shows it.
 
 select
     cell,  -- The H3 index.

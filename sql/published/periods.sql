@@ -48,7 +48,7 @@ select
         printf('%d-W%02d', year(midweek), (dayofyear(midweek) + 6) // 7)
     ) as name,  -- Such as 2019-W32 or 2019-08.
     period,  -- Its number. Consecutive periods have consecutive numbers.
-    encounters,  -- Insects and photos of skin on the map. Null in a gap of their feed, which is missing and not zero.
+    encounters,  -- Insects and photos of skin on the map. Null where no region has any, which is a gap in the data and not zero.
     period > max(period) over () - getvariable('provisional_periods')
         as provisional,  -- Reports and labels are still arriving for it.
     version as models_version,  -- The models that labelled most of its encounters.

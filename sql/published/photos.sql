@@ -29,7 +29,7 @@ select
     expert_label,  -- The validated label that came with the input.
     expert_species,  -- The validated species that came with the input.
     guess,  -- A volunteer's identification, which is never counted.
-    absent,  -- The record says that the taxon was looked for and not found.
+    absent,  -- The input says that the taxon was looked for and not found.
     latitude,  -- WGS 84.
     longitude,  -- WGS 84.
     uncertainty_m,  -- How far off the point may be.
@@ -37,15 +37,15 @@ select
     observed_until,  -- The last day of a range.
     if(uncertainty_m > radius_m, null, region) as region,  -- Null if outside all, or too imprecise.
     reporter,  -- A keyed pseudonym.
-    coalesce(photo_licence, reviewed.licence) as licence,  -- The photo's own, which may be unknown. Without a photo, the record's.
-    reviewed.licence as record_licence,  -- That of the record's facts, such as its taxon, place and date.
+    coalesce(photo_licence, reviewed.licence) as licence,  -- The photo's own, which may be unknown. Without a photo, the report's.
+    reviewed.licence as record_licence,  -- That of the report's facts, such as its taxon, place and date.
     attribution,  -- As the platform gives it.
     problems,  -- What was wrong with the row's values.
     run_id,  -- The run that first received it.
     received_at,  -- When, in UTC.
     expert_taxon,  -- A genus or complex that came with the input, where the label says less.
     life_stage,  -- egg, larva, pupa, nymph or adult, where the input or a review says.
-    box,  -- Around the insect that the model judged: xmin, ymin, xmax and ymax, as shares of the upright photo from its top left corner.
+    box,  -- Around the insect that the model judged: xmin, ymin, xmax and ymax, as shares of the upright photo from its top left corner. Null if the detector found none, or its models gave no boxes.
     insects,  -- How many the model saw, of which it judged the clearest. Null unless it took the photo for an insect's.
     reported  -- bite or breeding_site, where the input says that the report is one.
 from reviewed

@@ -2,7 +2,7 @@
 
 select
     run_id,  -- As in `photos`.
-    night,  -- Counts from 1 the runs that added to the record. Null for one that failed before.
+    night,  -- Counts from 1 the runs that added to the store. Null for one that failed before.
     started_at,  -- In UTC.
     finished_at,  -- When its tables were built, or it failed, in UTC. Null if it was killed.
     submissions,  -- In its input. The four statuses add up to this.

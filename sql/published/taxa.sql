@@ -5,7 +5,7 @@ select
     rank,  -- species, complex, genus, family and so on.
     parent,  -- The taxon above it.
     label,  -- The insect label that it rolls up to. Null where it holds several.
-    words,  -- How the report and alerts write it.
+    words,  -- How the map page and alerts write it.
     synonyms,  -- Other scientific names and abbreviations that are read as it.
     common_names,  -- Also read as it.
     larvae_bite,  -- If not, its larvae count toward no share or risk.

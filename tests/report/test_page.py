@@ -78,7 +78,7 @@ def test_the_slider_the_disease_and_a_region(visit, season):
     page.choose(period=3)
     assert set(levels(page)) == {"no_data"}
     assert "missing, not zero" in page.text("#map-note")
-    assert "The feed is stale" in page.text("header")
+    assert "The data are out of date" in page.text("header")
 
 
 def test_the_keyboard_on_a_phone_and_printing(browser, season):
@@ -150,7 +150,7 @@ def test_traps_and_bites_do_not_hide_a_dead_feed(visit, tmp_path):
     warning = programme.publish().stale
     assert warning.startswith("Insect reports end with the week of")
     page = visit(programme)
-    assert page.texts("header .banner:not([hidden])") == [f"The feed is stale. {warning}"]
+    assert page.texts("header .banner:not([hidden])") == [f"The data are out of date. {warning}"]
     assert page.count("#season line.gap") == 5
     feeds = [text.split(":")[0] for text in page.texts("#sources li")]
     assert feeds == ["Insect reports", "Trap results", "Bites"]
@@ -200,7 +200,7 @@ def test_a_link_opens_on_its_region_or_says_that_there_is_none(visit, counties):
     assert page.text("#panel h2") == "County 0"
     assert share_of_map(page, ".region.chosen") > 0.25
     visit(counties, "#region=Atlantis")
-    assert "“Atlantis”, which this report does not have" in page.text("#link-note")
+    assert "“Atlantis”, which this page does not have" in page.text("#link-note")
     assert page.count("#panel h2, .region.chosen") == 0
 
 

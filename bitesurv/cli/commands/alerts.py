@@ -8,7 +8,10 @@ import typer
 from bitesurv.cli.commands.sql import FormatOption, PrintFormat, sql
 from bitesurv.cli.common import OverrideOption, StoreOption, stderr, stdout
 
-alerts = typer.Typer(no_args_is_help=True, help="List, acknowledge and send alerts.")
+alerts = typer.Typer(
+    no_args_is_help=True,
+    help="List, acknowledge and send alerts.\n\nExample: bitesurv alerts list --store store",
+)
 
 
 @alerts.command("list")
@@ -17,7 +20,10 @@ def list_alerts(
     everything: Annotated[bool, typer.Option("--all", help="Show alerts of any status.")] = False,
     form: FormatOption = PrintFormat.TABLE,
 ) -> None:
-    """Show the open alerts, newest first."""
+    """Show the open alerts, newest first.
+
+    Example: bitesurv alerts list --store store
+    """
     chosen = "true" if everything else "status = 'open'"
     columns = "alert_id, status, period_start, kind, message"
     sql(f"select {columns} from alerts where {chosen} order by period_start desc", store, form)
@@ -25,12 +31,17 @@ def list_alerts(
 
 @alerts.command()
 def acknowledge(
-    alert_ids: Annotated[list[str], typer.Argument(metavar="ALERT_ID...")],
+    alert_ids: Annotated[
+        list[str], typer.Argument(metavar="ALERT_ID", help="As `alerts list` shows them.")
+    ],
     store: StoreOption,
     by: Annotated[str | None, typer.Option(help="Your name, if not your login.")] = None,
     note: Annotated[str | None, typer.Option(help="What was done.")] = None,
 ) -> None:
-    """Record that alerts have been seen, and rebuild the tables and the report."""
+    """Note that alerts have been seen, and rebuild the tables and the map page.
+
+    Example: bitesurv alerts acknowledge b4d3d1e9fa76 --store store --note "traps set"
+    """
     from bitesurv.night.publish import publish
     from bitesurv.store.opening import open_store
     from bitesurv.surveillance.alerts.ledger import acknowledge
@@ -42,7 +53,10 @@ def acknowledge(
 
 @alerts.command()
 def send(store: StoreOption, config: OverrideOption = None) -> None:
-    """Send the alerts that are waiting, as the end of a run does."""
+    """Send the alerts that are waiting. A run does this by itself.
+
+    Example: bitesurv alerts send --store store
+    """
     from bitesurv.errors import InputError
     from bitesurv.night.alert import deliver_alerts
     from bitesurv.store.opening import open_store

@@ -44,7 +44,15 @@ def backtest(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
-    """Replay a history as it was known, and compare the score and the outlook with what came."""
+    """Measure how well the score and the outlook would have done in your own past.
+
+    Weeks since the store's first run are replayed with the reports and reviews that had arrived by
+    then. Loaded history and your own tables count as known on their own dates.
+
+    Example: bitesurv backtest --store store
+
+    Example: bitesurv backtest --config traps.toml --fit-until 2015-12-31
+    """
     from bitesurv.store.opening import read_store
     from bitesurv.store.settings import settings_for_call
     from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest

@@ -17,7 +17,13 @@ def demo(
     ] = 4,
     seed: Annotated[int, typer.Option(min=0, help="Another seed draws another season.")] = 0,
 ) -> None:
-    """Make up a season of photos, and run a real night on it."""
+    """Make up a season of reports and drawn photos, and run a real night on it.
+
+    The demo has small models of its own. Its inputs and settings are in the store's folder `demo`.
+    Your first run of your own on that store deletes the demo, and keeps any settings that you gave.
+
+    Example: bitesurv demo --store out
+    """
     if "://" in store:
         raise InputError("The demo needs a folder as its store.")
     stderr.print(f"Drawing a season and fitting its models, in {Path(store, 'demo')}")

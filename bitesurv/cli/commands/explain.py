@@ -10,7 +10,7 @@ from bitesurv.cli.common import ConfigOption, stderr, stdout
 
 
 def explain(
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO...")],
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO", help="The photos.")],
     model: Annotated[
         str | None,
         typer.Option(metavar="DIR", help="A model folder or bundled name, if not the night's."),
@@ -38,7 +38,13 @@ def explain(
     ] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Draw Grad-CAM, saliency, LIME and KernelSHAP side by side for each photo."""
+    """Draw which parts of a photo led the model to its answer. It needs TensorFlow.
+
+    Each photo gets one figure with four maps: Grad-CAM, saliency, LIME and KernelSHAP. Without
+    --model, the classifier and the close-up are chosen as in a night.
+
+    Example: bitesurv explain mosquito.jpg --label culex
+    """
     from bitesurv.explain.job import ExplainJob
     from bitesurv.models.model_set import load_classifier
     from bitesurv.settings import load_settings

@@ -34,7 +34,7 @@ def extract(
             "--everything", help="Keep exact places, pseudonyms, ids, links and free text."
         ),
     ] = False,
-    title: Annotated[str | None, typer.Option(help="For dwca: the data set's title.")] = None,
+    title: Annotated[str | None, typer.Option(help="For dwca: the archive's title.")] = None,
     publisher: Annotated[str | None, typer.Option(help="For dwca: your organisation.")] = None,
     contact: Annotated[str | None, typer.Option(help="For dwca: its mail address.")] = None,
     licence: Annotated[
@@ -44,11 +44,14 @@ def extract(
     include: Annotated[
         list[Publisher] | None,
         typer.Option(
-            help="For dwca: also this platform's records, which have their own publisher."
+            help="For dwca: also this platform's reports, which have their own publisher."
         ),
     ] = None,
 ) -> None:
-    """Write the tables for other programs, with coarse places and no reporters."""
+    """Write the tables for other programs, with coarse places and no reporters.
+
+    Example: bitesurv extract --store store --format csv --out sheets
+    """
     is_exact = exact_places or everything
     if grid is not None and is_exact:
         raise InputError("Choose either --grid or exact places.")

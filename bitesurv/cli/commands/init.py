@@ -14,7 +14,12 @@ from bitesurv.errors import InputError
 def init(
     directory: Annotated[str, typer.Argument(metavar="DIR", help="The programme's folder.")],
 ) -> None:
-    """Start a programme: write its settings, an inbox and example tables."""
+    """Start a programme: write its settings, an inbox and example files.
+
+    Nothing that is already there is overwritten.
+
+    Example: bitesurv init programme
+    """
     from bitesurv.starter.folder import write_starter
 
     if "://" in directory:

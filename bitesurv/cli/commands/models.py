@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[
     list[str],
-    typer.Argument(metavar="DATA...", help="Class folders, labels tables, or reviewed stores."),
+    typer.Argument(metavar="DATA", help="Class folders, labels tables, or reviewed stores."),
 ]
 SubjectOption = Annotated[
     Literal["insect", "skin"] | None, typer.Option(help="Which labelled photos of a store to use.")
@@ -69,11 +69,16 @@ def train(
             help="The share of a new model's certain answers that must be right. By default 0.9.",
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=2**31, help="Fixes the result.")] = 0,
     cache: CacheOption = _CACHE,
     config: ConfigOption = None,
 ) -> None:
-    """Adapt a model to your reviewed photos, or train a new one on labelled photos."""
+    """Adapt a model to your reviewed photos, or train a new one on labelled photos.
+
+    Example: bitesurv train store --subject insect --out models/ours
+
+    Example: bitesurv train photos --architecture cascade --out models/new
+    """
     from bitesurv.training import train as training
     from bitesurv.training.recipes import recipe_named
     from bitesurv.training.store_photos import is_store
@@ -157,7 +162,9 @@ def evaluate(
             "--model", metavar="MODEL", help="A folder or bundled name. Repeat to compare."
         ),
     ],
-    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("evaluation.html"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path(
+        "evaluation.html"
+    ),
     calibrate: Annotated[
         bool,
         typer.Option(
@@ -173,7 +180,14 @@ def evaluate(
     cache: CacheOption = _CACHE,
     config: ConfigOption = None,
 ) -> None:
-    """Measure models on labelled photos that they never saw, and write a page."""
+    """Measure models on labelled photos that they never saw, and write a page.
+
+    The page has precision, recall and F1 by class with intervals, the confusion matrix, ROC
+    curves, calibration, and results by source and for darker skin. Several models are compared by
+    McNemar's test, with Bonferroni's correction.
+
+    Example: bitesurv evaluate photos --model models/ours --model insects
+    """
     from bitesurv.models.model_set import load_classifier
     from bitesurv.training import calibration
     from bitesurv.training.evaluation import render
@@ -222,13 +236,18 @@ def export(
     data: Annotated[
         Path, typer.Option("--check-on", metavar="DATA", help="Class folders or a labels table.")
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write.")],
     photos: Annotated[int, typer.Option(min=1, help="How many photos to check on.")] = 200,
     first_stage: Annotated[
         bool, typer.Option("--first-stage", help="Write a cascade's small first stage alone.")
     ] = False,
 ) -> None:
-    """Write a model as ONNX and as quantised TFLite, and check both against Keras."""
+    """Write a model as ONNX and as TFLite, for a phone. It needs TensorFlow.
+
+    Both files are checked against Keras. Under 98% agreement, the exit status is 1.
+
+    Example: bitesurv export models/ours --check-on photos --out phone
+    """
     from random import Random
 
     from bitesurv.models.ensemble import HEADS_FILE, Ensemble
@@ -261,11 +280,17 @@ def fetch(
     names: Annotated[
         list[str],
         typer.Argument(
-            metavar="NAME...", help="A model's folder or bundled name, or an architecture to train."
+            metavar="NAME", help="A model's folder or bundled name, or an architecture to train."
         ),
     ],
 ) -> None:
-    """Download the published weights that models need, ahead of their first use."""
+    """Download the published weights that models need, ahead of their first use.
+
+    It prints the folder that holds them. For a machine with no network, copy that folder to the
+    same place there, or name the copy in HF_HUB_CACHE.
+
+    Example: bitesurv fetch insects skin_conditions
+    """
     from bitesurv.models.ensemble import Ensemble
     from bitesurv.models.networks import published
     from bitesurv.models.networks.backbones import BACKBONES

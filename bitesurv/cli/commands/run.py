@@ -24,7 +24,7 @@ def run(
     inputs: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="INPUT...",
+            metavar="INPUT",
             help="Folders, zips, tables or exports. Optional if the settings name a feed.",
         ),
     ] = None,
@@ -47,7 +47,14 @@ def run(
         bool, typer.Option("--dry-run", help="Say how the input would be read, and stop.")
     ] = False,
 ) -> None:
-    """Run the night: from submissions to tables and the risk map."""
+    """Read new reports, classify their photos, update the map and send alerts.
+
+    Running the same input again is safe: it repeats no work and doubles no report.
+
+    Example: bitesurv run inbox --store store --config settings.toml
+
+    Example: bitesurv run june.csv --dry-run
+    """
     # The clock starts before the imports, since loading the libraries is part of a run's time.
     started_at = utc_now()
     from bitesurv.settings import load_settings
@@ -111,9 +118,11 @@ def run_job(job: "Job", pool: "Pool | None" = None) -> None:
     _print_tally(outcome.tally)
     for line in (*outcome.inputs_summary, *outcome.published.summary()):
         stdout.print(line)
+    if outcome.sent:
+        stdout.print(f"Alerts sent: {outcome.sent:,}")
     stdout.print(f"Tables: {outcome.published.database}")
     stdout.print(f"Crews' page (private): {outcome.published.crews}")
-    stdout.print(f"Report: {outcome.published.report}")
+    stdout.print(f"Map page: {outcome.published.report}")
 
 
 def _print_tally(tally: "NightCounts") -> None:

@@ -18,7 +18,12 @@ def serve(
     ] = "127.0.0.1",
     config: OverrideOption = None,
 ) -> None:
-    """Start the REST API, a page for trying a photo and, with a store, the review page."""
+    """Start the review page, the REST API and a page for trying a photo.
+
+    The review page needs a store.
+
+    Example: bitesurv serve --store store
+    """
     from bitesurv.server import listening
 
     def announce(address: str) -> None:

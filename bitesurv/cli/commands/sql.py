@@ -120,7 +120,12 @@ def sql(
     store: StoreOption,
     form: FormatOption = PrintFormat.TABLE,
 ) -> None:
-    """Query the published tables. `show tables` lists them."""
+    """Query the tables. The query `show tables` lists them.
+
+    In CSV, text that a spreadsheet would run as a formula gets a leading apostrophe. JSON is exact.
+
+    Example: bitesurv sql --store store "from risk limit 5"
+    """
     from bitesurv.errors import InputError
     from bitesurv.store.opening import require_store
     from bitesurv.store.published import published_tables

@@ -29,7 +29,13 @@ def status(
         StatusFormat, typer.Option("--format", help="JSON is for monitoring.")
     ] = StatusFormat.TABLE,
 ) -> None:
-    """Show the last runs, the feed's age, undelivered alerts, drift and the model's accuracy."""
+    """Show how the last runs went, and whether anything needs attention.
+
+    It compares the shares of rejected and uncertain photos with the median of up to 30 earlier
+    nights. A share is unusual if it is at least ten points and three standard errors away.
+
+    Example: bitesurv status --store store
+    """
     from bitesurv.maintenance.status import store_status
 
     found = store_status(store, last)
@@ -44,7 +50,7 @@ def status(
             stdout.print(f"Run {run['run_id']} failed: {run['error']}")
     if found.tables_behind:
         stdout.print(found.tables_behind)
-    stdout.print(_feed_age_line(found))
+    stdout.print(_newest_report_line(found))
     unsent = ", since no webhook or mail is set up" if not found.alert_channels else ""
     waiting = found.undelivered_alerts
     stdout.print(f"Undelivered alerts: {waiting:,}{unsent if waiting else ''}")
@@ -86,12 +92,12 @@ def _run_cells(run: dict[str, Any]) -> list[object]:
     ]
 
 
-def _feed_age_line(found: "Status") -> str:
+def _newest_report_line(found: "Status") -> str:
     """Returns the line that says how old the newest report on the map is."""
     feed = found.feed
     if feed.age_days is None:
-        return "Feed: no report is on the map yet"
+        return "Newest report on the map: none yet"
     return (
-        f"Feed: the newest report on the map is of {feed.newest_observation}, "
+        f"Newest report on the map: {feed.newest_observation}, "
         f"{counted(feed.age_days, 'day')} ago{'. That is stale.' if feed.is_stale else ''}"
     )

@@ -20,7 +20,13 @@ from bitesurv.errors import DamagedError, IncompleteError, InputError
 
 
 def check(store: StoreOption, config: OverrideOption = None) -> None:
-    """Verify every file of the store. If any is damaged, say how to recover, and exit with 1."""
+    """Verify every file of the store, and change nothing.
+
+    If a file is damaged, or a command was cut short before it rebuilt the tables, it says how to
+    recover and exits with status 1.
+
+    Example: bitesurv check --store store
+    """
     from bitesurv.maintenance.check import check_store
 
     found = check_store(store, config, stderr.print)
@@ -41,12 +47,15 @@ if TYPE_CHECKING:
 
 def undo(
     run_ids: Annotated[
-        list[str], typer.Argument(metavar="RUN_ID...", help="As `bitesurv status` shows them.")
+        list[str], typer.Argument(metavar="RUN_ID", help="As `bitesurv status` shows them.")
     ],
     store: StoreOption,
     config: OverrideOption = None,
 ) -> None:
-    """Take back what a run brought, rebuild, and send any retractions. The settings stay."""
+    """Take back what a run brought, and retract its alerts. The settings stay.
+
+    Example: bitesurv undo 20270101T020002-9f04d7 --store store
+    """
     from bitesurv.maintenance.undo import undo_runs
     from bitesurv.night.alert import deliver_alerts
     from bitesurv.store.opening import open_store, read_store
@@ -62,7 +71,7 @@ def undo(
         stdout.print(f"Run {run_id} was undone already.")
     if retracted := done.published.retracted_alerts:
         stdout.print(f"Alerts retracted: {retracted:,}")
-    stdout.print(*done.published.summary(), f"Report: {done.published.report}", sep="\n")
+    stdout.print(*done.published.summary(), f"Map page: {done.published.report}", sep="\n")
     try:
         deliver_alerts(open_store(store), settings)
     except IncompleteError as error:
@@ -108,9 +117,11 @@ def forget(
     ] = None,
     config: OverrideOption = None,
 ) -> None:
-    """Remove reporters or reports from every file of the store, and keep them from coming back.
+    """Remove people or reports from the store, and keep them from coming back.
 
-    Each option can be repeated.
+    Each option can be repeated, and different options narrow one another.
+
+    Example: bitesurv forget --store store --reporter ann
     """
     reporters, reports = (
         [unicodedata.normalize("NFC", id_).strip() for id_ in ids or ()]
@@ -154,7 +165,10 @@ def forget(
 
 
 def report(store: StoreOption, config: NewSettingsOption = None) -> None:
-    """Rebuild the DuckDB file and the report from the record, with new settings if you give any."""
+    """Rebuild the tables and the map page, with new settings if you give any.
+
+    Example: bitesurv report --store store --config settings.toml
+    """
     if config:
         from bitesurv.cli.progress import TerminalProgress
         from bitesurv.pipeline import change_settings
@@ -166,11 +180,14 @@ def report(store: StoreOption, config: NewSettingsOption = None) -> None:
 
         published = rebuild(store, stderr.print)
     crews = f"Crews' page (private): {published.crews}"
-    stdout.print(*published.summary(), crews, f"Report: {published.report}", sep="\n")
+    stdout.print(*published.summary(), crews, f"Map page: {published.report}", sep="\n")
 
 
 def settings(store: StoreOption) -> None:
-    """Print the store's settings as TOML, defaults included and secrets left out."""
+    """Print the store's settings as TOML, with defaults and without secrets.
+
+    Example: bitesurv settings --store store
+    """
     import tomli_w
 
     from bitesurv.settings.values import all_values

@@ -56,7 +56,7 @@ class Client:
             try:
                 reply = self._attempt(path, query)
                 if not is_whole(reply.body):
-                    raise _TemporaryError("it did not answer with the records that were asked for")
+                    raise _TemporaryError("it did not answer with the reports that were asked for")
                 return reply
             except _TemporaryError as error:
                 pause = max(error.wait_s, settings.backoff_s * 2.0**failures)

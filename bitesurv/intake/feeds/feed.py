@@ -135,7 +135,7 @@ def pull(
         left, served_at = _fetch_changes(feed, new_cursor, rows, settings.max_records, on_progress)
         now = int(served_at.replace(tzinfo=UTC).timestamp())
         if left:
-            notes.append(f"About {left:,} more records are still to be fetched.")
+            notes.append(f"About {left:,} more reports are still to be fetched.")
         for id_ in _gone_ids(feed, known.followed, rows):
             gone.append(id_)
         if cursor.changed_since and not left and settings.recheck_records:
@@ -222,7 +222,7 @@ def _gone_ids(feed: Feed, followed: Collection[str], seen: Collection[str]) -> I
     unlisted = feed.unlisted(unseen) if unseen else set()
     if len(unlisted) >= _SUSPECT_GONE_COUNT and len(unlisted) > _SUSPECT_GONE_SHARE * len(followed):
         raise FeedError(
-            f"it no longer lists {len(unlisted):,} of the {len(followed):,} records that it gave. "
+            f"it no longer lists {len(unlisted):,} of the {len(followed):,} reports that it gave. "
             "That looks like a fault of the server, so none was withdrawn"
         )
     return feed.confirmed(sorted(unlisted))

@@ -93,7 +93,7 @@ def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:
         )
         radius = max(own_radius or 0, public_radius or (OBSCURED_M if obscured else 0))
         if disowned := row["disowned"] or (_CASUAL if place and time and _is_casual(row) else None):
-            table.problems.append(CellProblem(table.rows[row.index], disowned, "the record"))
+            table.problems.append(CellProblem(table.rows[row.index], disowned, "the report"))
             place = {"place_is_wrong": True}
         name, stage = _name_of(row), life_stage(row["life_stage"] or "")
         fields = {

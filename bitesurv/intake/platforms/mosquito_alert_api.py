@@ -64,7 +64,7 @@ def read_rows(name: str, rows: Sequence[dict[str, Any]], root: Root, taxonomy: T
     reading = Reading(name, "")
     if rows:
         reading = read_table(table_of(name, rows, OBSERVATIONS), root, taxonomy)
-    reading.form, reading.headers = "records of Mosquito Alert's API, as JSON", {}
+    reading.form, reading.headers = "reports of Mosquito Alert's API, as JSON", {}
     return reading
 
 
@@ -90,7 +90,7 @@ def read_saved_json(
         return None
     reading = read_rows(document.name, rows, root, taxonomy)
     if stated > len(rows):
-        reading.notes.append(f"It has {len(rows):,} of the {stated:,} records that its pages list.")
+        reading.notes.append(f"It has {len(rows):,} of the {stated:,} reports that its pages list.")
     return reading
 
 
@@ -125,7 +125,7 @@ def read_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
             f"tell observations, bites and breeding sites apart: `{_SOURCE}`, `counts.total` and "
             "`site_type`. Use the file as the API gave it."
         )
-    return export_reading(table, "records of Mosquito Alert's API", _reports(table, taxonomy), root)
+    return export_reading(table, "reports of Mosquito Alert's API", _reports(table, taxonomy), root)
 
 
 def _reports(table: Table, taxonomy: Taxonomy) -> Iterator[ReportRow]:

@@ -113,5 +113,5 @@ def raise_unread_inputs(run: Run, set_aside: Sequence[str]) -> None:
         faults.append(f"{stopped}\nThe next run carries on where this one stopped.")
     if faults:
         raise IncompleteError(
-            "\n".join([*faults, "The tables and the report have all else that came tonight."])
+            "\n".join([*faults, "The tables and the map have all else that came tonight."])
         )

@@ -205,7 +205,7 @@ function countsPart({ position, disease }) {
   return [
     html("h2", {}, _("Reports in all regions")),
     rows.length ? table : answer(_("None to show")),
-    hasGap && note(_("A dash is a gap in the feed, not zero.")),
+    hasGap && note(_("A dash means that reports are missing, not zero.")),
     season && html("p", { class: "season-so-far" }, season),
     totalsNote(),
   ];
@@ -234,7 +234,7 @@ function advicePart({ alerts, high, changes, scored, fallen, isPresent }) {
     fallen.length > 0 && _("Where all reports are down, check with traps before you ease control."),
     (hasLost || !scored.length) && _("A region without a score is not known to be safe. Ask for reports there, or set traps."),
     isPresent && data.toReview > 0 && _("Have an expert review the possible first detections."),
-    isPresent && data.isStale && _("Find out why the feed has stopped."),
+    isPresent && data.isStale && _("Find out why the data have stopped coming."),
   ].filter(Boolean);
   if (!advice.length) advice.push(_("Nothing here calls for action. Keep asking people to report."));
   return [html("h2", {}, _("What to do")), html("ol", {}, advice.map((text) => html("li", {}, text)))];

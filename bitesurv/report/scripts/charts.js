@@ -55,7 +55,7 @@ function timeChart(frame, draw) {
   });
   const marks = [
     provisional.length && ["provisional", _("Provisional")],
-    gaps.length && ["gap", _("Feed missing")],
+    gaps.length && ["gap", _("Data missing")],
     newModels.length && ["model", _("Model changed")],
   ];
   return [chart, legend(unit, [...keys, ...marks].filter(Boolean))];

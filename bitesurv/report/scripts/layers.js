@@ -26,7 +26,7 @@ const exposureLayer = {
     const values = { disease: data.diseases[disease].name, some: number(circulating) };
     const said = [
       !scored.length && whyNoScores(disease, position),
-      isGap("insects", position) && _("The feed has no insect reports for this period. They are missing, not zero."),
+      isGap("insects", position) && _("No insect reports came for this period. They are missing, not zero."),
       isGap("traps", position) && _("There are no trap results for this period."),
       circulating
         ? ngettext(
@@ -57,7 +57,7 @@ function tallyLayer(kind, name) {
       _("%(things)s over %(span)s, %(period)s", { things: name, span: span(data.window), period: periodWords(position) }),
     note: ({ position }) =>
       isMissing(position)
-        ? _("The feed has no such reports for these periods. They are missing, not zero.")
+        ? _("No such reports came for these periods. They are missing, not zero.")
         : `${_("As people reported them. They enter no score, and more reporters make more reports.")} ${totalsNote()?.textContent ?? ""}`,
     colour: ({ position }, region) => shades.find(([, least]) => count(region, position) >= least)?.[0] ?? "no_data",
     verdict({ region, position }) {

@@ -55,7 +55,7 @@ function render() {
   const widths = { panel: Math.min(byId("panel").clientWidth, 380), season: byId("season").clientWidth };
   const frame = (id) => ({ width: Math.max(widths[id], 280), position: state.position, choose });
   const unknown = listed(state.unknown.map((name) => `“${name}”`));
-  showIf("link-note", unknown && _("The link names %(names)s, which this report does not have.", { names: unknown }));
+  showIf("link-note", unknown && _("The link names %(names)s, which this page does not have.", { names: unknown }));
   byId("layer").value = state.layer;
   byId("disease").selectedIndex = state.disease;
   byId("region").value = state.region;

@@ -121,7 +121,7 @@ function whyUnscored(risk, { disease, region, position }) {
       reports: number(data.minReports), people: number(data.minReporters),
     });
   }
-  if (isGap("insects", position)) return _("The feed of insect reports has a gap here.");
+  if (isGap("insects", position)) return _("Insect reports are missing for this period.");
   if (pooledReports(region, position)) return notCovered(disease);
   return data.trueCounts[region]
     ? _("No insect reports came from here in %(span)s.", { span: span(data.window) })

@@ -37,9 +37,9 @@ async function nameSpecies(event) {
   if (decision) await step(() => decide(decision))();
 }
 
-/** Has the server rebuild the tables and the report, and shows which alerts that changed. */
+/** Has the server rebuild the tables and the map page, and shows which alerts that changed. */
 async function rebuild() {
-  say("Rebuilding the tables and the report…");
+  say("Rebuilding the tables and the map page…");
   const { summary, raised, retracted } = await api("review/rebuild", {}, { signal: null });
   const counted = (alerts, done) => (alerts.length ? [element("h3", {}, `${plural(alerts.length, "alert")} ${done}`), bullets(alerts)] : []);
   await reopen();

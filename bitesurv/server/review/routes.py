@@ -136,7 +136,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
     @router.post("/rebuild")
     async def rebuild() -> Rebuilt:
-        """Rebuilds the tables and the report now, as `bitesurv report` does."""
+        """Rebuilds the tables and the map page now, as `bitesurv report` does."""
         if rebuilds.full:
             raise busy_error("Someone else is rebuilding the tables")
         async with rebuilds.turn():

@@ -1,8 +1,9 @@
 """Decides whether a row with a known id corrects a stored report, or is a new report.
 
-Volunteers often number each sheet from 1, so an id alone proves little. `docs/reports.md` states
-the rules. Where they can't tell, both reports stay. A "version" is what one input says of a report,
-in one row or several. A report's "names" are the digests of its ids, from `names.py`.
+Volunteers often number each sheet from 1, so an id alone proves little. The rules are in
+`docs/reference/corrections.md`. Where they can't tell, both reports stay. A "version" is what one
+input says of a report, in one row or several. A report's "names" are the digests of its ids, from
+`names.py`.
 """
 
 import re

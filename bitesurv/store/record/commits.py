@@ -126,7 +126,7 @@ class Store:
         if number:
             return damaged(self.files, manifest_path(number), fault)
         return DamagedError(
-            f"{self.files.url(MANIFESTS)} has lost its manifests, which list the record's files. "
+            f"{self.files.url(MANIFESTS)} has lost its manifests, which list its Parquet files. "
             "Restore the store from a backup."
         )
 

@@ -1,6 +1,6 @@
 """Forecasts each region's vector reports: its recent level, carried on by the wider area's season.
 
-`docs/outlook.md` gives the method and how well it does.
+`docs/reference/estimates.md` gives the method.
 """
 
 from collections.abc import Iterator

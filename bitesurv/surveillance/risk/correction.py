@@ -1,6 +1,7 @@
 """Corrects counts of insects for the classifier's measured errors and abstentions.
 
-The counts are multiplied by the inverse of the confusion matrix, as `docs/method.md` explains.
+The counts are multiplied by the inverse of the confusion matrix.
+`docs/reference/estimates.md` explains why.
 """
 
 import json

@@ -1,6 +1,6 @@
 """Divides each region's vector reports by how much people were reporting, to give a rate.
 
-`docs/method.md` has the reasons, and a worked example.
+`docs/understanding/score.md` has the reasons, and a worked example.
 """
 
 from dataclasses import dataclass

@@ -1,7 +1,8 @@
-"""Shows the steps from counted reports to `risk.score`. `docs/method.md` gives the reasons.
+"""Shows the steps from counted reports to `risk.score`.
 
 SQL counts the encounters into the relation `evidence`. Python takes over once, here, and hands
-back the relation `scores`, to which `risk.sql` adds the levels.
+back the relation `scores`, to which `risk.sql` adds the levels. The reasons are in
+`docs/understanding/score.md`.
 """
 
 from collections.abc import Callable, Iterable, Iterator

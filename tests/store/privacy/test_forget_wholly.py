@@ -110,8 +110,8 @@ def test_after_a_killed_forget_nothing_shows_the_rows_and_report_finishes_it(
         command("forget", "--reporter", "ann", "--store", store, status=9)
     extract = ("extract", "--format", "parquet", "--out", tmp_path / "x")
     for arguments in (["check"], ["sql", "from photos"], extract):
-        assert "older than the record" in command(*arguments, "--store", store, status=1)
-    assert "older than the record" in command("status", "--store", store)
+        assert "out of date" in command(*arguments, "--store", store, status=1)
+    assert "out of date" in command("status", "--store", store)
     with pytest.raises(bitesurv.IncompleteError, match="forget"):
         bitesurv.open(store).table("photos")
 
@@ -132,7 +132,7 @@ def test_check_and_status_tell_new_reviews_from_a_night_that_was_cut_short(store
         night(store, sheet(f"2,,{NORTH},2024-06-03,ann,tick"))
     assert "has not finished" in command("check", "--store", store, status=1)
     status = json.loads(command("status", "--store", store, "--format", "json"))
-    assert "older than the record" in status["tables_behind"]
+    assert "out of date" in status["tables_behind"]
 
 
 @pytest.fixture

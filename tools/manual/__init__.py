@@ -1,0 +1,1 @@
+"""Makes the parts of the docs that come from the code: reference pages and pictures."""
