@@ -1,4 +1,4 @@
-"""A platform is added as `docs/extending.md` says: one new file, and one line in the registry."""
+"""A platform is added as `docs/contributing/extending.md` says: one new file, and one line."""
 
 import json
 import re
@@ -42,7 +42,9 @@ def open_feeds(client, settings):
 
 
 def copy_with_bugwatch(folder):
-    section = (ROOT / "docs/extending.md").read_text("utf-8").partition("## A platform")[2]
+    section = (
+        (ROOT / "docs/contributing/extending.md").read_text("utf-8").partition("## A platform")[2]
+    )
     export, reader, line = re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)[:3]
     package = folder / "bitesurv"
     shutil.copytree(ROOT / "bitesurv", package, ignore=shutil.ignore_patterns("bundled"))

@@ -27,9 +27,10 @@ class _ExampleRegion(NamedTuple):
     trap_catch: int | None = None
 
 
-# These bundled regions adjoin and are warm all year, so that the map has scores at any date.
+# These bundled regions adjoin and are warm all year, so that the map has scores at any date. The
+# reports alone make no level high on any day of the week, so the tutorial's first alert is its own.
 _REGIONS = (
-    _ExampleRegion("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=7, cases_a_week=12),
+    _ExampleRegion("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=6, cases_a_week=12),
     _ExampleRegion("Piauí, Brazil", -6.8, -42.3, 28, aedes_a_week=3, cases_a_week=2),
     _ExampleRegion("Paraíba, Brazil", -7.2, -36.2, 25, aedes_a_week=1, cases_a_week=0),
     _ExampleRegion(

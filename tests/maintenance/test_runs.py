@@ -100,7 +100,7 @@ def test_undo_takes_back_rows_tables_photos_and_alerts(small_store, tmp_path):
         (tmp_path / "hook.toml").write_text(f"[alerts]\nwebhook_url = '{hook.url}'")
         output = command("undo", wrong, "--store", small_store, "--config", tmp_path / "hook.toml")
 
-    assert "30 reports removed, and its version of 2 more" in output
+    assert "30 reports removed, and 2 more put back as they were" in output
     assert len(raised) > 1
     assert {notice["alert_id"] for notice in heard if notice["event"] == "retracted"} == raised
     assert without_alerts(small_store) | {"alerts": []} == expected | {"alerts": []}

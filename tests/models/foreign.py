@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 from bitesurv.demo.drawings import draw
 
-DOCS = Path(__file__).parents[2] / "docs/training.md"
+DOCS = Path(__file__).parents[2] / "docs/reference/training.md"
 
 
 def documented():

@@ -57,7 +57,9 @@ def examples(tmp_path_factory):
     rows = "".join(f"h{n},,{NORTH},2024-06-0{3 + n % 4},p{n},aedes\n" for n in range(30))
     (inbox / "june.csv").write_text(f"{HEADER}{rows}1,mosquito.jpg,,,,ann,\n")
     write_squares(inbox / "regions.geojson")
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL
+    )
     (folder / "script.py").write_text("\n".join([BEFORE, *blocks, AFTER]))
     return folder, finish(start("script.py", command=PYTHON, cwd=folder))
 

@@ -85,7 +85,7 @@ def _print_undone(undone: "Undone") -> None:
     """Prints what undoing one run has removed or restored, and what stays."""
     stdout.print(
         f"Undid run {undone.run_id}: {counted(undone.removed, 'report')} removed, "
-        f"and its version of {undone.reverted:,} more."
+        f"and {undone.reverted:,} more put back as they were."
     )
     for run_id, reports in undone.repeated_by.items():
         stdout.print(

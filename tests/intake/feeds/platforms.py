@@ -17,6 +17,7 @@ TAXA = {  # each one's id, rank and parent
     "Aedes albopictus": (4, "species", "Aedes"),
     "Culex pipiens": (5, "species", "Culicidae"),
     "Tipula": (6, "genus", "Insecta"),
+    "Ixodida": (7, "order", None),
 }
 
 

@@ -174,7 +174,7 @@ def test_no_later_report_changes_a_score(tmp_path_factory, random, weeks):
 
 
 def test_the_worked_example_in_the_docs(programme):
-    page = (Path(__file__).parents[3] / "docs/method.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/understanding/score.md").read_text("utf-8")
     section = page.partition("### A worked example")[2].partition("\n#")[0]
     stated = dict(re.findall(r"^\| `(\w+)` \|.*\| \**([\w.]+)\** \|$", section, re.MULTILINE))
     assert list(stated)[:1] + list(stated)[-1:] == ["vector_reports", "level"]
