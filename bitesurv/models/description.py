@@ -133,7 +133,7 @@ class Preprocessing(FrozenFields):
     resize: Literal["stretch", "center_crop"] = "stretch"
     """Whether the whole photo is stretched, or is first cropped to the input's shape."""
     crop_fraction: float = Field(default=1, gt=0, le=1)
-    """The share of each side that is kept. "Resize to 256, crop 224" is `center_crop` with 0.875."""
+    """The share of each side to keep. "Resize to 256, crop 224" is `center_crop` with 0.875."""
     channels: Literal["rgb", "bgr", "grey"] | None = None
     """By default this is `rgb`, or `grey` if the graph has one channel."""
     layout: Literal["nchw", "nhwc"] | None = None

@@ -43,10 +43,10 @@ class Settings(Section):
     """Limits on size, and the checks for blur and exposure. See [Photos](photos.md)."""
 
     models: ModelSettings = ModelSettings()
-    """Which models classify, each by a bundled name or a folder. See [the models](../understanding/models.md)."""
+    """Which [models](../understanding/models.md) classify, each by a bundled name or a folder."""
 
     night: NightSettings = NightSettings()
-    """How the work is shared out and saved. See [Architecture](../contributing/architecture.md#the-executor)."""
+    """How the work is [shared out](../contributing/architecture.md#the-executor) and saved."""
 
     store: StoreSettings = StoreSettings()
     """The pseudonyms' key, and how long rejected photos stay. See [Privacy](privacy.md)."""

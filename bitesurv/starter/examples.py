@@ -30,7 +30,7 @@ class _ExampleRegion(NamedTuple):
 # These bundled regions adjoin and are warm all year, so that the map has scores at any date. The
 # reports alone make no level high on any day of the week, so the tutorial's first alert is its own.
 _REGIONS = (
-    _ExampleRegion("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=6, cases_a_week=12),
+    _ExampleRegion("Ceará, Brazil", -5.2, -39.3, 28, aedes_a_week=5, cases_a_week=12),
     _ExampleRegion("Piauí, Brazil", -6.8, -42.3, 28, aedes_a_week=3, cases_a_week=2),
     _ExampleRegion("Paraíba, Brazil", -7.2, -36.2, 25, aedes_a_week=1, cases_a_week=0),
     _ExampleRegion(
@@ -41,7 +41,7 @@ _REGIONS = (
         -5.6,
         -36.6,
         27,
-        aedes_a_week=5,
+        aedes_a_week=4,
         cases_a_week=4,
         trap_catch=40,
     ),
@@ -70,17 +70,18 @@ def example_tables(today: date) -> dict[str, str]:
 
 
 def _report_rows(region: _ExampleRegion, week_start: date, random: Random) -> Iterator[_Row]:
-    """Yields one week's made-up reports in a region: some of Aedes aegypti, and the rest of
-    Culex."""
+    """Yields one week's made-up reports in a region: some of Aedes aegypti, two of a harmless
+    mosquito, and the rest of Culex."""
     for number in range(_REPORTS_A_WEEK):
         culex_name = random.choice(("Culex quinquefasciatus", "Culex"))
+        other_name = culex_name if number < _REPORTS_A_WEEK - 2 else "Toxorhynchites"
         yield {
             "report_id": f"example-{random.randrange(10**9):09}",
             "date": week_start + timedelta(random.randrange(7)),
             "latitude": round(region.latitude + random.uniform(-0.15, 0.15), 4),
             "longitude": round(region.longitude + random.uniform(-0.15, 0.15), 4),
             "reporter": f"volunteer {100 * _REGIONS.index(region) + random.randrange(1, 40)}",
-            "label": "Aedes aegypti" if number < region.aedes_a_week else culex_name,
+            "label": "Aedes aegypti" if number < region.aedes_a_week else other_name,
         }
 
 

@@ -1,4 +1,4 @@
-"""Follows a page of the docs as a reader would. `docs/contributing/development.md` has the rules."""
+"""Follows a page as a reader would. `docs/contributing/development.md` has the rules."""
 
 import os
 import re

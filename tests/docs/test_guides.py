@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
+from tests.demo.nights import drawing
 from tests.docs.reader import DOCS, Reader, blocks
 from tests.intake.feeds.conftest import inaturalist_api, mosquito_alert_api  # noqa: F401
-from tests.demo.nights import drawing
 from tests.store.commands import ask, command
 from tests.surveillance.alerts.test_delivery import mailbox, webhook  # noqa: F401
 

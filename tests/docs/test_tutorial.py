@@ -11,9 +11,9 @@ import venv
 import pytest
 from PIL import Image, ImageFilter
 
+from tests.demo.nights import drawing
 from tests.docs.reader import DOCS, ROOT, Reader
 from tests.intake.server import serving
-from tests.demo.nights import drawing
 
 # This stands in for cron's own program, so that the test leaves the machine's schedule alone.
 CRONTAB = """#!/bin/sh

@@ -21,7 +21,7 @@ its work, 1 if some is left or the store is damaged, and 2 for a wrong call or u
 def commands_page() -> Iterator[str]:
     """Yields the page's paragraphs, with the commands grouped by who uses them."""
     yield _OPENING
-    by_users = defaultdict(list)
+    by_users: dict[str, list[tuple[str, Any]]] = defaultdict(list)
     root: Any = get_command(app)
     for name, command in root.commands.items():
         by_users[command.rich_help_panel] += with_subcommands(name, command)
