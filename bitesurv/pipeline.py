@@ -145,6 +145,6 @@ def _locked_night(job: Job, progress: Progress, pool: Pool) -> Iterator[tuple[Ni
                 yield Night(store, settings, inputs.models, pool, run, progress), inputs
     except storage_faults() as error:
         raise IncompleteError(
-            f"{cause_of(error)}\nLeft to do: {progress.left}. The last tables and report stand. "
+            f"{cause_of(error)}\nLeft to do: {progress.left}. The last tables and map stand. "
             "Once that is mended, run the same command to carry on."
         ) from error

@@ -291,6 +291,8 @@ class _InputReader:
                 or seems_meant_as_reports(document, error, self.settings)
             )
             found.refusals.append(RefusedTable(f"{root.location}/{path}", error, costs_reports))
+            if costs_reports:  # It is named as a fault, and so is not among the skipped files.
+                del found.other_files[path]
 
 
 def _documents_by_folder(root: Root, paths: Iterable[str]) -> Mapping[str, NeighbouringFiles]:

@@ -63,7 +63,7 @@ _LABEL_COLUMNS = ("label", "report_type", "subject", "species", "guess", "life_s
 WITH_PHOTOS = Layout(
     "submissions",
     (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS),
-    advice="A table without photos needs `label`, an expert's identification, in place of `photo`.",
+    advice="If it has no photos, name its column of experts' identifications there as `label`.",
 )
 
 
@@ -92,6 +92,7 @@ def read_own_table(table: Table, root: Root, taxonomy: Taxonomy) -> Reading:
         table.notes.append("It has no column `photo`, so its rows are reports without a photo.")
     reports = reports_in(table, photo_cells.photos_in(table, "photo"), taxonomy)
     reading = reading_of(table, f"a table of {table.layout}", reports, root)
+    reading.unread = list(table.unread.values())
     # Any table may have a column `type`, so it takes a bite or a breeding site to make it ours.
     is_ours = "photo" in table.headers or "label" in table.headers or not reading.submissions
     if not is_ours and not any(row.reported for row in reading.submissions):

@@ -4,7 +4,7 @@ It also decides a submission's final place and date, once its photo's EXIF is kn
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Any, NamedTuple
@@ -111,6 +111,8 @@ class Reading:
     problems: list[CellProblem] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was passed over, and why."""
+    unread: Sequence[str] = ()
+    """The headers of a user's own table that are none of our columns."""
     sha256: str | None = None
     """The checksum of a table's file. It is None for photos and feeds."""
     input: str | None = None

@@ -1,6 +1,7 @@
 """The alert stage sends each alert, and any update or retraction of it, once on each channel."""
 
 import time
+import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
@@ -56,6 +57,31 @@ def deliver_alerts(store: Store, settings: Settings) -> int:
             f"Some alerts could not be sent {' and '.join(faults)}. The tables and the map are "
             "up to date. The next run, or `bitesurv alerts send`, tries again."
         )
+    return sent
+
+
+def send_test_alert(settings: Settings) -> list[str]:
+    """Sends a message that says it is a test on every channel, and returns the channels' names.
+
+    Nothing is stored. Raises `IncompleteError` if a channel doesn't take it.
+    """
+    words, sent, faults = words_in(settings.report.language), [], []
+    _ = words.gettext
+    event = dict.fromkeys(("region", "taxon", "period_start")) | {
+        "alert_id": "test",
+        "revision": uuid.uuid4().hex,
+        "kind": "test",
+        "told_as": "raised",
+        "message": _("This is a test. Alerts from bitesurv will arrive here."),
+    }
+    for channel in channels(settings.alerts, words):
+        try:
+            channel.send(_notice(event, words), channel.recipients)
+            sent.append(channel.name)
+        except UndeliveredError as error:
+            faults.append(f"by {channel.name} ({error})")
+    if faults:
+        raise IncompleteError(f"The test could not be sent {' and '.join(faults)}.")
     return sent
 
 

@@ -31,6 +31,7 @@ from bitesurv.store.identity.versions import (
     count_reports,
     first_version,
     related_rows,
+    renamed_reports,
     repeats_of,
     whole_reports,
     with_submission_ids,
@@ -158,9 +159,12 @@ def receive(
     stored = related_rows(
         store, pa.concat_tables([t.select(["name", "alias"]) for t in (given, late)])
     )
-    versions = as_versions(
-        given, stored, first_version(run.night), reserved=reserved_ids(store, given)
-    )
+    first, reserved = first_version(run.night), reserved_ids(store, given)
+    versions = as_versions(given, stored, first, reserved=reserved)
+    if renamed := renamed_reports(store, versions):
+        earlier = whole_reports(store, renamed["stored_report"])
+        stored = newest_rows([stored, earlier], SUBMISSIONS.key)
+        versions = as_versions(given, stored, first, reserved=reserved, renamed=renamed)
     # A late photo joins the version that named it, and does not count as a change to its report.
     if len(late):
         late = with_submission_ids(late, pa.concat_tables([stored, versions.new]))

@@ -64,7 +64,8 @@ def commit_with_rules(
         night.progress.note("\n  ".join(["Settings changed:", *changes]))
     if listed := sum(map(bool, events["silent"].to_pylist())):
         night.progress.note(
-            f"Alerts that only the new regions or period open are listed, and not sent: {listed:,}."
+            "Counting your earlier reports by the new regions or period opened alerts. They are no "
+            f"news, so they are listed and not sent: {listed:,}."
         )
 
 

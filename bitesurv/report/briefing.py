@@ -10,7 +10,7 @@ from bitesurv.report.timeline import Row, list_feeds
 from bitesurv.surveillance.alerts.signals import HIGH_RISK, INTRODUCED, LOCAL_CASES, UNUSUAL_COUNT
 from bitesurv.surveillance.workspace import Workspace
 
-_ALERTS_BY_URGENCY = (LOCAL_CASES, INTRODUCED, UNUSUAL_COUNT, HIGH_RISK)
+_ALERTS_BY_URGENCY = (LOCAL_CASES, INTRODUCED, "confirmed", UNUSUAL_COUNT, HIGH_RISK)
 
 
 def diseases_shown(workspace: Workspace, words: Words) -> list[Row]:

@@ -190,7 +190,7 @@ class ModelSettings(Section):
     """Names the bite. `deepbitenet` is bundled too."""
 
     skin_conditions: ModelChoice | None = None
-    """Set to `skin_conditions` to fill that table. It fetches 220 MB once, and never feeds risk."""
+    """Set to `skin_conditions` to fill that table. It fetches 220 MB once, and enters no score."""
 
     full_ensemble: bool = False
     """Sends every photo through the last, costliest stage. It fetches SigLIP 2, 1.5 GB, once."""

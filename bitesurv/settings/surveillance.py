@@ -28,6 +28,9 @@ class RegionSettings(Section):
     area_column: str | None = None
     """The column of the wider area that small counts lean on. Without one, all regions share it."""
 
+    population_column: str | None = None
+    """The column of inhabitants, if it has no usual name such as `population` or `pop_2019`."""
+
     h3_resolution: int | None = Field(default=None, ge=0, le=9)
     """Use H3 cells in place of polygons. Cells of 5 are about 17 km across, and of 7 about 2."""
 

@@ -9,15 +9,20 @@ with introduced as (
     where shown_status = 'introduced'
 ),
 
+maybe_native as (
+    select (region, species) from shown_distribution join regions using (region_number)
+    where shown_status = 'present'
+),
+
 findings as (
     select
-        kind,
+        if(kind = 'introduced' and (region, taxon) in (from maybe_native), 'confirmed', kind) as kind,
         region,
         taxon,
         disease,
         period_of(period_start) as period,
         status = 'open' as is_open,
-        kind in ('high_risk', 'unusual_count') as pools_people
+        alerts.kind in ('high_risk', 'unusual_count') as pools_people
     from alerts
     where status = 'open' or (status != 'retracted' and period >= getvariable('first_shown'))
     union all by name

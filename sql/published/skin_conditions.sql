@@ -1,5 +1,5 @@
 -- One row per skin photo and each of its three likeliest conditions. Empty unless that model is
--- switched on. It is no diagnosis, and never feeds risk.
+-- switched on. It is no diagnosis, and enters no score.
 
 with ranked as (
     select

@@ -133,7 +133,10 @@ def test_a_faulty_table_is_named_and_fails_the_night_but_holds_up_no_other(
     assert cause in command("run", inbox, "--store", store, status=2)
     assert not store.exists()
     drop("good.csv", row(reporter="bob"))
-    assert cause in command("run", inbox, "--store", store, "--dry-run")
+    tried = command("run", inbox, "--store", store, "--dry-run")
+    assert cause in tried
+    assert "Nothing is wrong" not in tried
+    assert "are skipped" not in tried
     printed = command("run", inbox, "--store", store, status=1)
     assert cause in printed
     assert "faulty.csv" in printed
@@ -206,3 +209,8 @@ def test_a_sheet_that_moves_away_from_its_photo_still_counts_it_once(run, inbox,
     sheet.unlink()
     run(inbox)
     assert outcomes(store, "platform, file") == [("table", "a.jpg")]
+
+
+def test_a_dry_run_names_the_columns_that_it_does_not_read(inbox, drop):
+    drop("a.csv", content=b"Aviso,lat,lon,date,label,Informante\n1,42,2.8,2024-05-01,tick,ann")
+    assert "Not read     'Aviso', 'Informante'" in command("run", inbox, "--dry-run")

@@ -352,3 +352,34 @@ def test_a_mosquito_alert_report_that_comes_through_gbif_too(run, store, inbox, 
     (inbox / "own.json").write_text(json.dumps([own | {"latest_version": False}]))
     run(inbox / "own.json", inbox / "gbif.csv")
     assert encounters(store) == []
+
+
+@pytest.mark.parametrize("photo", ["", "a.jpg"])
+@pytest.mark.parametrize("name", ["log.csv", "log (2).csv"])
+def test_a_sheet_that_gains_ids_and_reporters_doubles_no_report(run, sheet, store, photo, name):
+    twins = ["", "", "culex"] if not photo else [""]
+    before = [row("", photo, reporter="", label=label or "tick") for label in twins]
+    after = [row(str(n), photo, label=label or "tick") for n, label in enumerate(twins, 1)]
+    run(sheet(*before, name="log.csv"))
+    edited = sheet(row("9", reporter="bob", day=JUNE), *after[::-1], name=name)
+    assert changes(run(edited)[0])["new"] == 1
+    assert changes(run(edited)[0]) == {"unchanged": len(twins) + 1}
+    assert encounters(store, "report_id") == [(str(n),) for n in (*range(1, len(twins) + 1), 9)]
+
+    # The report has an id now, so another id at the same place and date is another report.
+    assert changes(run(sheet(row("77"), name=name))[0]) == {"new": 1}
+
+
+def test_naming_other_columns_for_an_old_sheet_doubles_no_report(run, inbox, store):
+    rows = (f"a{n},b{n},p{n},q{n},{GIRONA},{MAY},tick" for n in range(3))
+    (path := inbox / "log.csv").write_text("\n".join(["A,B,P,Q,lat,lon,date,label", *rows]))
+    for id_, reporter in ("zz", "AP", "AQ", "BQ", "zz", "AP"):
+        columns = {} if id_ == "z" else {"report_id": id_, "reporter": reporter}
+        run(path, intake={"columns": columns})
+        ids = [found for (found,) in encounters(store, "report_id")]
+        assert [each[0] for each in ids] == [id_.lower().replace("z", "r")] * 3
+
+
+def test_a_row_with_an_id_beside_an_equal_one_without_is_another_report(run, sheet, store):
+    run(sheet(row(""), name="log.csv"))
+    assert changes(run(sheet(row(""), row("2"), name="log.csv"))[0]) == {"unchanged": 1, "new": 1}

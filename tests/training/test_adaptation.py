@@ -67,6 +67,7 @@ def test_a_store_adapts_its_own_model_and_keeps_every_class(adapted):
     assert "The new model is clearly better." in said
     old, new = Ensemble.load("bites"), Ensemble.load(folder)
     assert new.description.classes == old.description.classes
+    assert new.description.stages[0].temperature >= old.description.stages[0].temperature
     assert new.downloads(new.description.stages) == []
     assert new.description.measured.accuracy > 0.85
     assert new.description.measured.confusion.keys() == old.description.measured.confusion.keys()

@@ -52,13 +52,19 @@ def acknowledge(
 
 
 @alerts.command()
-def send(store: StoreOption, config: OverrideOption = None) -> None:
+def send(
+    store: StoreOption,
+    test: Annotated[
+        bool, typer.Option("--test", help="Send only a test message, to try the webhook and mail.")
+    ] = False,
+    config: OverrideOption = None,
+) -> None:
     """Send the alerts that are waiting. A run does this by itself.
 
     Example: bitesurv alerts send --store store
     """
     from bitesurv.errors import InputError
-    from bitesurv.night.alert import deliver_alerts
+    from bitesurv.night.alert import deliver_alerts, send_test_alert
     from bitesurv.store.opening import open_store
     from bitesurv.store.settings import settings_for_call
 
@@ -69,4 +75,7 @@ def send(store: StoreOption, config: OverrideOption = None) -> None:
             "The settings have neither alerts.webhook_url nor [alerts.mail]. "
             "Add one, and give them to the store with `bitesurv report --config FILE`."
         )
-    stdout.print(f"Sent: {deliver_alerts(opened, settings):,}")
+    if test:
+        stdout.print(f"Sent a test by {' and '.join(send_test_alert(settings))}.")
+    else:
+        stdout.print(f"Sent: {deliver_alerts(opened, settings):,}")

@@ -36,10 +36,12 @@ def print_dry_run(job: Job) -> None:
     intake = read_submissions(job, settings, current_taxonomy(settings, store))
     location = job.store if store else None
     pulled = preview_feeds(location, settings)
-    print_intake(intake, settings.downloads)
-    print_intake(pulled.intake, settings.downloads)
-    if faults := feed_faults(pulled.cursors):
-        raise IncompleteError(faults)
+    lost = tables_without_photos(unseen_tables(intake, store), intake, store, settings.intake)
+    refusals, stopped = [*intake.faults, *(x for _, x in lost)], feed_faults(pulled.cursors)
+    print_intake(intake, settings.downloads, bool(refusals))
+    print_intake(pulled.intake, settings.downloads, bool(stopped))
+    if stopped:
+        raise IncompleteError(stopped)
     read_reference(settings, job.regions, store, stdout.print, stdout.print)
     reports, forgotten = count_changes(
         Intake([*intake.readings, *pulled.intake.readings]), location, settings
@@ -47,14 +49,16 @@ def print_dry_run(job: Job) -> None:
     print_changes(reports)
     if forgotten:
         stdout.print(f"Left out, as forgotten on request: {counted(forgotten, 'submission')}")
-    lost = tables_without_photos(unseen_tables(intake, store), intake, store, settings.intake)
-    for fault in [*intake.faults, *(fault for _, fault in lost)]:
+    for fault in refusals:
         stdout.print(f"A run would refuse this: {fault}", style="yellow")
     stdout.print("This was a dry run: no photo was decoded or fetched, and nothing was stored.")
 
 
-def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
-    """Prints how each input was read: its form, columns, counts, dates, notes and faults."""
+def print_intake(intake: Intake, downloads: DownloadSettings, is_refused: bool = False) -> None:
+    """Prints how each input was read: its form, columns, counts, dates, notes and faults.
+
+    `is_refused` says that a fault of a whole file or feed will be printed later.
+    """
     for reading in intake.readings:
         seen = preview(reading, downloads)
         stdout.print(reading.name, style="bold")
@@ -65,6 +69,8 @@ def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
                 for name, header in reading.headers.items()
             )
             stdout.print(f"  Columns      {', '.join(columns)}")
+        if reading.unread:
+            stdout.print(f"  Not read     {', '.join(map(repr, reading.unread))}")
         stdout.print(f"  Submissions  {_counts_in_words(seen.counts)}")
         if seen.labels:
             stdout.print(f"  Labelled     {_counts_in_words(seen.labels)}")
@@ -80,7 +86,7 @@ def print_intake(intake: Intake, downloads: DownloadSettings) -> None:
                 stdout.print(f"    {fault}")
             if len(faults) > _FAULTS_SHOWN_PER_KIND:
                 stdout.print(f"    and {len(faults) - _FAULTS_SHOWN_PER_KIND:,} more")
-        if not seen.faults:
+        if not (seen.faults or is_refused):
             stdout.print("  Nothing is wrong.")
 
 

@@ -175,6 +175,7 @@ function alertsPart({ alerts, isPresent, position }) {
     const values = { vector: row.vector, disease: row.diseaseName };
     const said = {
       introduced: _("%(vector)s introduced", values),
+      confirmed: _("%(vector)s newly confirmed", values),
       unusual_count: _("Unusually many reports of %(vector)s", values),
       high_risk: _("High exposure to %(vector)s", values),
       local_cases: _("locally acquired %(disease)s", values),

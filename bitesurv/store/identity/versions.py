@@ -32,6 +32,11 @@ GIVEN_SCHEMA = pa.schema(
 
 NO_ROWS = SUBMISSIONS.rows([])
 NO_IDS = NO_ROWS.select(["submission_id"])
+_COMPARED_FOR_RENAMING = [
+    *("report", "version", "platform", "report_id", "reporter", "file", "observed_on"),
+    *("latitude", "longitude", "expert_label", "expert_species", "reported"),
+    *("sheet", "sheet_title", "read_order", "line"),
+]
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,22 @@ def related_rows(store: Store, rows: pa.Table) -> pa.Table:
     return whole_reports(store, pa.concat_tables(found)["report"])
 
 
+def renamed_reports(store: Store, versions: Versions) -> pa.Table | None:
+    """Returns each new `report` of a user's table that is a `stored_report` under another id or
+    reporter, or None if there is no such report."""
+    new = versions.new.filter(
+        (pc.field("report") == pc.field("version")) & (pc.field("platform") == "table")
+    )
+    stored = store.read(
+        SUBMISSIONS, _COMPARED_FOR_RENAMING, among=("observed_on", new["observed_on"])
+    ).filter(is_among("latitude", new["latitude"]) | pc.field("latitude").is_null())
+    if not len(stored):
+        return None
+    given = versions.given.select(_COMPARED_FOR_RENAMING)
+    pairs = query_relation("renamed_reports", given=given, stored=stored, new_reports=new)
+    return pairs if len(pairs) else None
+
+
 def whole_reports(store: Store | Snapshot, reports: Collection[int] | pa.ChunkedArray) -> pa.Table:
     """Returns every row of every version of these reports."""
     return store.read(SUBMISSIONS, SUBMISSIONS.schema.names, among=("report", reports))
@@ -83,12 +104,14 @@ def as_versions(
     *,
     allow_moves: bool = True,
     reserved: pa.Table = NO_IDS,
+    renamed: pa.Table | None = None,
 ) -> Versions:
     """Groups an input's rows into versions, and assigns each to a stored report or a new one.
 
     `given` has the schema `GIVEN_SCHEMA`, and `stored` are its `related_rows`. A row gets one of
     the `reserved` submission ids only by inheriting it. Without `allow_moves`, a version that
-    `compare` finds to have moved in date or place is never taken for a correction.
+    `compare` finds to have moved in date or place is never taken for a correction. `renamed`
+    is what `renamed_reports` found after an earlier call with the same rows.
     """
     given = given.append_column("position", pa.arange(0, len(given)))
     numbers = query_relation("given_versions", given=given)
@@ -102,7 +125,12 @@ def as_versions(
     decided, edited_back = _assign_reports(compared, allow_moves)
     decided = decided.take(pc.index_in(given["version"], decided["number"].combine_chunks()))
     report = pc.coalesce(decided["report"], given["version"])  # an unmatched version is new
-    given = with_columns(given, report=report, rival=decided["rival"])
+    rival = decided["rival"]
+    if renamed:
+        stored_report = renamed["stored_report"].take(pc.index_in(report, renamed["report"]))
+        report = pc.coalesce(stored_report, report)
+        rival = pc.if_else(stored_report.is_null(), rival, None)
+    given = with_columns(given, report=report, rival=rival)
     given = with_submission_ids(given, stored, reserved)
     repeated = decided.filter(pc.field("repeats") < first_number)["repeats"].unique().sort()
     new = given.filter(decided["repeats"].is_null())

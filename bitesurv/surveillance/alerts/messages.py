@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, Self
 
 from bitesurv.language.words import Words, capitalised, words_in
@@ -123,13 +122,21 @@ class AlertWording:
             message += " " + _("The model changed at this time, which may be the cause.")
         return message
 
-    def arrival(self, region: str, taxon: str, previous: date | None) -> str:
-        _ = self.words.gettext
-        values = {"vector": self._taxon(taxon), "place": self.places[region]}
+    def arrival(self, found: Row) -> str:
+        """Words an arrival. A species that is not known to be invasive is not called introduced."""
+        _, previous = self.words.gettext, found["previous_on"]
+        values = {"vector": self._taxon(found["taxon"]), "place": self.places[found["region"]]}
+        if previous:
+            values["month"] = self.words.day(previous, "yMMMM")
+        if found["may_be_native"]:
+            return (
+                _("First confirmed record of %(vector)s in %(place)s since %(month)s.", **values)
+                if previous
+                else _("First confirmed record of %(vector)s in %(place)s.", **values)
+            )
         return capitalised(
             _(
                 "%(vector)s introduced again in %(place)s: first confirmed record since %(month)s.",
-                month=self.words.day(previous, "yMMMM"),
                 **values,
             )
             if previous

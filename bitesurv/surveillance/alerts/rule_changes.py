@@ -28,7 +28,7 @@ _ALERT_RULES = {
 }
 _IRRELEVANT_TO_ALERTS = {
     **dict.fromkeys(("tables", "hotspots", "clusters", "stale_after_days"), True),
-    "regions": {"file", "layer", "name_column", "code_column", "area_column"},
+    "regions": {"file", "layer", "name_column", "code_column", "area_column", "population_column"},
 }
 
 # This query gives the kind and subject of each open alert that still waits to be sent.

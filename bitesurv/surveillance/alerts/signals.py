@@ -165,7 +165,9 @@ def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episo
     """Yields an episode for each confirmed arrival of a watched taxon in a region."""
     query = (
         "select *, period_of(first_on) as first, period_of(last_on) as last, "
-        "start_of(first) as period_start from arrivals"
+        "start_of(first) as period_start, (region, taxon) in "
+        "(select (region, species) from distribution where status = 'present') as may_be_native "
+        "from arrivals"
     )
     rows = workspace.rows(query)
     wording = AlertWording.about(workspace, {row["region"] for row in rows})
@@ -180,7 +182,7 @@ def _arrival_episodes(workspace: Workspace, current_from: int) -> Iterator[Episo
             row["period_start"],
             row["first"],
             row["last"],
-            wording.arrival(region, row["taxon"], row["previous_on"]) if row["is_new"] else None,
+            wording.arrival(row) if row["is_new"] else None,
             opens=is_recent and not row["is_over"],
             stays_open=not row["is_over"],
             renames=row["label"] if row["names_its_label"] else None,

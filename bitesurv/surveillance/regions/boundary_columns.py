@@ -74,7 +74,8 @@ def choose_columns(
 
     Raises `InputError` if a named column is missing, or if the column of names would be a guess.
     """
-    for given in (settings.name_column, settings.code_column, settings.area_column):
+    named = settings.name_column, settings.code_column, settings.area_column
+    for given in (*named, settings.population_column):
         if given and given not in attributes:
             raise InputError(f"{path} has no column {given!r}. It has: {', '.join(attributes)}.")
     levels = _admin_levels(attributes)
@@ -108,7 +109,7 @@ def choose_columns(
         name,
         code,
         area or above or _first_matching_column(attributes, _COUNTRY),
-        _first_matching_column(attributes, _POPULATION),
+        settings.population_column or _first_matching_column(attributes, _POPULATION),
         list(dict.fromkeys(filter(None, qualifiers))),
         code_is_sure=bool(settings.code_column or (own_level and code and code == own_level.code)),
     )

@@ -33,9 +33,7 @@ from bitesurv.training.splits import FOLDS, photo_hashes, was_trained_on
 
 MOST_PHOTOS = 3000  # A store gives this many at most, since more add minutes and little else.
 FEWEST_TESTED = 20
-# A temperature moves halfway toward what this many photos say, and never below this share of its
-# old value: a few photos that are all right must not make every answer certain.
-HALFWAY_PHOTOS, LEAST_TEMPERATURE = 50, 0.8
+HALFWAY_PHOTOS = 50  # A temperature moves halfway toward what this many photos say.
 FAMILIAR_SHARE = 0.95
 
 
@@ -206,7 +204,8 @@ def _calibrated(stage: Stage, folds: _Folds, weighting: Weighting) -> Stage:
     logits = np.log(np.array([each.classes for each in scores]) + LOG_EPSILON)
     fitted = temperature(logits, folds.photos.labels, weighting.weights, softmax)
     trust = weighting.effective_photos / (weighting.effective_photos + HALFWAY_PHOTOS)
-    changes = {"temperature": stage.temperature * max(fitted**trust, LEAST_TEMPERATURE)}
+    # It never falls, since that would also make the model surer of the classes that labels lack.
+    changes = {"temperature": stage.temperature * max(fitted**trust, 1)}
     if stage.max_novelty is not None:
         distances = folds.each(
             lambda model, x: model.novelty_indexes[stage].novelty(x.joined(stage.networks)).tolist()

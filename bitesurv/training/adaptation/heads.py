@@ -20,7 +20,7 @@ from bitesurv.models.ensemble import Ensemble, NoveltyIndex
 from bitesurv.training.heads.layers import Dense
 
 # These three weigh against one labelled photo.
-PENALTY = 0.3  # This is on the squared change of a head, over features with a total variance of 1.
+PENALTY = 1  # This is on the squared change of a head, over features with a total variance of 1.
 REHEARSAL = 1000  # This is the weight of all the summaries together.
 SHIFTED_REHEARSAL = 3  # This is that of a lacking class's summaries in the new photos' look.
 FEWEST_PHOTOS = 5  # A class with fewer new labels counts as lacking.
@@ -109,6 +109,8 @@ def _moved(head: Dense, new: Floats, targets: Integers, old: Floats) -> Dense:
     mean, spread = features.mean(axis=0), features.std(axis=0)
     scale = 1 / np.maximum(spread, 0.1 * spread.mean() + 1e-6) / np.float32(len(mean) ** 0.5)
     inputs, before = (features - mean) * scale, head(features)
+    # Labels of few classes say little about what tells classes apart, so they move a head less.
+    penalty = PENALTY / max((np.bincount(targets) >= FEWEST_PHOTOS).sum(), 1)
 
     def as_layer(values: Floats) -> Dense:
         values = values.reshape(-1, before.shape[1]).astype(np.float32)
@@ -120,7 +122,7 @@ def _moved(head: Dense, new: Floats, targets: Integers, old: Floats) -> Dense:
         errors = (weight * (answers - wanted)).astype(np.float32)
         gradient = np.vstack([_BIAS_SCALE * errors.sum(axis=0), inputs.T @ errors]).ravel()
         entropy = -(weight * wanted * np.log(answers + 1e-30)).sum()
-        return entropy + PENALTY * values @ values / 2, gradient + PENALTY * values
+        return entropy + penalty * values @ values / 2, gradient + penalty * values
 
     start = np.zeros((len(mean) + 1) * before.shape[1])
     found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": MOST_STEPS})

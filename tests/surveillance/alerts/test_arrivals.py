@@ -1,5 +1,6 @@
 """`introduced` alerts, and the table `distribution`."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -216,3 +217,15 @@ def test_the_report_names_no_small_area_for_one_record(tmp_path):
     assert '"kind": "introduced"' in page
     assert h3.latlng_to_cell(4.5, 10.5, 9) not in page
     assert alert_id not in page
+
+
+def test_a_species_that_is_not_invasive_is_not_called_introduced(programme):
+    programme.night(reports(week(0), culex=25)).publish()
+    natives = [report("anopheles", expert_species="Anopheles atroparvus")]
+    programme.night([*natives, report("aedes", expert_species="Aedes albopictus")]).publish()
+    assert programme.ask("select message from alerts where kind = 'introduced' order by 1") == [
+        ("Aedes albopictus introduced in North: first confirmed record.",),
+        ("First confirmed record of Anopheles atroparvus in North.",),
+    ]
+    page = programme.store.files.read("report/index.html").decode()
+    assert re.search(r'"kind": ?"confirmed", ?"taxon": ?"Anopheles atroparvus"', page)

@@ -13,7 +13,7 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from bitesurv.errors import IncompleteError
-from bitesurv.night.alert import deliver_alerts, waiting_events
+from bitesurv.night.alert import deliver_alerts, send_test_alert, waiting_events
 from bitesurv.settings import Settings
 from bitesurv.store.opening import open_store
 from bitesurv.store.record.alert_schemas import ALERT_EVENTS
@@ -244,3 +244,17 @@ def test_an_unusual_count_is_sent_with_its_town_or_at_least_sent(programme, webh
     deliver(programme.store, webhook_url=webhook.url)
     [body] = (body for *_, body in webhook.requests if body["kind"] == "unusual_count")
     assert body["text"].endswith("whose nearest town is Bansoa.") is has_tables
+
+
+def test_a_test_message_goes_on_each_channel(programme, webhook, mailbox):
+    alerts = {"webhook_url": webhook.url, "mail": mailbox.settings}
+    programme.night([], alerts=alerts, report={"language": "es"})
+    assert send_test_alert(programme.settings) == ["webhook", "mail"]
+    [(_, _, body)], [mail] = webhook.requests, mailbox.messages
+    assert body["kind"] == "test"
+    assert body["text"].startswith("Esto es una prueba")
+    assert body["text"] in mail["Subject"]
+    webhook.failures = [404]
+    with pytest.raises(IncompleteError, match=r"by webhook \(HTTP 404\)"):
+        send_test_alert(programme.settings)
+    assert len({body["delivery_id"] for _, _, body in webhook.requests}) == 2

@@ -183,3 +183,11 @@ def test_nested_levels_are_read_at_the_deepest(tmp_path, columns):
     read = read_boundaries(tmp_path / "nuts.geojson", DEFAULTS)
     assert read.regions["region"].to_pylist() == ["Coast", "Hills", "Midtown", "Undivided"]
     assert "deepest level. Wider features, left out: 3" in read.summary
+
+
+def test_the_column_of_inhabitants_can_be_named(tmp_path):
+    saved(tmp_path / "a.geojson", {"A": box(0, 0, 1, 1)}, name=["A"], HABITANTES=[1200])
+    regions = read_boundaries(
+        tmp_path / "a.geojson", RegionSettings(population_column="HABITANTES")
+    )
+    assert regions.regions["population"].to_pylist() == [1200]
