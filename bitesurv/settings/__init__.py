@@ -34,10 +34,10 @@ class Settings(Section):
     """How tables and exports are read. See [Inputs](inputs.md)."""
 
     feeds: FeedSettings = FeedSettings()
-    """The platforms' APIs that each night pulls from. See [Feeds and downloads](feeds.md)."""
+    """The platforms' APIs that each night pulls from. See [Feeds](feeds.md)."""
 
     downloads: DownloadSettings = DownloadSettings()
-    """How photos are fetched from URLs. See [Feeds and downloads](feeds.md#photo-urls)."""
+    """How photos are fetched from URLs. See [Feeds](feeds.md#photo-urls)."""
 
     photos: PhotoSettings = PhotoSettings()
     """Limits on size, and the checks for blur and exposure. See [Photos](photos.md)."""

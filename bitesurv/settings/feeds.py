@@ -129,7 +129,7 @@ class _FeedLimits(Section):
 
 def _feed_field(platform: Platform) -> Any:
     """Returns the type and the field of a platform's section under [feeds], for `create_model`."""
-    meaning = f"What to pull from {platform.title}. See [Feeds and downloads](feeds.md)."
+    meaning = f"What to pull from {platform.title}. See [Feeds](feeds.md)."
     return globals()[platform.feed_settings] | None, Field(default=None, description=meaning)
 
 

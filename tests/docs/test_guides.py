@@ -47,7 +47,7 @@ def test_alerts(programme, webhook, mailbox):  # noqa: F811
     mail = mailbox.settings | {"user": ""}
     with Reader(programme, {"alerts": {"webhook_url": webhook.url}, "alerts.mail": mail}) as reader:
         reader.follow(GUIDES / "alerts.md")
-    assert len(webhook.received()) == len(mailbox.messages) > 0
+    assert len(webhook.received()) == len(mailbox.messages) > 1
     assert ask(programme / "store", "select note from alerts where note is not null") == [
         ("traps set",)
     ]

@@ -64,7 +64,8 @@ def test_the_tutorial_leads_to_a_nightly_job(home, programs):
         reader.run("python -c 'import bitesurv; print(bitesurv.__file__)'")
         assert reader.printed.startswith(str(programs.parent))
         reader.follow(DOCS / "tutorial.md")
-    [alert] = posted
+    test, alert = posted
+    assert test["kind"] == "test"
     assert (alert["kind"], alert["region"]) == ("introduced", "Centre")
     assert "primer registro" in alert["text"]
 

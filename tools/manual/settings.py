@@ -22,28 +22,30 @@ _COMMON = (
     ("Give the map page a title", "report", 'title = "Mosquitoes in Catalonia"'),
     ("Write the map page and alerts in Spanish", "report", 'language = "es"'),
     ("Use your own districts", "surveillance.regions", 'file = "districts.geojson"'),
-    ("Count by month", "surveillance", 'period = "month"'),
-    ("Ask for more people behind each level", "surveillance", "min_reporters = 5"),
+    ("Count by month, and not by week", "surveillance", 'period = "month"'),
+    ("Give no level until five people have reported", "surveillance", "min_reporters = 5"),
     ("Add trap catches", "surveillance.tables", 'traps = "traps.csv"'),
     ("Add cases", "surveillance.tables", 'cases = "cases.csv"'),
     ("Post alerts to a webhook", "alerts", 'webhook_url = "https://example.org/hooks/vectors"'),
-    ("Pull mosquitoes from iNaturalist", "feeds.inaturalist", 'taxa = ["Culicidae"]'),
+    (
+        "Pull mosquitoes around a point from iNaturalist",
+        "feeds.inaturalist",
+        'taxa = ["Culicidae"]\nlatitude = 41.39\nlongitude = 2.17\nradius_km = 50',
+    ),
     ("Read 01/02/2024 as 1 February", "intake", 'date_order = "day_first"'),
     ("Read a header that bitesurv doesn't know", "intake", 'columns = { latitude = "Breite" }'),
-    ("Use your own model", "models", 'insect = "models/ours"'),
+    ("Use your own model of insects", "models", 'insect = "models/ours"'),
 )
 
 
 def settings_page() -> Iterator[str]:
     """Yields the page's paragraphs: the common settings, and then each section."""
     yield from (_OPENING, "## The common settings")
-    sections = {name: (field, section) for name, field, section in all_sections()}
     for wish, name, example in _COMMON:
-        key = sections[name][1].model_fields[example.split()[0]]
-        yield f"**{wish}.** {one_line(key.description)}"
+        yield f"{wish}:"
         yield f"```toml\n[{name}]\n{example}\n```"
     yield "## All settings"
-    for name, (field, section) in sections.items():
+    for name, field, section in all_sections():
         keys = {key: each for key, each in section.model_fields.items() if not _section_of(each)}
         yield from (f"### `[{name}]`", one_line(field.description), fields_table(keys))
     yield from ("### `TableSource`", one_line(TableSource.__doc__))

@@ -126,7 +126,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
         "/decisions", responses=documented_errors({409: "The report has an unseen decision"})
     )
     def decisions(decision: Decision) -> Recorded:
-        """Appends a decision to the record. In the next tables it overrules all other labels."""
+        """Saves a decision. In the next tables it overrules all other labels."""
         return record_decision(store, decision, current_taxonomy(settings, store))
 
     @router.post("/undo")
