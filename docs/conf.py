@@ -23,7 +23,8 @@ def _add_menu(_, page, source):
         return
     contents = Path(__file__).with_name("README.md").read_text("utf-8")
     source[0] += "\n```{toctree}\n:hidden:\ndocs/README\n```\n"
-    for caption, items in re.findall(r"\n## (.+)\n((?:(?!## ).*\n)+)", contents):
+    for section in contents.split("\n## ")[1:]:
+        caption, _, items = section.partition("\n")
         pages = (posixpath.normpath(f"docs/{x}") for x in re.findall(r"\((\S+)\.md\)", items))
         source[0] += "\n".join(
             ["```{toctree}", ":hidden:", f":caption: {caption}", *pages, "```\n"]

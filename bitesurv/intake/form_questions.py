@@ -9,7 +9,12 @@ from bitesurv.intake.folders import extension, is_photo
 from bitesurv.intake.photo_cells import photos_of
 from bitesurv.tabular import Table
 from bitesurv.tabular.cells import comparable, word_of, words_of
-from bitesurv.tabular.headers import candidate_positions, missing_columns, unique_positions
+from bitesurv.tabular.headers import (
+    candidate_positions,
+    missing_columns,
+    unique_positions,
+    users_headers,
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def question_positions(table: Table, tool: FormTool) -> dict[str, list[int]]:
     headers = [str(header or "").strip() for header in table.all_headers]
     chosen = table.settings.columns
     # A header keeps the names of its groups only if the user's settings spell it with them.
-    user_headers = set(map(comparable, chosen.values()))
+    user_headers = users_headers(chosen)
     questions = [
         header if comparable(header) in user_headers else re.sub(tool.group_prefix, "", header)
         for header in headers

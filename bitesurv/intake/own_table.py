@@ -63,7 +63,10 @@ _LABEL_COLUMNS = ("label", "report_type", "subject", "species", "guess", "life_s
 WITH_PHOTOS = Layout(
     "submissions",
     (Column("photo", (*_PHOTO_HEADERS, "path")), *_COLUMNS),
-    advice="If it has no photos, name its column of experts' identifications there as `label`.",
+    advice=(
+        "If it has no photos, name its column of experts' identifications there as `label`. "
+        'If your sheets differ, give a list, as label = ["one header", "another"].'
+    ),
 )
 
 

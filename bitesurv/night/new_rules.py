@@ -64,8 +64,8 @@ def commit_with_rules(
         night.progress.note("\n  ".join(["Settings changed:", *changes]))
     if listed := sum(map(bool, events["silent"].to_pylist())):
         night.progress.note(
-            "Counting your earlier reports by the new regions or period opened alerts. They are no "
-            f"news, so they are listed and not sent: {listed:,}."
+            f"New alerts about earlier reports: {listed:,}. They come only from the change of "
+            "regions or period, so they are listed but not sent."
         )
 
 

@@ -51,7 +51,7 @@ class PublishResult:
         waiting = f"; first detections to review: {self.first_detections:,}"
         return [
             f"Encounters on the map: {self.on_map:,}{left_off}",
-            *(f"Significant cluster: {cluster}" for cluster in self.clusters),
+            *(f"Significant cluster: {cluster} (see the crews' page)" for cluster in self.clusters),
             f"Open alerts: {self.open_alerts:,}{waiting if self.first_detections else ''}",
             *([f"Warning: {self.stale}"] if self.stale else []),
         ]

@@ -50,8 +50,9 @@ class TableFormat(Section):
 
 
 class IntakeSettings(TableFormat):
-    columns: dict[str, str] = Field(default_factory=dict)
-    """Your header for one of our columns, such as `latitude = "Breite"`, in every table."""
+    columns: dict[str, str | tuple[str, ...]] = Field(default_factory=dict)
+    """Your header for a column, such as `latitude = "Breite"`. It holds for every table. If your
+    sheets differ, give a list, and the first that a sheet has is used."""
 
     require_photos: bool = True
     """Refuses a table if none of its photos can be found. `false` loads just its labels."""

@@ -123,6 +123,8 @@ def changes_to(store: Store, settings: Settings) -> list[str]:
     old, new = _stored_webhook_digest(before), _stored_webhook_digest(after)
     if old != new:
         what = "another address" if old and new else "set" if new else "removed"
+        # The store notes the address's file by itself, so that is no change of the user's.
+        changes = [line for line in changes if not line.startswith("alerts.webhook_url_file")]
         changes.append(f"alerts.webhook_url: {what}")
     return changes
 

@@ -7,6 +7,9 @@ from functools import cached_property
 from bitesurv.errors import InputError
 from bitesurv.tabular.cells import Cell, comparable
 
+Renamed = Mapping[str, str | Sequence[str]]
+"""The user's header, or several, for each of some of our columns."""
+
 
 @dataclass(frozen=True)
 class Column:
@@ -49,16 +52,14 @@ class Layout:
             for name in (column.name, *column.aliases, *column.fallbacks)
         }
 
-    def columns_in(self, row: Sequence[Cell], renamed: Mapping[str, str]) -> dict[str, list[int]]:
+    def columns_in(self, row: Sequence[Cell], renamed: Renamed) -> dict[str, list[int]]:
         """Returns where this layout's columns would be if the row were the header.
 
         The result is that of `candidate_positions`, but comes quickly for the many rows that are no
         header at all.
         """
         texts = {comparable(cell) for cell in row if isinstance(cell, str)}
-        is_no_header = not texts & self._known_headers and texts.isdisjoint(
-            map(comparable, renamed.values())
-        )
+        is_no_header = not texts & self._known_headers and texts.isdisjoint(users_headers(renamed))
         return {} if is_no_header else candidate_positions(row, self.columns, renamed)
 
     def is_possible_for(self, header: Sequence[Cell], found: Mapping[str, list[int]]) -> bool:
@@ -70,21 +71,31 @@ class Layout:
         return self.telltale is None or self.telltale in found
 
 
+def users_headers(renamed: Renamed, *columns: str) -> list[str]:
+    """Returns the headers that the user gave for these columns, or for all, in comparable form."""
+    given = (renamed.get(column, ()) for column in columns or renamed)
+    return [comparable(x) for each in given for x in ([each] if isinstance(each, str) else each)]
+
+
 def candidate_positions(
-    header: Sequence[Cell], columns: Sequence[Column], renamed: Mapping[str, str]
+    header: Sequence[Cell], columns: Sequence[Column], renamed: Renamed
 ) -> dict[str, list[int]]:
     """Returns the positions in the header at which each column may be.
 
-    The name that the user gave a column in `renamed` wins, then our own name for it, then its
-    aliases, and then its fallbacks.
+    The first name that the user gave a column in `renamed` wins, then our own name for it, then
+    its aliases, and then its fallbacks.
     """
     positions: dict[str, list[int]] = {}
     for position, cell in enumerate(header):
         if isinstance(cell, str) and comparable(cell):
             positions.setdefault(comparable(cell), []).append(position)
-    user_names = {c.name: comparable(renamed[c.name]) for c in columns if c.name in renamed}
-    taken = {name: positions[key] for name, key in user_names.items() if key in positions}
-    used_headers = {user_names[name] for name in taken}
+    user_names = {
+        column.name: present[0]
+        for column in columns
+        if (present := [key for key in users_headers(renamed, column.name) if key in positions])
+    }
+    taken = {name: positions[key] for name, key in user_names.items()}
+    used_headers = set(user_names.values())
     for column in columns:
         for names in ((column.name,), column.aliases, *zip(column.fallbacks)):
             keys = dict.fromkeys(

@@ -91,7 +91,10 @@ def recognise_table(
         raise UnknownTableError(f"{document.name} is empty.")
     if any(_first_filled(header.cells).startswith(("{", "[{")) for header in misfits):
         raise UnknownTableError(f"{document.name} is not valid JSON: other text comes before it.")
-    closest = max(misfits, key=lambda header: (len(header.found), sum(map(bool, header.cells))))
+    closest = max(
+        misfits,
+        key=lambda header: (len(header.found), sum(map(bool, header.cells)), -len(header.missing)),
+    )
     cause = headers.missing_columns(
         document.name, closest.missing, closest.cells, closest.layout.advice
     )

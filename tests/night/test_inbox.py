@@ -214,3 +214,15 @@ def test_a_sheet_that_moves_away_from_its_photo_still_counts_it_once(run, inbox,
 def test_a_dry_run_names_the_columns_that_it_does_not_read(inbox, drop):
     drop("a.csv", content=b"Aviso,lat,lon,date,label,Informante\n1,42,2.8,2024-05-01,tick,ann")
     assert "Not read     'Aviso', 'Informante'" in command("run", inbox, "--dry-run")
+
+
+def test_sheets_may_have_different_headers_for_one_column(run, inbox, drop, store):
+    drop("a.csv", content=b"lat,lon,date,Bicho,Especie\n42,2.8,2024-05-01,culex,tick")
+    drop("b.csv", content=b"lat,lon,date,Bicho\n42,2.8,2024-05-02,aedes")
+    run(inbox, intake={"columns": {"label": ["Especie", "Bicho"]}})
+    assert labels(store) == ["aedes", "tick"]
+
+
+def test_a_sheet_of_labels_is_told_only_of_the_column_that_it_lacks(drop):
+    sheet = drop("a.csv", content=b"lat,lon,Cuando,label\n42,2.8,2024-05-01,tick")
+    assert "has no column `observed_at`." in command("run", sheet, "--dry-run", status=2)

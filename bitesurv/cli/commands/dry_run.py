@@ -78,6 +78,8 @@ def print_intake(intake: Intake, downloads: DownloadSettings, is_refused: bool =
             stdout.print(f"  In no score  {_counts_in_words(seen.unscored)}")
         if seen.days:
             stdout.print(f"  Dates        {seen.days[0]} to {seen.days[1]}")
+        if reading.unread and "reporter" not in reading.headers:
+            stdout.print("  Note         It has no `reporter`, so each report counts as a person.")
         for note in reading.notes:
             stdout.print(f"  Note         {note}")
         for kind, faults in seen.faults.items():

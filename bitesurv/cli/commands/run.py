@@ -11,7 +11,7 @@ import typer
 from bitesurv.cli.common import NewSettingsOption, StoreOption, counted, print_changes, stdout
 from bitesurv.cli.head_start import WORKER_MODULES, likely_has_photos
 from bitesurv.clock import utc_now
-from bitesurv.errors import IncompleteError, InputError
+from bitesurv.errors import IncompleteError, InputError, Reason
 from bitesurv.executor.libraries import loading_libraries
 
 if TYPE_CHECKING:
@@ -136,7 +136,8 @@ def _print_tally(tally: "NightCounts") -> None:
             stdout.print(f"    by their own label, without a photo: {bare:,}")
     reasons = tally.reasons
     for reason, count in reasons.items():
-        stdout.print(f"    {reason}: {count:,}")
+        meaning = " (neither a photo nor a usable label)" if reason == Reason.NO_PHOTO else ""
+        stdout.print(f"    {reason}: {count:,}{meaning}")
     if labelled := sum(tally.count(reason=reason, has_label=True) for reason in reasons):
         stdout.print(f"    {labelled:,} of these count through an expert's label")
     kinds = {"bites": "bite", "breeding sites": "breeding_site"}
