@@ -186,7 +186,10 @@ def test_a_file_beside_the_photos_is_passed_over(tmp_path, save, name):
     save(tmp_path / "in", {"a.jpg": b"a", name: BESIDE[name]})
     intake = read_inputs([str(tmp_path / "in")], None, IntakeSettings())
     assert contents(intake.submissions) == {"a.jpg": b"a"}
-    assert f"skipped: 1 .{name.split('.')[-1]}" in intake.notes[0]
+    if (name, save) == ("budget.xlsx", put):  # In an inbox, it may well hold reports.
+        assert (intake.notes, [name in fault for fault in intake.faults]) == ([], [True])
+    else:
+        assert f"skipped: 1 .{name.split('.')[-1]}" in intake.notes[0]
 
 
 @pytest.mark.parametrize(

@@ -82,9 +82,9 @@ def test_keys_decide_only_on_a_photo_that_is_shown(page, client, programme):
     expect(page.locator("#facts")).to_contain_text(markup)
     expect(page.locator("#thumbs img")).to_have_count(3)
     expect(page.locator("#several")).to_have_text(SEVERAL)
-    assert_the_box_is_on_the_patch(page, "#pictures")
+    assert_the_box_is_on_the_patch(page, "#pictures > :has(#photo)")
     press(page, "z")
-    assert_the_box_is_on_the_patch(page, "#pictures")
+    assert_the_box_is_on_the_patch(page, "#pictures > :has(#photo)")
     press(page, "o")
     expect(page.locator("#other")).to_be_visible()
 

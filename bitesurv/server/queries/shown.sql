@@ -56,7 +56,12 @@ disputes as (
 -- These are the records that a person has confirmed, with today's decisions in place of older labels.
 confirmed as (
     select encounter_id, region, observed_on, label, species, finest_taxon as taxon
-    from encounters
+    -- Tables that an earlier release built confirm nothing, so the page warns more until the next run.
+    from (
+        from encounters
+        union all by name
+        select null as finest_taxon, null as is_probable, null as is_sample where false
+    )
     where labelled_by = 'expert' and subject = 'insect' and not is_probable and not is_sample
         and region in (select region from chosen)
         and encounter_id not in (select report from decided where action != 'keep')

@@ -22,6 +22,13 @@ from bitesurv.store.settings import stored_settings
 from bitesurv.surveillance.user_tables.reference_data import current_taxonomy
 from bitesurv.taxonomy import Subject
 
+# A store of format 1 has no `distribution` until its next run.
+_NO_DISTRIBUTION = """
+create temporary table distribution (
+    region varchar, species varchar, listed_as varchar, established_in integer
+)
+"""
+
 
 class QueueRequest(ApiModel):
     """Which list of photos to fetch."""
@@ -121,6 +128,8 @@ def next_photos(store: Store, settings: Settings, request: QueueRequest) -> Queu
     commit_number, stored = store.snapshot().manifest.number, stored_settings(store)
     with tables_with_decisions(store) as database:
         database.register("skipped", skipped)
+        if ("distribution",) not in database.sql("show tables").fetchall():
+            database.execute(_NO_DISTRIBUTION)
         database.execute(f"create temporary table drawn as {query('drawn')}", audit_parameters)
         database.execute(f"create temporary table listed as {query('listed')}", list_parameters)
         waiting = database.sql("select kind, count(*) from listed where list != 'audit' group by 1")

@@ -131,7 +131,7 @@ def test_the_command_the_job_and_a_dry_run_need_no_other_input(inaturalist_api, 
     api = inaturalist_api
     fill(api, range(1, 7))
     config = settings_file(tmp_path / "settings.toml", api)
-    assert "About 2 more records" in command(
+    assert "About 2 more reports" in command(
         "run", "--config", config, "--dry-run", "--store", store
     )
     assert not store.exists()

@@ -99,7 +99,7 @@ def test_an_experts_family_is_a_label_if_it_is_no_mosquito(read, name, label):
 
 def test_saved_pages_say_what_they_lack(read):
     assert read(json.dumps(page([]))).submissions == []
-    assert "1 of the 250 records" in read(json.dumps(page(reports({}), 250))).notes[0]
+    assert "1 of the 250 reports" in read(json.dumps(page(reports({}), 250))).notes[0]
     with pytest.raises(InputError, match="cut short"):
         read(json.dumps(page(reports({}, {})))[:-40])
     with pytest.raises(InputError, match=r"no column `identification\.result\.taxon\.name`"):
