@@ -74,8 +74,10 @@ def pytest_collection_modifyitems(items):
     """The slowest files start first, so that no core is left to finish one alone."""
     slowest = (
         "test_faults.py",
+        "test_guides.py",
         "test_commands.py",
         "test_reports.py",
+        "test_tutorial.py",
         "test_forget_wholly.py",
         "test_settings.py",
         "test_page.py",

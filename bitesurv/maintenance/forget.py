@@ -15,7 +15,7 @@ from bitesurv.store.settings import settings_for_call
 def forget_and_rebuild(
     location: str, request: ForgetRequest, config: Path | None = None, notify: Notify = print
 ) -> Removal[Forgotten]:
-    """Erases the people or reports in the request, and rebuilds the tables and the report.
+    """Erases the people or reports in the request, and rebuilds the tables and the map page.
 
     `config` can say where the pseudonyms' key is now.
     """

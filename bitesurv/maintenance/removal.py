@@ -29,7 +29,7 @@ class Removal(Generic[Change]):
 
 
 def rebuild(location: str, notify: Notify = print) -> PublishResult:
-    """Builds the tables and the report again, and finishes a removal that was cut short."""
+    """Builds the tables and the map page again, and finishes a removal that was cut short."""
     store = open_store(location, notify=notify)
     if has_erased_photos(store):
         return remove_and_rebuild(location, lambda _: None, notify).published
@@ -39,7 +39,7 @@ def rebuild(location: str, notify: Notify = print) -> PublishResult:
 def remove_and_rebuild(
     location: str, change: Callable[[Store], Change], notify: Notify
 ) -> Removal[Change]:
-    """Applies `change` to the record with the store locked, and rebuilds the tables and report.
+    """Applies `change` to the record with the store locked, and rebuilds what it publishes.
 
     It then deletes the files of the removed rows, even if the rebuild failed.
     """

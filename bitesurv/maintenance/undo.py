@@ -24,7 +24,7 @@ from bitesurv.surveillance.regions.world import world_regions
 def undo_runs(
     location: str, run_ids: Sequence[str], notify: Notify = print
 ) -> Removal[list[Undone]]:
-    """Takes back what the runs brought, and rebuilds the tables and report. The settings stay."""
+    """Takes back what the runs brought, and rebuilds what is published. The settings stay."""
 
     def change(store: Store) -> list[Undone]:
         runs, events = runs_to_undo(store, run_ids), _rehearse_undo(location, run_ids)

@@ -12,7 +12,7 @@ from bitesurv.surveillance.workspace import Workspace
 
 @dataclass(frozen=True)
 class DataQuality:
-    """The figures about the data and the models that the foot of the report shows."""
+    """The figures about the data and the models that the foot of the map page shows."""
 
     run: Row | None
     """The latest night's row of `runs`."""

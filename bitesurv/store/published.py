@@ -49,7 +49,7 @@ class TablesBehind:
 
 
 def tables_behind(store: Store) -> TablesBehind | None:
-    """Returns why the tables and the report are older than the record, or None if they are not."""
+    """Returns why the tables and map page are older than the record, or None if they are not."""
     manifest, built_from = store.snapshot().manifest, _commit_published(store.files)
     finished = min(built_from or 0, manifest.changed_in(LAST_PHOTO_SWEEP.name))
     if manifest.changed_in(LAST_FORGET.name) > finished:

@@ -93,7 +93,7 @@ def settings_for_call(
     if config and (changes := changes_to(store, with_overrides(settings, overrides))):
         notify(
             "\n  ".join([f"{config} differs from the store's settings:", *changes])
-            + "\nThe store keeps its own, and its tables and report follow them. "
+            + "\nThe store keeps its own, and its tables and the map page follow them. "
             "`bitesurv report --config` changes them."
         )
     # The store holds the rows of its regions and tables, so their files are not needed again.

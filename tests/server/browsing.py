@@ -18,9 +18,11 @@ def answer(page, question, text):
 
 
 def idle(page):
-    """`expect` would look only once a second."""
+    """A closed dialog holds keys back for one more frame. `expect` looks only once a second."""
     assert page.evaluate("""async () => {
-        const isIdle = () => document.body.ariaBusy === "false", until = Date.now() + 60_000;
+        const isClosing = () => document.querySelector("dialog:not([open])");
+        const isIdle = () => document.body.ariaBusy === "false" && !isClosing();
+        const until = Date.now() + 60_000;
         while (!isIdle() && Date.now() < until) await new Promise((on) => setTimeout(on, 10));
         return isIdle();
     }""")

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from bitesurv.store.opening import require_store
+from bitesurv.server.review.queue import QueueRequest, next_photos
+from bitesurv.settings import Settings
+from bitesurv.store.opening import read_store, require_store
 from bitesurv.store.record.manifest import FORMAT_VERSION
 from bitesurv.store.settings import WEBHOOK_VARIABLE
 from tests.intake.feeds.platforms import INaturalist
@@ -46,6 +48,11 @@ def test_it_opens_whole_keeps_its_last_settings_and_sends_nothing_again(old, mon
     # The night was run with today's models.
     assert as_released(old, original) | {"model_accuracy": expected["model_accuracy"]} == expected
     command("check", "--store", old)
+
+
+def test_its_photos_can_be_reviewed_before_the_next_run(old):
+    decided = next_photos(read_store(old), Settings(), QueueRequest(among="decided"))
+    assert [item.review.action for item in decided.items] == ["label"]
 
 
 def test_a_new_alert_waits_until_the_webhooks_address_is_given(old, monkeypatch):

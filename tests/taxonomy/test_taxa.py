@@ -72,7 +72,9 @@ def test_diseases_point_at_taxa_and_have_whole_limits():
 
 
 def test_every_source_is_listed_in_the_docs():
-    docs = (Path(__file__).parents[2] / "docs" / "reference" / "taxa.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "reference" / "taxa.md").read_text(
+        encoding="utf-8"
+    )
     for row in rows_of("taxa.csv") + rows_of("diseases.csv"):
         for source in filter(None, row["source"].split("|")):
             assert f"| `{source}` |" in docs

@@ -45,7 +45,7 @@ async function rebuild() {
   await reopen();
   say(`Rebuilt. ${raised.length ? plural(raised.length, "alert") : "No alert"} raised. ${summary.slice(0, 2).join(". ")}.`);
   if (!raised.length && !retracted.length) return;
-  const content = [...counted(raised, "raised"), ...counted(retracted, "retracted"), note("The report shows this now. The next run sends it.")];
+  const content = [...counted(raised, "raised"), ...counted(retracted, "retracted"), note("The map page shows this now. The next run sends it.")];
   await dialog({ title: "The tables are rebuilt", content, yes: "Close", unasked: true });
 }
 

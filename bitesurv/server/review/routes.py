@@ -146,7 +146,7 @@ def review_routes(store: Store, settings: Settings, workers: Workers) -> APIRout
 
 
 def _rebuild(store: Store) -> Rebuilt:
-    """Publishes the tables and the report again, and returns which alerts that changed."""
+    """Publishes the tables and the map page again, and returns which alerts that changed."""
     before = store.snapshot().manifest.number
     summary = publish(store).summary()
     events = store.read(ALERT_EVENTS).filter(pc.field(COMMIT) > before)
