@@ -380,6 +380,16 @@ def test_naming_other_columns_for_an_old_sheet_doubles_no_report(run, inbox, sto
         assert [each[0] for each in ids] == [id_.lower().replace("z", "r")] * 3
 
 
+def test_a_sheet_may_grow_after_another_column_of_ids_was_named(run, inbox, store):
+    rows = [f"a{n},b{n},{GIRONA},{MAY},tick" for n in range(3)]
+    for id_, length in (("A", 2), ("B", 2), ("B", 3)):
+        (path := inbox / "log.csv").write_text(
+            "\n".join(["A,B,lat,lon,date,label", *rows[:length]])
+        )
+        run(path, intake={"columns": {"report_id": id_}})
+    assert sorted(encounters(store, "report_id")) == [("b0",), ("b1",), ("b2",)]
+
+
 def test_a_row_with_an_id_beside_an_equal_one_without_is_another_report(run, sheet, store):
     run(sheet(row(""), name="log.csv"))
     assert changes(run(sheet(row(""), row("2"), name="log.csv"))[0]) == {"unchanged": 1, "new": 1}
