@@ -86,8 +86,8 @@ class AlertSettings(Section):
     """Counts, cases and loaded records this much older than the newest data are history."""
 
     watched_taxa: tuple[str, ...] = ("aedes", "anopheles")
-    """These names from the table of taxa, all under them, and those in the table of ranges can
-    be new to a region."""
+    """Taxa whose first record in a region raises an alert. Each includes the taxa under it, and
+    those in your table of ranges are watched too."""
 
     min_reports_before_introduction: int = Field(default=20, ge=0)
     """In a loaded history, a taxon is new only if the region had this many reports without it."""

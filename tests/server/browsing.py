@@ -18,7 +18,8 @@ def answer(page, question, text):
 
 
 def idle(page):
-    """A closed dialog holds keys back for one more frame. `expect` looks only once a second."""
+    """Waits until the page takes keys, which it ignores while busy or while a dialog is closing.
+    `expect` would look only once a second."""
     assert page.evaluate("""async () => {
         const isClosing = () => document.querySelector("dialog:not([open])");
         const isIdle = () => document.body.ariaBusy === "false" && !isClosing();

@@ -56,7 +56,8 @@ disputes as (
 -- These are the records that a person has confirmed, with today's decisions in place of older labels.
 confirmed as (
     select encounter_id, region, observed_on, label, species, finest_taxon as taxon
-    -- Tables that an earlier release built confirm nothing, so the page warns more until the next run.
+    -- Tables that an earlier release built lack these columns. Until the next run, their reports then
+    -- count as unconfirmed, so the page errs on the side of warning.
     from (
         from encounters
         union all by name
