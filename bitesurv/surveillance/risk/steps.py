@@ -78,17 +78,16 @@ def scored_relations(
     `vector_counts` has each single period's vector reports. Of the diseases that count reports
     alike it has only the first, and `alike_diseases` says which that is.
     """
-    scores, counts, alike = [], [], {}
-    first_with: dict[int, str] = {}
+    scores, alike = [], {}
+    counted: dict[str, Series] = {}
     for disease, basis, of_disease in components:
         scores.append(score_rows(disease, basis, of_disease, weights))
         if series := of_disease.exposure.by_period:
-            alike[disease] = first_with.setdefault(id(series), disease)
-            if alike[disease] == disease:
-                counts.append(_count_rows(disease, series))
+            alike[disease] = next((first for first in counted if counted[first] is series), disease)
+            counted[alike[disease]] = series
     return {
         "scores": pa.concat_tables(scores, promote_options="default"),
-        "vector_counts": pa.concat_tables(counts),
+        "vector_counts": pa.concat_tables(_count_rows(*each) for each in counted.items()),
         "alike_diseases": {"disease": list(alike), "counted_as": list(alike.values())},
     }
 

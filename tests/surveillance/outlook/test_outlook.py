@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 
 import numpy as np
@@ -7,11 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from bitesurv.surveillance.analysis import load_record
 from bitesurv.surveillance.backtest.comparison import BacktestOptions, run_backtest
 from bitesurv.surveillance.backtest.outlook_skill import LEVELS, interval_score, outlook_skill
 from bitesurv.surveillance.outlook.forecast import VectorHistory, count_quantiles
 from bitesurv.surveillance.outlook.season import fit_seasons, harmonics, season_at
-from bitesurv.surveillance.workspace import Calendar
+from bitesurv.surveillance.risk.steps import all_components, scored_relations
+from bitesurv.surveillance.workspace import Calendar, Workspace
 from tests.surveillance.spain import outlook_trials, read
 from tests.surveillance.stores import report, reports, week
 
@@ -147,3 +150,21 @@ def test_the_backtest_forecasts_from_what_had_arrived(programme):
     assert skill.diseases == ["chikungunya", "dengue", "zika"]
     # The weeks 7 to 12 forecast those up to 13. The two live ones lacked nine in ten reports.
     assert (skill.forecasts, skill.coverage, skill.against["last_year"]) == (18, 15 / 18, None)
+
+
+def test_a_disease_shares_counts_only_with_those_that_count_alike(programme):
+    """A night frees each disease's counts as it goes, and later ones may get the same address."""
+    programme.night(reports(aedes=12, culex=8))
+    with Workspace() as workspace:
+        workspace.configure(programme.settings)
+        load_record(workspace, programme.store)
+        _, basis, parts = next(all_components(workspace))
+    diseases = [f"disease {number}" for number in range(20)]
+
+    def with_counts_of_its_own(disease):
+        exposure = replace(parts.exposure, by_period=replace(parts.exposure.by_period))
+        return disease, basis, replace(parts, exposure=exposure)
+
+    weights = programme.settings.surveillance.score
+    relations = scored_relations(map(with_counts_of_its_own, diseases), weights)
+    assert relations["alike_diseases"] == {"disease": diseases, "counted_as": diseases}
